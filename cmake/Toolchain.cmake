@@ -1,0 +1,42 @@
+# Compiler settings shared by every target of this project.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+find_program(NYBBLE_CCACHE ccache)
+if(NYBBLE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${NYBBLE_CCACHE})
+endif()
+
+# Formats are bit-exact only if the compiler never fuses a multiply and an add by itself.
+add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow
+                    -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 reports the last two falsely inside std::string and std::variant.
+  add_compile_options(-fno-semantic-interposition -Wno-psabi -Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(NYBBLE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(NYBBLE_SANITIZE)
+  add_compile_options(-fsanitize=${NYBBLE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${NYBBLE_SANITIZE})
+endif()
+
+# Sets `out` to every C++ source in the given folders.
+function(nybble_sources out)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  set(${out} ${sources} PARENT_SCOPE)
+endfunction()

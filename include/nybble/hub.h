@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "nybble/error.h"
+#include "nybble/progress.h"
+
+namespace nybble {
+
+/// The hub answered, but does not serve the model: it is missing, private or gated.
+class ModelNotFound : public IoError {
+ public:
+  using IoError::IoError;
+};
+
+/// The hub cannot be reached, and the model is not in the cache.
+class HubUnreachable : public IoError {
+ public:
+  using IoError::IoError;
+};
+
+/// The local path of a model. `source` is a folder or a file, which is returned as it is, or a
+/// Hugging Face name ("owner/model"), whose files are downloaded unless the cache has them.
+///
+/// An interrupted download resumes, and is never taken for a whole one.
+std::filesystem::path fetch_model(std::string_view source, const ProgressCallback& progress = {});
+
+}  // namespace nybble

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "nybble/device.h"
+#include "nybble/dtype.h"
+#include "nybble/error.h"
+#include "nybble/format.h"
+#include "nybble/shape.h"
+
+namespace nybble {
+
+struct TensorImpl;
+
+/// An n-dimensional array, plain or quantized: a cheap handle on shared storage.
+///
+/// Copies of a handle are the same tensor, and views share storage. Any number of threads may
+/// read a tensor at once.
+class Tensor {
+ public:
+  /// No tensor. Only `defined` and assignment work on it; all else raises ValueError.
+  Tensor() = default;
+  explicit Tensor(std::shared_ptr<TensorImpl> impl) : impl_(std::move(impl)) {}
+
+  bool defined() const { return impl_ != nullptr; }
+
+  const Shape& shape() const;
+  /// The size of one axis. Negative axes count from the last.
+  std::int64_t shape(std::int64_t axis) const;
+  const Strides& strides() const;
+  std::int64_t ndim() const { return shape().size(); }
+  /// The number of elements.
+  std::int64_t size() const;
+  /// The dtype of the values. For a quantized tensor, the one that it dequantizes to.
+  DType dtype() const;
+  Device device() const;
+  /// Bytes that the values take as stored: codes and scales, for a quantized tensor.
+  std::int64_t nbytes() const;
+  /// Whether the elements lie in row-major order without gaps.
+  bool is_contiguous() const;
+
+  /// The format of a quantized tensor.
+  std::optional<Format> format() const;
+  /// Whether `pack` has laid this tensor out for fast products.
+  bool is_packed() const;
+  /// The codes as uint8, in the layout of the format's origin. For GGUF types, whole blocks.
+  /// @throws FormatError if the tensor is not quantized.
+  Tensor codes() const;
+  /// The scales, or nothing where the format keeps them among the codes.
+  /// @throws FormatError if the tensor is not quantized.
+  std::optional<Tensor> scales() const;
+  /// The exact values of the codes, in `dtype` or else the tensor's own.
+  Tensor dequantize(std::optional<DType> dtype = {}) const;
+
+  /// Converts to `dtype`, rounding or dropping whatever it cannot hold.
+  Tensor cast(DType dtype) const;
+  /// This tensor on `device`: itself, if it is there already.
+  Tensor to(Device device) const;
+
+  /// The values in row-major order, converted to `T`.
+  template <class T>
+  std::vector<T> to_vector() const {
+    if constexpr (std::is_same_v<T, bool>) {
+      const auto bytes = cast(DType::kBool).to_vector<std::uint8_t>();
+      return {bytes.begin(), bytes.end()};
+    } else {
+      std::vector<T> values(static_cast<std::size_t>(size()));
+      read(dtype_of<T>(), values.data(), size());
+      return values;
+    }
+  }
+
+  /// The only value, converted to `T`.
+  /// @throws ShapeError unless the tensor has exactly one element.
+  template <class T>
+  T item() const {
+    T value{};
+    read(dtype_of<T>(), &value, 1);
+    return value;
+  }
+
+  /// The address of the first element of a plain CPU tensor; `strides` gives the others.
+  /// @throws FormatError if it is quantized or packed; DeviceError if it is not on the CPU.
+  const void* data() const;
+
+  /// The implementation, which is private to the library.
+  TensorImpl& impl() const;
+
+ private:
+  void read(DType dtype, void* destination, std::int64_t count) const;
+
+  std::shared_ptr<TensorImpl> impl_;
+};
+
+/// Describes memory that `from_memory` wraps.
+struct MemoryOptions {
+  /// In elements. The default is row-major.
+  std::optional<Strides> strides;
+  /// Called once, when the last tensor on the memory is gone, or if `from_memory` throws.
+  std::function<void()> deleter;
+  /// Makes in-place operations on the tensor raise.
+  bool read_only = false;
+  /// Says that the memory maps a file, so `pack` and `quantize` may release pages they have read.
+  bool file_backed = false;
+};
+
+/// Wraps the caller's CPU memory without a copy. `pointer` must be aligned for `dtype`.
+Tensor from_memory(void* pointer, DType dtype, const Shape& shape, MemoryOptions options = {});
+
+/// Wraps the caller's CPU memory without a copy. Const memory gives a read-only tensor.
+template <class T>
+Tensor from_memory(T* pointer, const Shape& shape, std::optional<Strides> strides = {},
+                   std::function<void()> deleter = {}) {
+  using Element = std::remove_const_t<T>;
+  return from_memory(const_cast<Element*>(pointer), dtype_of<Element>(), shape,
+                     {std::move(strides), std::move(deleter), std::is_const_v<T>});
+}
+
+/// Copies `count` row-major elements of `dtype`, at any alignment, into a new tensor.
+/// @throws ShapeError unless `shape` has `count` elements.
+Tensor from_bytes(const void* source, std::int64_t count, DType dtype, const Shape& shape,
+                  Device device = {});
+
+/// Copies row-major `values` into a new tensor, which is a vector unless `shape` is given.
+template <class T>
+Tensor tensor(std::span<const T> values, const std::optional<Shape>& shape = {}) {
+  const std::int64_t count = std::ssize(values);
+  return from_bytes(values.data(), count, dtype_of<T>(), shape.value_or(Shape{count}));
+}
+template <class T>
+Tensor tensor(const std::vector<T>& values, const std::optional<Shape>& shape = {}) {
+  return tensor(std::span<const T>(values), shape);
+}
+template <class T>
+Tensor tensor(std::initializer_list<T> values, const std::optional<Shape>& shape = {}) {
+  return tensor(std::span<const T>(values.begin(), values.size()), shape);
+}
+
+std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
+
+}  // namespace nybble

@@ -1,0 +1,28 @@
+find_package(Threads REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+function(nybble_library target alias)
+  nybble_sources(sources ${ARGN})
+  add_library(${target} STATIC ${sources})
+  add_library(nybble::${alias} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${alias})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+endfunction()
+
+nybble_library(nybble nybble core formats backends tensor ops autodiff io)
+target_link_libraries(nybble PRIVATE Threads::Threads)
+target_compile_definitions(nybble PRIVATE NYBBLE_VERSION="${PROJECT_VERSION}")
+
+if(NYBBLE_BUILD_LM)
+  find_package(CURL REQUIRED)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(NYBBLE_UNICODE REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
+
+  nybble_library(nybble_lm lm text text/jinja lm lm/hub lm/models)
+  target_link_libraries(nybble_lm PUBLIC nybble PRIVATE CURL::libcurl PkgConfig::NYBBLE_UNICODE)
+endif()

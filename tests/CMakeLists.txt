@@ -1,0 +1,37 @@
+find_package(GTest REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+# Tests spend their time in the library, so they are compiled for build speed.
+add_compile_options(-O0)
+# A precompiled header is reusable only under the same flags, in libraries and programs alike.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+
+nybble_sources(sources support)
+add_library(nybble_test_support STATIC ${sources})
+target_include_directories(nybble_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(nybble_test_support PUBLIC
+  NYBBLE_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_link_libraries(nybble_test_support PUBLIC
+  nybble GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
+target_precompile_headers(nybble_test_support PRIVATE <gtest/gtest.h> <gmock/gmock.h>)
+
+# One program for each folder.
+function(nybble_test folder)
+  nybble_sources(sources ${folder})
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE nybble_test_support ${ARGN})
+  target_precompile_headers(${folder}_test REUSE_FROM nybble_test_support)
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+endfunction()
+
+foreach(folder core formats tensor ops autodiff conformance io)
+  nybble_test(${folder})
+endforeach()
+if(NYBBLE_BUILD_LM)
+  foreach(folder text hub lm)
+    nybble_test(${folder} nybble_lm)
+  endforeach()
+endif()
