@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+namespace nybble {
+
+/// A whole file mapped read-only. Copies share the mapping, which lasts as long as any of them.
+class MappedFile {
+ public:
+  /// @throws IoError naming the path, unless it is a readable regular file that is not empty.
+  explicit MappedFile(const std::filesystem::path& path);
+
+  const std::filesystem::path& path() const;
+  /// The contents, which start on a page boundary.
+  std::string_view bytes() const;
+  std::int64_t size() const { return std::ssize(bytes()); }
+
+ private:
+  struct Mapping;
+
+  std::shared_ptr<const Mapping> mapping_;
+};
+
+}  // namespace nybble
