@@ -1,0 +1,149 @@
+"""Runs clang-tidy in parallel, on a build that may have been configured for GCC.
+
+A file costs several seconds, nearly all spent in system headers, so one that passed is not checked
+again until it, a header it includes, its flags or the checks change.
+"""
+
+import argparse
+import hashlib
+import json
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+# The compiler reports its own warnings, and clang does not know all of GCC's.
+WARNING_PREFIX = "-W"
+GCC_ONLY_PREFIXES = (
+    "-fno-schedule-",
+    "-fschedule-",
+    "-fsched-",
+    "-fno-tree-",
+    "-ftree-",
+    "-fno-ipa-",
+    "-fno-gcse",
+    "-fira-",
+    "-fvect-cost-model",
+    "--param",
+)
+
+
+def portable_flags(command: str, source: str) -> list[str]:
+    """The flags of a compile command, less its files, precompiled header and GCC's own options."""
+    flags: list[str] = []
+    for word in shlex.split(command)[1:]:
+        if "cmake_pch" in word or flags[-1:] == ["-o"]:
+            flags.pop()
+        elif word in ("-c", "-Xclang", source):
+            continue
+        elif not word.startswith((WARNING_PREFIX, *GCC_ONLY_PREFIXES)):
+            flags.append(word)
+    return flags
+
+
+@cache
+def file_digest(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One compilation of a source file. A kernel has one for each instruction set."""
+
+    source: Path
+    directory: Path
+    compiler: str
+    flags: list[str]
+
+    def inputs(self) -> list[Path]:
+        """The source and every header it reaches, or the source alone if one is missing."""
+        command = [self.compiler, *self.flags, "-M", str(self.source)]
+        rule = subprocess.run(command, cwd=self.directory, capture_output=True, text=True).stdout
+        names = shlex.split(rule.replace("\\\n", " "))[1:]
+        return [(self.directory / name).resolve() for name in names] or [self.source]
+
+
+def read_units(build: Path) -> list[Unit]:
+    return [
+        Unit(
+            source=Path(entry["file"]).resolve(),
+            directory=Path(entry["directory"]),
+            compiler=shlex.split(entry["command"])[0],
+            flags=portable_flags(entry["command"], entry["file"]),
+        )
+        for entry in json.loads((build / "compile_commands.json").read_text())
+        if "cmake_pch" not in entry["file"]
+    ]
+
+
+class Tidy:
+    def __init__(self, program: str, passed_folder: Path, fix: bool) -> None:
+        self.command = [program, "--quiet", *(["--fix"] if fix else [])]
+        self.version = subprocess.check_output([program, "--version"])
+        self.passed_folder = passed_folder
+        passed_folder.mkdir(exist_ok=True)
+
+    def passed_marker(self, unit: Unit, inputs: list[Path]) -> Path:
+        configs = [folder / ".clang-tidy" for folder in unit.source.parents]
+        digest = hashlib.sha256(self.version + repr(unit).encode())
+        for path in (*filter(Path.exists, configs), *inputs):
+            digest.update(file_digest(path))
+        return self.passed_folder / digest.hexdigest()
+
+    def check(self, unit: Unit, inputs: list[Path]) -> bool:
+        marker = self.passed_marker(unit, inputs)
+        if marker.exists():
+            return True
+        command = [*self.command, str(unit.source), "--", *unit.flags]
+        result = subprocess.run(command, cwd=unit.directory, capture_output=True, text=True)
+        if result.returncode == 0:
+            marker.touch()
+            print(f"ok {unit.source.relative_to(ROOT)}", flush=True)
+        else:
+            print(f"FAILED {unit.source.relative_to(ROOT)}", flush=True)
+            print(result.stdout or result.stderr, flush=True)
+        return result.returncode == 0
+
+
+def units_covering(files: set[Path], inputs: list[list[Path]], units: list[Unit]) -> list[int]:
+    """Indices of the units that compile `files`, and of one more for each header still unseen."""
+    chosen = [i for i, unit in enumerate(units) if unit.source in files]
+    unseen = files.difference(*(inputs[i] for i in chosen))
+    for i in sorted(range(len(units)), key=lambda i: len(inputs[i])):
+        if not unseen.isdisjoint(inputs[i]):
+            chosen.append(i)
+            unseen.difference_update(inputs[i])
+    for path in sorted(unseen):
+        print(f"not checked, as this build does not compile it: {path.relative_to(ROOT)}")
+    return chosen
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", required=True, help="the clang-tidy command")
+    parser.add_argument("--build", type=Path, required=True, help="has compile_commands.json")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--fix", action="store_true")
+    parser.add_argument("files", type=Path, nargs="+", help="sources and headers")
+    args = parser.parse_args()
+
+    files = {file.resolve() for file in args.files}
+    units = read_units(args.build)
+    if files <= {unit.source for unit in units}:
+        units = [unit for unit in units if unit.source in files]
+    tidy = Tidy(args.program, args.build / "tidy-passed", args.fix)
+    # Two processes that fix one header at once would garble it.
+    with ThreadPoolExecutor(1 if args.fix else args.jobs) as pool:
+        inputs = list(pool.map(Unit.inputs, units))
+        chosen = units_covering(files, inputs, units)
+        passed = list(pool.map(lambda i: tidy.check(units[i], inputs[i]), chosen))
+    print(f"clang-tidy: {sum(passed)} of {len(passed)} compilations pass")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,53 @@
+# Makes the Python environments: .venv for tests and linters, and one with PyTorch for the peers.
+# shellcheck shell=bash disable=SC2154
+
+torch_version=2.13.0
+
+make_venv() {
+  local python=${PYTHON:-python3}
+  "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    die "Python 3.11 or later is needed, but $python is $("$python" -V 2>&1); set PYTHON to one"
+  say "Creating a Python environment in $1"
+  "$python" -m venv --clear "$1"
+}
+
+# install_requirements ENV NAME: a copy of the list inside ENV records what is installed there.
+install_requirements() {
+  local list=$root/scripts/requirements/$2.txt installed=$1/installed-$2.txt
+  if cmp -s "$list" "$installed"; then return; fi
+  say "Installing into $1: $(grep -v '^#' "$list" | xargs)"
+  "$1/bin/python" -m pip install --quiet --requirement "$list"
+  cp "$list" "$installed"
+}
+
+# install_venv NAME
+install_venv() {
+  [[ -x $venv/bin/python && -x $venv/bin/pip ]] || make_venv "$venv"
+  install_requirements "$venv" "$1"
+}
+
+install_torch_from_conda() {
+  have micromamba || return 1
+  say "Installing PyTorch $torch_version for the CPU into $peers_env, with micromamba"
+  micromamba create --yes --quiet --prefix "$peers_env" --override-channels --channel conda-forge \
+    python=3.11 pip "pytorch-cpu=$torch_version" && return
+  say "micromamba could not install it"
+  return 1
+}
+
+install_torch_from_pip() {
+  make_venv "$peers_env"
+  say "Installing PyTorch $torch_version with pip (several GB on Linux; micromamba's is smaller)"
+  "$peers_env/bin/python" -m pip install "torch==$torch_version"
+}
+
+install_peers_env() {
+  local installed=$peers_env/installed-torch-$torch_version
+  if [[ ! -e $installed ]]; then
+    rm -rf "$peers_env"
+    install_torch_from_conda || install_torch_from_pip
+    touch "$installed"
+  fi
+  install_requirements "$peers_env" test
+  install_requirements "$peers_env" peers
+}
