@@ -1,33 +1,129 @@
 #include "io/json_file.h"
 
-#include <cerrno>
-#include <fstream>
-#include <sstream>
+#include <cstdint>
 #include <system_error>
+#include <unordered_map>
 
-#include "core/message.h"
-#include "nybble/error.h"
+#include "io/file_error.h"
+#include "io/mapped_file.h"
 
 namespace nybble {
+namespace {
+
+// The largest tokenizer.json files are about a tenth of this.
+constexpr std::int64_t kMaxTextBytes = std::int64_t{256} << 20;
+// Copying, comparing and printing JSON recurse, so depth is limited to protect the stack.
+constexpr std::size_t kMaxDepth = 128;
+
+// Receives the parser's events. The library's own receiver has no depth limit, and searches an
+// object for each new key, which takes many seconds on a vocabulary.
+class JsonBuilder {
+ public:
+  explicit JsonBuilder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  Json take_result() { return std::move(result_); }
+
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(std::int64_t value) { return add(value); }
+  bool number_unsigned(std::uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string& /*text*/) { return add(value); }
+  bool string(const std::string& value) { return add(value); }
+  bool binary(const Json::binary_t& value) { return add(value); }
+
+  bool start_object(std::size_t /*size*/) { return open(); }
+  bool key(const std::string& name) {
+    open_.back().members.emplace_back(name, nullptr);
+    return true;
+  }
+  bool end_object() { return add(make_json_object(close().members)); }
+
+  bool start_array(std::size_t /*size*/) { return open(); }
+  bool end_array() { return add(close().elements); }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) const {
+    const std::string_view text = error.what();  // "[json.exception.kind.number] cause"
+    reject_file(path_, "not valid JSON: ", printable(text.substr(text.find(' ') + 1)));
+  }
+
+ private:
+  // An unfinished object, which has a key before any value, or an unfinished array.
+  struct Container {
+    JsonMembers members;
+    Json::array_t elements;
+  };
+
+  bool open() {
+    if (open_.size() == kMaxDepth) reject_file(path_, "JSON nested over ", kMaxDepth, " deep");
+    open_.emplace_back();
+    return true;
+  }
+
+  Container close() {
+    Container container = std::move(open_.back());
+    open_.pop_back();
+    return container;
+  }
+
+  bool add(Json value) {
+    if (open_.empty()) {
+      result_ = std::move(value);
+    } else if (open_.back().members.empty()) {
+      open_.back().elements.push_back(std::move(value));
+    } else {
+      open_.back().members.back().second = std::move(value);
+    }
+    return true;
+  }
+
+  std::filesystem::path path_;
+  std::vector<Container> open_;
+  Json result_;
+};
+
+}  // namespace
 
 std::string read_text_file(const std::filesystem::path& path) {
-  std::ifstream in(path, std::ios::binary);
-  if (!in) throw IoError(message(path.string(), ": ", std::generic_category().message(errno)));
-  std::ostringstream contents;
-  contents << in.rdbuf();
-  std::string text = std::move(contents).str();
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return text;
+  std::error_code reported_below;
+  if (std::filesystem::file_size(path, reported_below) == 0) return {};
+
+  const MappedFile file(path);
+  if (file.size() > kMaxTextBytes) {
+    reject_file(path, "has ", file.size(), " bytes; a text file may have ", kMaxTextBytes);
+  }
+  std::string_view text = file.bytes();
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    reject_file(path, "is UTF-16 text; save it as UTF-8");
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  return std::string(text);
 }
 
 Json read_json_object(const std::filesystem::path& path) {
-  try {
-    Json json = Json::parse(read_text_file(path));
-    if (!json.is_object()) throw FormatError(message(path.string(), ": expected a JSON object"));
-    return json;
-  } catch (const Json::exception& error) {
-    throw FormatError(message(path.string(), ": not valid JSON: ", error.what()));
+  const std::string text = read_text_file(path);
+  reject_lfs_pointer(path, text);
+  return parse_json_object(text, path);
+}
+
+Json parse_json_object(std::string_view text, const std::filesystem::path& path) {
+  JsonBuilder builder(path);
+  Json::sax_parse(text, &builder);
+  Json json = builder.take_result();
+  if (!json.is_object()) reject_file(path, "expected a JSON object, found ", json.type_name());
+  return json;
+}
+
+Json make_json_object(JsonMembers members) {
+  Json::object_t object;  // A vector of pairs, which after this never moves.
+  object.reserve(members.size());
+  std::unordered_map<std::string_view, Json*> slots(members.size());
+  for (auto& [key, value] : members) {
+    Json*& slot = slots[key];
+    if (slot == nullptr) slot = &object.emplace_back(key, nullptr).second;
+    *slot = std::move(value);
   }
+  return object;
 }
 
 }  // namespace nybble

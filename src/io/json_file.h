@@ -2,20 +2,34 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
 namespace nybble {
 
-/// JSON that keeps its keys in file order, as Python's dictionaries do.
+/// JSON that keeps its keys in file order, as Python's dictionaries do. Finding a key is a linear
+/// search, so iterate over a large object.
 using Json = nlohmann::ordered_json;
 
 /// The contents of a UTF-8 text file, without a byte order mark.
-/// @throws IoError naming the path.
+/// @throws IoError, or FormatError if it is UTF-16 or over 256 MiB, naming the path.
 std::string read_text_file(const std::filesystem::path& path);
 
 /// The object that a JSON file holds.
 /// @throws IoError or FormatError naming the path.
 Json read_json_object(const std::filesystem::path& path);
+
+/// The object that `text`, a part of the file at `path`, holds.
+/// @throws FormatError naming the path.
+Json parse_json_object(std::string_view text, const std::filesystem::path& path);
+
+using JsonMembers = std::vector<std::pair<std::string, Json>>;
+
+/// Makes an object in linear time; inserting one key after another is quadratic. As in Python, a
+/// repeated key keeps its first place and its last value.
+Json make_json_object(JsonMembers members);
 
 }  // namespace nybble

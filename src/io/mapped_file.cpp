@@ -1,0 +1,37 @@
+#include "io/mapped_file.h"
+
+#include <sys/mman.h>
+
+#include "core/message.h"
+#include "io/file.h"
+#include "nybble/error.h"
+
+namespace nybble {
+
+struct MappedFile::Mapping {
+  explicit Mapping(const std::filesystem::path& file_path) : path(file_path) {
+    const File file(path, File::Mode::kRead);
+    size = static_cast<std::size_t>(file.size());
+    if (size == 0) throw IoError(message(path.string(), ": the file is empty"));
+    address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+    if (address == MAP_FAILED) file.fail("map into memory");
+  }
+  ~Mapping() { munmap(address, size); }
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+
+  std::filesystem::path path;
+  void* address = nullptr;
+  std::size_t size = 0;
+};
+
+MappedFile::MappedFile(const std::filesystem::path& path)
+    : mapping_(std::make_shared<const Mapping>(path)) {}
+
+const std::filesystem::path& MappedFile::path() const { return mapping_->path; }
+
+std::string_view MappedFile::bytes() const {
+  return {static_cast<const char*>(mapping_->address), mapping_->size};
+}
+
+}  // namespace nybble

@@ -1,0 +1,37 @@
+#include "io/shard_index.h"
+
+#include <algorithm>
+
+#include "io/file_error.h"
+#include "io/json_file.h"
+
+namespace nybble {
+namespace {
+
+// Judged by the name alone, since the hub's cache is made of links that do leave the folder.
+bool stays_inside_folder(const std::string& name) {
+  const std::filesystem::path path(name);
+  return path.has_filename() && path.is_relative() && name.find('\0') == std::string::npos &&
+         std::none_of(path.begin(), path.end(), [](const auto& part) { return part == ".."; });
+}
+
+}  // namespace
+
+ShardIndex read_shard_index(const std::filesystem::path& path) {
+  const Json json = read_json_object(path);
+  const auto weight_map = json.find("weight_map");
+  if (weight_map == json.end() || !weight_map->is_object() || weight_map->empty()) {
+    reject_file(path, "expected a \"weight_map\" from tensor names to file names");
+  }
+  ShardIndex index;
+  for (const auto& [tensor_name, shard] : weight_map->get_ref<const Json::object_t&>()) {
+    if (!shard.is_string() || !stays_inside_folder(shard.get<std::string>())) {
+      reject_file(path, "places tensor '", printable(tensor_name), "' in ", printable(shard.dump()),
+                  "; expected the name of a file inside the folder");
+    }
+    index[shard.get<std::string>()].push_back(tensor_name);
+  }
+  return index;
+}
+
+}  // namespace nybble
