@@ -23,7 +23,12 @@ class HubUnreachable : public IoError {
 /// The local path of a model. `source` is a folder or a file, which is returned as it is, or a
 /// Hugging Face name ("owner/model"), whose files are downloaded unless the cache has them.
 ///
+/// The cache is huggingface_hub's, and its variables apply: HF_HOME, HF_HUB_CACHE, HF_TOKEN,
+/// HF_ENDPOINT and HF_HUB_OFFLINE among them. A cached model is not checked for a newer version.
 /// An interrupted download resumes, and is never taken for a whole one.
+///
+/// @throws ModelNotFound or HubUnreachable; IoError if `source` is neither a path nor a name, or
+/// the cache cannot be written; Cancelled if `progress` returns false.
 std::filesystem::path fetch_model(std::string_view source, const ProgressCallback& progress = {});
 
 }  // namespace nybble

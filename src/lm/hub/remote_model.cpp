@@ -1,0 +1,142 @@
+#include "lm/hub/remote_model.h"
+
+#include <charconv>
+#include <utility>
+
+#include "core/progress.h"
+#include "io/file_error.h"
+#include "lm/hub/names.h"
+
+namespace nybble::hub {
+namespace {
+
+constexpr int kPartialContent = 206;
+constexpr int kUnauthorized = 401;
+constexpr int kForbidden = 403;
+constexpr int kNotFound = 404;
+constexpr int kRequestTimeout = 408;
+constexpr int kRangeNotSatisfiable = 416;
+constexpr int kTooManyRequests = 429;
+
+// The hub's own header describes the file; the standard one, whatever answered last.
+std::string_view linked_or(const Response& response, std::string_view linked,
+                           std::string_view own) {
+  return response.header(response.header(linked).empty() ? own : linked);
+}
+
+std::string_view etag_of(const Response& response) {
+  std::string_view etag = linked_or(response, "x-linked-etag", "etag");
+  if (etag.starts_with("W/")) etag.remove_prefix(2);
+  if (etag.starts_with('"')) etag.remove_prefix(1);
+  if (etag.ends_with('"')) etag.remove_suffix(1);
+  return etag;
+}
+
+// The number that `text` begins with, or -1.
+std::int64_t leading_number(std::string_view text) {
+  std::int64_t number = -1;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+// Where in the file an answer's body begins, or -1.
+std::int64_t first_byte_of(const Response& response) {
+  if (response.status != kPartialContent) return 0;
+  const std::string_view range = response.header("content-range");  // "bytes 100-199/200"
+  return leading_number(range.substr(range.find(' ') + 1));
+}
+
+[[noreturn]] void start_over(File& partial, const RemoteFile& file, std::string_view cause) {
+  partial.clear();
+  throw TransientError(message(file.name, " ", cause));
+}
+
+// Makes sure that the body about to arrive continues `partial`.
+void prepare_for_body(const Response& response, const RemoteFile& file, File& partial) {
+  if (const std::string_view etag = etag_of(response); !etag.empty() && etag != file.etag) {
+    start_over(partial, file, "changed on the server");
+  }
+  const std::int64_t first_byte = first_byte_of(response);
+  if (first_byte == 0) partial.clear();  // The server may have ignored the range.
+  if (first_byte != partial.size()) start_over(partial, file, "resumed at the wrong byte");
+}
+
+}  // namespace
+
+RemoteModel::RemoteModel(const Settings& settings, std::string_view model,
+                         const ProgressCallback& progress)
+    : client_(settings), model_(model), endpoint_(settings.endpoint), progress_(progress) {}
+
+std::optional<RemoteFile> RemoteModel::look_up(std::string_view revision, std::string_view name) {
+  const Response response = client_.send({
+      .url = url_of(revision, name),
+      .on_wait = [&] { report(progress_, {.task = "Waiting for the hub"}); },
+  });
+  if (response.status == kNotFound) return std::nullopt;
+  if (response.status / 100 > 3) fail(response, name);
+
+  RemoteFile file{
+      .name = std::string(name),
+      .commit = std::string(response.header("x-repo-commit")),
+      .etag = std::string(etag_of(response)),
+      .size = leading_number(linked_or(response, "x-linked-size", "content-length")),
+  };
+  if (!is_plain_name(file.commit) || !is_plain_name(file.etag) || file.size < 0) {
+    throw HubUnreachable(
+        message(origin_of(endpoint_), " gave no commit, entity tag or size for ", name,
+                ", so it is not a Hugging Face hub; check HF_ENDPOINT and any proxy"));
+  }
+  return file;
+}
+
+void RemoteModel::download(const RemoteFile& file, File& partial) {
+  if (partial.size() > file.size) partial.clear();
+  if (partial.size() == file.size) return;
+
+  const std::string task = "Downloading " + file.name;
+  const auto report_size = [&] {
+    report(progress_, {task, partial.size(), file.size, Progress::Unit::kBytes});
+  };
+  bool is_first_piece = true;
+  const auto store = [&](const Response& response, std::string_view piece) {
+    if (std::exchange(is_first_piece, false)) prepare_for_body(response, file, partial);
+    if (std::ssize(piece) > file.size - partial.size()) {
+      start_over(partial, file, message("is longer than the ", file.size, " bytes announced"));
+    }
+    partial.append(piece);
+    report_size();
+  };
+
+  report_size();
+  const Response response =
+      client_.send({url_of(file.commit, file.name), partial.size(), store, report_size});
+  if (response.status == kRangeNotSatisfiable) start_over(partial, file, "cannot be resumed");
+  if (response.status / 100 != 2) fail(response, file.name);
+  if (partial.size() < file.size) {
+    throw TransientError(
+        message(file.name, " ended after ", partial.size(), " of ", file.size, " bytes"));
+  }
+}
+
+std::string RemoteModel::url_of(std::string_view revision, std::string_view name) const {
+  return message(endpoint_, "/", model_, "/resolve/", revision, "/", escape_path(name));
+}
+
+void RemoteModel::fail(const Response& response, std::string_view name) const {
+  const int status = response.status;
+  std::string cause = message(origin_of(endpoint_), " answered ", status, " for ", name);
+  if (const std::string_view detail = response.header("x-error-message"); !detail.empty()) {
+    cause += message(" (", printable(detail), ")");
+  }
+  if (status == kUnauthorized || status == kForbidden || status == kNotFound) {
+    throw ModelNotFound(
+        message(model_, ": no such folder, and ", cause,
+                "; check the name, or set HF_TOKEN if the model is private or gated"));
+  }
+  if (status == kRequestTimeout || status == kTooManyRequests || status / 100 == 5) {
+    throw TransientError(cause);
+  }
+  throw HubUnreachable(cause);
+}
+
+}  // namespace nybble::hub
