@@ -1,0 +1,118 @@
+"""A wrong call exits with 2 and a failure with 1. Both name their cause."""
+
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from support.model_config import edit_config
+from support.programs import nybble, nybble_json
+from tiny_llama import CONTEXT
+
+
+def assert_fails(model, *causes, prompt="Hello", env=None):
+    """Checks that `generate` reports the causes, as text and as JSON. Returns the error's type."""
+    call = ("generate", model, "--raw", "-p", prompt)
+    error = nybble_json(*call, status=1, env=env)["error"]
+    for cause in causes:
+        assert str(cause) in error["message"]
+    result = nybble(*call, status=1, env=env)
+    assert result.stdout == ""
+    assert f"nybble: {error['type']}: {error['message']}" in result.stderr
+    return error["type"]
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ("", "command"),
+        ("translate", "translate"),
+        ("generate -p Hello", "model"),
+        ("generate MODEL -p Hello --colour", "--colour"),
+        ("generate MODEL -p Hello --max-tokens many", "--max-tokens"),
+        ("generate MODEL -p Hello --max-tokens -1", "--max-tokens"),
+        ("generate MODEL -p Hello --temperature -1", "--temperature"),
+        ("generate MODEL -p Hello --top-p 1.5", "--top-p"),
+        ("generate MODEL -p Hello --threads -2", "--threads"),
+        ("generate MODEL -p Hello --kv f8", "f8"),
+        ("generate MODEL -p Hello --activations int4", "int4"),
+        ("bench MODEL --repeat 0", "--repeat"),
+    ],
+)
+def test_wrong_call(model, call, cause):
+    result = nybble(*(model if word == "MODEL" else word for word in call.split()), status=2)
+    assert result.stdout == ""
+    assert cause in result.stderr.lower()
+
+
+def test_unknown_format_lists_the_known_ones(model):
+    message = nybble("generate", model, "-p", "Hello", "--format", "q9_9", status=2).stderr
+    assert "q9_9" in message
+    assert "q4_0" in message
+
+
+@pytest.mark.parametrize("name", ["absent", "absent.gguf"])
+def test_missing_model(tmp_path, name):
+    assert_fails(tmp_path / name, tmp_path / name)
+
+
+def test_hub_model_while_offline():
+    assert assert_fails("nobody/nothing", "nobody/nothing", "HF_HUB_OFFLINE") == "HubUnreachable"
+
+
+@pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json"])
+def test_missing_file(model_copy, name):
+    (model_copy / name).unlink()
+    assert_fails(model_copy, name)
+
+
+@pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json"])
+@pytest.mark.parametrize("end", [0, 100, -1], ids=["empty", "in the header", "one byte short"])
+def test_cut_off_file(model_copy, name, end):
+    path = model_copy / name
+    path.write_bytes(path.read_bytes()[:end])
+    assert assert_fails(model_copy, path) == "FormatError"
+
+
+@pytest.mark.parametrize("contents", [b"GGUF\x03\0\0\0\x09", b"<html>Not found</html>" * 4])
+def test_broken_gguf(tmp_path, contents):
+    path = tmp_path / "model.gguf"
+    path.write_bytes(contents)
+    assert assert_fails(path, path) == "FormatError"
+
+
+@pytest.mark.parametrize(
+    ("changes", "causes"),
+    [
+        ({"model_type": "mamba", "architectures": ["MambaForCausalLM"]}, ["mamba", "llama"]),
+        ({"rope_scaling": {"rope_type": "spiral", "factor": 2.0}}, ["spiral"]),
+        ({"quantization_config": {"quant_method": "awq"}}, ["quantization"]),
+        ({"hidden_act": "mish"}, ["mish"]),
+        ({"remove": ["hidden_size"]}, ["hidden_size"]),
+        ({"hidden_size": "wide"}, ["hidden_size"]),
+        ({"num_attention_heads": 0}, ["num_attention_heads"]),
+        ({"intermediate_size": 128}, ["mlp", "[96, 64]", "[128, 64]"]),
+    ],
+    ids=lambda value: ",".join(value),
+)
+def test_config_that_cannot_be_honoured(model_copy, changes, causes):
+    edit_config(model_copy, **changes)
+    assert_fails(model_copy, *causes)
+
+
+def test_missing_tensor(model_copy):
+    path, name = model_copy / "model.safetensors", "model.layers.1.mlp.up_proj.weight"
+    save_file({key: value for key, value in load_file(path).items() if key != name}, path)
+    assert_fails(model_copy, name)
+
+
+def test_prompt_past_the_context(model):
+    # No merge joins digits, so each is a token.
+    assert_fails(model, CONTEXT + 1, CONTEXT, "context", prompt="7" * (CONTEXT + 1))
+
+
+def test_bench_past_the_context(model):
+    error = nybble_json("bench", model, "--prompt", CONTEXT + 1, "--generate", 0, status=1)["error"]
+    assert str(CONTEXT) in error["message"]
+
+
+def test_unknown_instruction_set(model):
+    assert assert_fails(model, "mmx", env={"NYBBLE_ISA": "mmx"}) == "DeviceError"
