@@ -1,0 +1,48 @@
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+
+from reference import gpt2_config, llama_config, random_model, save_model
+from support.programs import run
+
+# Each real model, with the configuration of its stand-in.
+REAL_MODELS = {
+    "HuggingFaceTB/SmolLM2-135M-Instruct": llama_config,
+    "openai-community/gpt2": gpt2_config,
+}
+FILES = ("model.safetensors", "tokenizer.json", "tokenizer_config.json", "config.json")
+
+
+@pytest.fixture(scope="session", params=REAL_MODELS, ids=lambda name: name.partition("/")[2])
+def real_model(request, tmp_path_factory):
+    """The folder of a model from the hub, or of a small random one if the hub does not serve it."""
+    name = request.param
+    try:
+        paths = [hf_hub_download(name, file) for file in FILES]
+    except (EntryNotFoundError, HfHubHTTPError) as error:
+        warnings.warn(
+            f"The hub did not serve {name} ({type(error).__name__}), so a small random model "
+            "written by transformers STANDS IN for it.",
+            stacklevel=1,
+        )
+        return save_model(random_model(REAL_MODELS[name]()), tmp_path_factory.mktemp("stand-in"))
+    return Path(paths[0]).parent
+
+
+@pytest.fixture
+def nybble_logits(tmp_path):
+    """Computes nybble's [len(ids), vocabulary] logits. Keywords are the command line's options."""
+
+    def compute(model, ids, **options):
+        output = tmp_path / "logits.f32"
+        flags = [word for key, value in options.items() for word in (f"--{key}", value)]
+        run("dump_logits", model, output, "--ids", ",".join(map(str, ids)), *flags)
+        logits = np.fromfile(output, np.float32).reshape(len(ids), -1)
+        output.unlink()
+        return logits
+
+    return compute
