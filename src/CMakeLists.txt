@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(xsimd REQUIRED)
 
 function(nybble_library target alias)
   nybble_sources(sources ${ARGN})
@@ -14,9 +15,25 @@ function(nybble_library target alias)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 endfunction()
 
-nybble_library(nybble nybble core formats backends tensor ops autodiff io)
+nybble_library(nybble nybble core formats backends backends/cpu tensor ops autodiff io)
 target_link_libraries(nybble PRIVATE Threads::Threads)
 target_compile_definitions(nybble PRIVATE NYBBLE_VERSION="${PROJECT_VERSION}")
+
+# Compiles the inner loops for one instruction set: the shared ones, and those in its own folder.
+function(nybble_isa isa)
+  nybble_sources(sources backends/cpu/isa backends/cpu/isa/${isa})
+  add_library(nybble_${isa} OBJECT ${sources})
+  target_include_directories(nybble_${isa} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(nybble_${isa} PRIVATE NYBBLE_ISA=${isa})
+  target_compile_options(nybble_${isa} PRIVATE ${ARGN})
+  target_link_libraries(nybble_${isa} PRIVATE xsimd)
+  target_sources(nybble PRIVATE $<TARGET_OBJECTS:nybble_${isa}>)
+endfunction()
+
+nybble_isa(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  nybble_isa(avx2 -mavx2 -mfma -mf16c)
+endif()
 
 if(NYBBLE_BUILD_LM)
   find_package(CURL REQUIRED)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "backends/array.h"
+#include "backends/primitives.h"
+
+namespace nybble {
+
+/// A kernel's operands. An optional input that is absent is null.
+using Arrays = std::span<const Array* const>;
+
+/// One device: its memory and its kernels. Any thread may call any method.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual std::string description() const = 0;
+
+  /// @throws MemoryError
+  virtual std::shared_ptr<Buffer> allocate(Index bytes) = 0;
+
+  /// Bytes that `matrix` takes once packed, without separate scales.
+  virtual Index packed_bytes(const Array& matrix) const = 0;
+
+  /// Runs a primitive, writing into `outputs`.
+  /// @throws DeviceError if this device has no kernel for it.
+  virtual void run(const Primitive& primitive, Arrays inputs, Arrays outputs) = 0;
+};
+
+Backend& cpu_backend();
+
+/// A CPU buffer over the caller's memory. `deleter`, if given, runs when the buffer is destroyed.
+std::shared_ptr<Buffer> borrow_host_memory(void* data, std::function<void()> deleter);
+
+/// Every back end that this machine can use, the CPU first.
+std::span<Backend* const> backends();
+
+}  // namespace nybble

@@ -1,0 +1,81 @@
+#include <array>
+#include <utility>
+
+#include "backends/cpu/panels.h"
+#include "backends/cpu/run.h"
+#include "core/host_memory.h"
+#include "core/isa.h"
+#include "core/message.h"
+#include "core/processor.h"
+#include "nybble/device.h"
+#include "nybble/error.h"
+
+namespace nybble {
+namespace {
+
+struct OwnedBuffer : Buffer {
+  explicit OwnedBuffer(Index bytes) {
+    if (bytes > std::ssize(small)) large = HostMemory(bytes);
+    data = bytes > std::ssize(small) ? large.data() : small.data();
+  }
+
+  HostMemory large;
+  alignas(16) std::array<std::byte, 64> small;  // Saves scalars an allocation.
+};
+
+struct BorrowedBuffer : Buffer {
+  explicit BorrowedBuffer(std::function<void()> on_release) : deleter(std::move(on_release)) {}
+  BorrowedBuffer(const BorrowedBuffer&) = delete;
+  BorrowedBuffer& operator=(const BorrowedBuffer&) = delete;
+  ~BorrowedBuffer() {
+    if (deleter) deleter();
+  }
+
+  std::function<void()> deleter;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  std::string_view name() const override { return "cpu"; }
+
+  std::string description() const override {
+    return message(processor_name(), ", ", nybble::name(active_isa()), " kernels, ", threads(),
+                   threads() == 1 ? " thread" : " threads");
+  }
+
+  std::shared_ptr<Buffer> allocate(Index bytes) override {
+    auto buffer = std::make_shared<OwnedBuffer>(bytes);
+    buffer->backend = this;
+    return buffer;
+  }
+
+  Index packed_bytes(const Array& matrix) const override { return cpu::Panels(matrix).bytes(); }
+
+  void run(const Primitive& primitive, Arrays inputs, Arrays outputs) override {
+    const auto launch = [&](const auto& params) {
+      if constexpr (requires { cpu::run(params, inputs, outputs); }) {
+        cpu::run(params, inputs, outputs);
+      } else {
+        throw DeviceError(message("cpu: no kernel for primitive ", primitive.index()));
+      }
+    };
+    std::visit(launch, primitive);
+  }
+};
+
+}  // namespace
+
+Backend& cpu_backend() {
+  static auto* const backend = new CpuBackend;  // Never destroyed: static tensors outlive main.
+  return *backend;
+}
+
+std::shared_ptr<Buffer> borrow_host_memory(void* data, std::function<void()> deleter) {
+  auto buffer = std::make_shared<BorrowedBuffer>(std::move(deleter));
+  buffer->backend = &cpu_backend();
+  buffer->data = static_cast<std::byte*>(data);
+  buffer->borrowed = true;
+  return buffer;
+}
+
+}  // namespace nybble

@@ -1,0 +1,14 @@
+#include "backends/cpu/isa/simd.h"
+#include "backends/cpu/kernels.h"
+
+namespace nybble::cpu::NYBBLE_ISA {
+
+void install(Kernels& table) {
+  install_elementwise(table);
+  install_rowwise(table);
+  install_attention(table);
+  install_float_products(table);
+  install_integer_products(table);
+}
+
+}  // namespace nybble::cpu::NYBBLE_ISA

@@ -1,0 +1,122 @@
+// Integer products for any processor, in loops that a compiler can vectorize.
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/isa/rounding.h"
+#include "backends/cpu/packed_blocks.h"
+
+namespace nybble::cpu::portable {
+namespace {
+
+struct Rounding {
+  static std::int32_t peak_bits(const float* x) {
+    std::int32_t peak = 0;
+    for (Index i = 0; i < kBlock; ++i)
+      peak = std::max(peak, std::bit_cast<std::int32_t>(std::abs(x[i])));
+    return peak;
+  }
+
+  static void round(const float* x, float multiplier, Int8Block& out) {
+    int sums[2] = {};
+    for (Index i = 0; i < kBlock; ++i) {
+      // Adding this rounds to the nearest even integer, and leaves it in the low bits.
+      constexpr float kRounder = 0x1.8p23F;
+      out.codes[i] =
+          static_cast<std::int8_t>(std::bit_cast<std::int32_t>(x[i] * multiplier + kRounder));
+      sums[i / 2 % 2] += out.codes[i];
+    }
+    for (Index i = 0; i < 2; ++i) out.offsets[i] = static_cast<std::int16_t>(-8 * sums[i]);
+  }
+};
+
+// Codes as floats: a block's dot product stays below 2^24, so it is exact.
+struct PanelStep {
+  float codes[kBlock][kPanel];
+  float scales[kPanel];
+};
+
+constexpr Index kTileRows = 2;
+
+template <class Step>
+void expand(const std::byte* packed, Index steps, void* panel) {
+  const auto* in = reinterpret_cast<const Step*>(packed);
+  auto* out = static_cast<PanelStep*>(panel);
+  for (Index s = 0; s < steps; ++s) {
+    for (Index k = 0; k < kBlock; ++k) {
+      for (Index lane = 0; lane < kPanel; ++lane) {
+        if constexpr (std::is_same_v<Step, Q4Step>) {
+          const int byte = in[s].codes[k % 16 / 4][lane][k % 4];
+          out[s].codes[k][lane] = static_cast<float>((k < 16 ? byte & 15 : byte >> 4) - 8);
+        } else {
+          out[s].codes[k][lane] = in[s].codes[k / 4][lane][k % 4];
+        }
+      }
+    }
+    if constexpr (HasBlockScales<Step>) {
+      for (Index lane = 0; lane < kPanel; lane += kLanes)
+        store(out[s].scales + lane, load(in[s].scales + lane));
+    }
+  }
+}
+
+// Sums are floats if blocks have scales, and exact int32 if not.
+template <bool kScaled>
+void multiply(const void* left, const void* panel, Index steps, Index rows, void* sums) {
+  for (Index s = 0; s < steps; ++s) {
+    const PanelStep& w = static_cast<const PanelStep*>(panel)[s];
+    for (Index row = 0; row < rows; ++row) {
+      const Int8Block& a = static_cast<const Int8Block*>(left)[s * kTileRows + row];
+      Floats dots[kPanelVectors];
+      for (Floats& dot : dots) dot = Floats(0);
+      for (Index k = 0; k < kBlock; ++k) {
+        const Floats code(static_cast<float>(a.codes[k]));
+        for (Index v = 0; v < kPanelVectors; ++v) dots[v] += code * load(w.codes[k] + v * kLanes);
+      }
+      for (Index v = 0; v < kPanelVectors; ++v) {
+        const Index at = row * kPanel + v * kLanes;
+        if constexpr (kScaled) {
+          float* out = static_cast<float*>(sums) + at;
+          store(out, xsimd::fma(dots[v], load(w.scales + v * kLanes) * a.scale, load(out)));
+        } else {
+          std::int32_t* out = static_cast<std::int32_t*>(sums) + at;
+          store(out, Vector<std::int32_t>::load_unaligned(out) + xsimd::to_int(dots[v]));
+        }
+      }
+    }
+  }
+}
+
+template <class Step>
+constexpr IntegerProduct kProduct = {
+    .tile = {.rows = kTileRows,
+             .step = kBlock,
+             .chunk_steps = 8,
+             .row_bytes = sizeof(Int8Block),
+             .panel_bytes = sizeof(PanelStep),
+             .sum_bytes = 4,
+             .multiply = multiply<HasBlockScales<Step>>},
+    .place_row = place_blocks,
+    .expand = expand<Step>,
+};
+
+void interleave(const std::byte* rows, Index stride, Index words, std::byte* out) {
+  for (Index lane = 0; lane < kPanel; ++lane) {
+    for (Index word = 0; word < words; ++word) {
+      std::memcpy(out + (word * kPanel + lane) * 4, rows + lane * stride + word * 4, 4);
+    }
+  }
+}
+
+}  // namespace
+
+void install_integer_products(Kernels& table) {
+  table.interleave = interleave;
+  table.round_row = round_row<Rounding>;
+  table.round_blocks = round_blocks<Rounding>;
+  table.q4_0.integer = kProduct<Q4Step>;
+  table.q8_0.integer = kProduct<Q8Step>;
+  table.int8.integer = kProduct<Int8Step>;
+}
+
+}  // namespace nybble::cpu::portable

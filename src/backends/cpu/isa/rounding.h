@@ -1,0 +1,57 @@
+#pragma once
+
+#include <limits>
+
+#include "backends/cpu/isa/simd.h"
+
+// Rounding activations to int8, over two steps that each instruction set supplies as `Steps`:
+//   static std::int32_t peak_bits(const float* x);   the largest magnitude of a block, as bits
+//   static void round(const float* x, float multiplier, Int8Block& out);   all but the scale
+// Magnitudes order as their bits do, with NaN on top, so a NaN reaches the scale and the output.
+namespace nybble::cpu::NYBBLE_ISA {
+
+struct RoundingScale {
+  explicit RoundingScale(std::int32_t peak_bits) {
+    constexpr float kLargest = std::numeric_limits<float>::max();
+    const float peak = peak_bits == 0 ? 1 : std::bit_cast<float>(peak_bits);
+    scale = peak / 127;
+    multiplier = 127 / peak > kLargest ? kLargest : 127 / peak;
+  }
+
+  float scale;
+  float multiplier;
+};
+
+template <class Steps>
+void round_blocks(const float* x, Index blocks, Int8Block* out) {
+  for (Index i = 0; i < blocks; ++i, x += kBlock) {
+    const RoundingScale rule(Steps::peak_bits(x));
+    Steps::round(x, rule.multiplier, out[i]);
+    out[i].scale = rule.scale;
+  }
+}
+
+template <class Steps>
+void round_row(const float* x, Index count, Int8Block* out) {
+  const Index whole = count / kBlock;
+  float tail[kBlock] = {};
+  for (Index i = whole * kBlock; i < count; ++i) tail[i % kBlock] = x[i];
+  const auto block = [&](Index i) { return i < whole ? x + i * kBlock : tail; };
+
+  std::int32_t peak = 0;
+  for (Index i = 0; i < ceil_div(count, kBlock); ++i) {
+    if (const std::int32_t bits = Steps::peak_bits(block(i)); bits > peak) peak = bits;
+  }
+  const RoundingScale rule(peak);
+  for (Index i = 0; i < ceil_div(count, kBlock); ++i) {
+    Steps::round(block(i), rule.multiplier, out[i]);
+    out[i].scale = rule.scale;
+  }
+}
+
+/// Writes blocks unchanged, as entries of a tile's left operand.
+inline void place_blocks(const Int8Block* blocks, Index count, std::byte* out, Index stride) {
+  for (Index i = 0; i < count; ++i) std::memcpy(out + i * stride, blocks + i, sizeof *blocks);
+}
+
+}  // namespace nybble::cpu::NYBBLE_ISA

@@ -1,0 +1,134 @@
+#pragma once
+
+// Shared by the sources in this folder, which are compiled once for each instruction set, with
+// NYBBLE_ISA naming it. Everything they define must be in that namespace: otherwise the linker may
+// hand one instruction set's copy of an inline function to another's caller.
+
+#include <bit>
+#include <cstring>
+
+#include <xsimd/xsimd.hpp>
+
+#include "backends/cpu/kernels.h"
+
+#define NYBBLE_UNROLL _Pragma("GCC unroll 16")
+
+namespace nybble::cpu::NYBBLE_ISA {
+
+void install_elementwise(Kernels& table);
+void install_rowwise(Kernels& table);
+void install_attention(Kernels& table);
+void install_float_products(Kernels& table);
+void install_integer_products(Kernels& table);
+
+template <class T>
+using Vector = xsimd::batch<T>;
+using Floats = Vector<float>;
+
+template <class T>
+inline constexpr Index kLanesOf = Vector<T>::size;
+inline constexpr Index kLanes = kLanesOf<float>;
+inline constexpr Index kPanelVectors = kPanel / kLanes;
+
+template <class T>
+  requires std::is_floating_point_v<T>
+Vector<T> load(const T* from) {
+  return Vector<T>::load_unaligned(from);
+}
+
+template <class T>
+void store(T* to, Vector<T> values) {
+  values.store_unaligned(to);
+}
+
+template <HalfFloat Half>
+Floats load(const Half* from) {
+#ifdef __AVX2__
+  const __m128i bits = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  if constexpr (std::is_same_v<Half, Float16>) return _mm256_cvtph_ps(bits);
+  return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16));
+#else
+  float values[kLanes];
+  for (Index i = 0; i < kLanes; ++i) values[i] = static_cast<float>(from[i]);
+  return load(values);
+#endif
+}
+
+/// Loads fewer values than a vector holds, and fills the other lanes. A tail then takes the same
+/// instructions as the rest, and gets the same bits.
+template <class T>
+Vector<T> load_tail(const T* from, Index count, T fill = 0) {
+  T values[kLanesOf<T>];
+  for (Index i = 0; i < kLanesOf<T>; ++i) values[i] = i < count ? from[i] : fill;
+  return load(values);
+}
+
+template <class T>
+void store_tail(T* to, Vector<T> vector, Index count) {
+  T values[kLanesOf<T>];
+  store(values, vector);
+  for (Index i = 0; i < count; ++i) to[i] = values[i];
+}
+
+/// out[i] = f(in[i]...), where `f` takes and gives vectors.
+template <class T, class Function, class... Inputs>
+void map(const Function& f, T* out, Index count, const Inputs*... in) {
+  Index i = 0;
+  for (; i + kLanesOf<T> <= count; i += kLanesOf<T>) store<T>(out + i, f(load(in + i)...));
+  if (i < count) store_tail<T>(out + i, f(load_tail(in + i, count - i)...), count - i);
+}
+
+/// Combines the lanes pairwise, in a fixed order.
+template <class T, class Combine>
+T fold_lanes(Vector<T> vector, const Combine& combine) {
+  T values[kLanesOf<T>];
+  store(values, vector);
+  NYBBLE_UNROLL
+  for (Index width = kLanesOf<T> / 2; width > 0; width /= 2) {
+    for (Index i = 0; i < width; ++i) values[i] = combine(values[i], values[i + width]);
+  }
+  return values[0];
+}
+
+template <class T>
+T sum_lanes(Vector<T> vector) {
+  return fold_lanes<T>(vector, [](T a, T b) { return a + b; });
+}
+
+template <class T>
+T max_lanes(Vector<T> vector) {
+  return fold_lanes<T>(vector, [](T a, T b) { return a > b ? a : b; });
+}
+
+/// Calls `body.operator()<count>()`, for a `count` from 1 to `kMost`.
+template <Index kMost, class Body>
+void with_constant(Index count, const Body& body) {
+  if constexpr (kMost > 1) {
+    if (count < kMost) return with_constant<kMost - 1>(count, body);
+  }
+  return body.template operator()<kMost>();
+}
+
+/// Asks for the cache lines of `bytes` bytes, `distance` bytes past `from`. Never faults.
+template <int kLocality = 3>
+[[gnu::always_inline]] inline void prefetch(const void* from, Index distance, Index bytes) {
+  NYBBLE_UNROLL
+  for (Index line = 0; line < bytes; line += 64) {
+    __builtin_prefetch(static_cast<const char*>(from) + distance + line, 0, kLocality);
+  }
+}
+
+/// Calls `body.operator()<count>(first, spacing)` on groups of `count` panels, `spacing` apart,
+/// that cover `panels`. One stream of addresses cannot keep memory busy; several distant ones can.
+template <Index kStreams, class Body>
+void for_distant_panels(Index panels, const Body& body) {
+  const Index spacing = panels / kStreams;
+  for (Index first = 0; first < spacing; ++first)
+    body.template operator()<kStreams>(first, spacing);
+  if (const Index rest = panels % kStreams; rest > 0) {
+    with_constant<kStreams - 1>(
+        rest, [&]<Index kCount>() { body.template operator()<kCount>(panels - rest, 1); });
+  }
+}
+
+}  // namespace nybble::cpu::NYBBLE_ISA

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "backends/cpu/kernels.h"
+#include "core/half.h"
+
+// One step of a packed panel. A lane holds four consecutive bytes of its output's block, so that a
+// dot product needs no shuffle and no horizontal sum.
+namespace nybble::cpu {
+
+struct Q4Step {
+  Float16 scales[kPanel];
+  std::uint8_t codes[4][kPanel][4];  ///< Low halves are k = 0 to 15, and high halves 16 to 31.
+};
+
+struct Q8Step {
+  Float16 scales[kPanel];
+  std::int8_t codes[8][kPanel][4];
+};
+
+struct Int8Step {
+  std::int8_t codes[8][kPanel][4];
+};
+
+template <class Step>
+concept HasBlockScales = requires(Step step) { step.scales; };
+
+}  // namespace nybble::cpu

@@ -1,0 +1,107 @@
+#include "backends/cpu/panels.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/run.h"
+#include "core/host_memory.h"
+#include "core/parallel.h"
+
+namespace nybble::cpu {
+namespace {
+
+constexpr Index kWord = 4;
+constexpr Index kHalfWord = 2;
+
+// Calls `copy(row_offset, panel_offset, bytes)` for each piece of a row's first `row_bytes`.
+template <class Copy>
+void for_each_piece(Index block_bytes, Index lane, Index row_bytes, const Copy& copy) {
+  const Index lead = block_bytes % kWord;
+  for (Index block = 0; block < row_bytes; block += block_bytes) {
+    if (lead != 0) copy(block, block * kPanel + lane * kHalfWord, kHalfWord);
+    const Index end = std::min(block + block_bytes, row_bytes);
+    Index at = block + lead;
+    for (; at + kWord <= end; at += kWord) copy(at, at * kPanel + lane * kWord, kWord);
+    if (at < end) copy(at, at * kPanel + lane * kWord, end - at);
+  }
+}
+
+}  // namespace
+
+Panels::Panels(const Array& matrix) : matrix_(&matrix) {
+  const FormatSpec* format = matrix.format;
+  if (format == nullptr) {
+    step_values_ = 1;
+    block_bytes_ = itemsize(matrix.dtype);
+  } else {
+    step_values_ = format->has_row_scales() ? kBlock : format->block_size;
+    block_bytes_ = format->code_bytes(step_values_);
+  }
+}
+
+void Panels::pack(Index panel, Index first_step, Index step_count, std::byte* out) const {
+  const Index stride = matrix_->format != nullptr ? matrix_->row_bytes()
+                                                  : matrix_->strides[0] * itemsize(matrix_->dtype);
+  const Index rows = std::min(kPanel, matrix_->shape[0] - panel * kPanel);
+  const Index skipped = first_step * block_bytes_;
+  const Index row_bytes = std::min(step_count * block_bytes_, matrix_->row_bytes() - skipped);
+  const std::byte* source = matrix_->data() + panel * kPanel * stride + skipped;
+
+  if (rows < kPanel || row_bytes < step_count * block_bytes_) {
+    std::memset(out, 0, static_cast<std::size_t>(step_count * step_bytes()));
+  } else if (block_bytes_ % kWord == 0) {
+    kernels().interleave(source, stride, row_bytes / kWord, out);
+    return;
+  }
+  for (Index lane = 0; lane < rows; ++lane) {
+    const std::byte* row = source + lane * stride;
+    for_each_piece(block_bytes_, lane, row_bytes, [row, out](Index from, Index to, Index bytes) {
+      std::memcpy(out + to, row + from, static_cast<std::size_t>(bytes));
+    });
+  }
+}
+
+void Panels::unpack_row(Index row, std::byte* out) const {
+  const std::byte* panel = matrix_->data() + offset(row / kPanel, 0);
+  for_each_piece(block_bytes_, row % kPanel, matrix_->row_bytes(),
+                 [panel, out](Index to, Index from, Index bytes) {
+                   std::memcpy(out + to, panel + from, static_cast<std::size_t>(bytes));
+                 });
+}
+
+const WeightKernels* Panels::weight_kernels() const {
+  const Kernels& table = kernels();
+  if (matrix_->format == nullptr) {
+    if (matrix_->dtype == DType::kFloat32) return &table.f32;
+    return matrix_->dtype == DType::kFloat16 ? &table.f16 : &table.bf16;
+  }
+  const std::string_view name = matrix_->format->name;
+  if (name == "q4_0") return &table.q4_0;
+  if (name == "q8_0") return &table.q8_0;
+  return name == "int8" ? &table.int8 : nullptr;
+}
+
+void run(const primitive::Pack& /*params*/, Arrays in, Arrays out) {
+  const Array& matrix = *in[0];
+  const Panels panels(matrix);
+  parallel_ranges(panels.count(), kPanel * matrix.shape[1], [&](Index begin, Index end) {
+    for (Index panel = begin; panel < end; ++panel) {
+      panels.pack(panel, 0, panels.steps(), out[0]->data() + panels.offset(panel, 0));
+    }
+  });
+  if (matrix.buffer->file_backed) {
+    release_file_pages(matrix.data(), matrix.shape[0] * matrix.row_bytes());
+  }
+}
+
+void run(const primitive::Unpack& /*params*/, Arrays in, Arrays out) {
+  const Array& matrix = *in[0];
+  const Panels panels(matrix);
+  parallel_ranges(matrix.shape[0], matrix.shape[1], [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      panels.unpack_row(row, out[0]->data() + row * matrix.row_bytes());
+    }
+  });
+}
+
+}  // namespace nybble::cpu

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "backends/array.h"
+#include "backends/cpu/kernels.h"
+
+namespace nybble::cpu {
+
+/// The CPU's packed layout of a matrix [N, K], which is the same for every instruction set.
+///
+/// Rows are grouped in panels of kPanel, and a panel is cut along K into steps of one block. In a
+/// step the rows' blocks are interleaved: a leading 16-bit value of each row (a scale, or the
+/// float itself), then the rest in 4-byte words. Rows and values past the edge are zero bytes.
+class Panels {
+ public:
+  /// `matrix` is quantized, float32, float16 or bfloat16; packed or not. It must outlive this.
+  explicit Panels(const Array& matrix);
+
+  Index count() const { return ceil_div(matrix_->shape[0], kPanel); }
+  Index steps() const { return ceil_div(matrix_->shape[1], step_values_); }
+  Index step_values() const { return step_values_; }
+  Index step_bytes() const { return kPanel * block_bytes_; }
+  Index bytes() const { return count() * steps() * step_bytes(); }
+
+  /// Where a step starts, in bytes from the first panel.
+  Index offset(Index panel, Index step) const { return (panel * steps() + step) * step_bytes(); }
+
+  /// Packs some steps of one panel of an unpacked matrix whose rows are contiguous.
+  void pack(Index panel, Index first_step, Index step_count, std::byte* out) const;
+
+  /// Writes one row of a packed matrix as it was before packing.
+  void unpack_row(Index row, std::byte* out) const;
+
+  /// The fast paths for this kind of matrix, or null if its format has none.
+  const WeightKernels* weight_kernels() const;
+
+ private:
+  const Array* matrix_;
+  Index step_values_;
+  Index block_bytes_;
+};
+
+}  // namespace nybble::cpu

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "backends/backend.h"
+
+// The CPU's kernel for each primitive.
+namespace nybble::cpu {
+
+void run(const primitive::Copy& /*params*/, Arrays in, Arrays out);
+void run(const primitive::Unary& params, Arrays in, Arrays out);
+void run(const primitive::Binary& params, Arrays in, Arrays out);
+
+void run(const primitive::Quantize& params, Arrays in, Arrays out);
+void run(const primitive::Dequantize& /*params*/, Arrays in, Arrays out);
+void run(const primitive::Pack& /*params*/, Arrays in, Arrays out);
+void run(const primitive::Unpack& /*params*/, Arrays in, Arrays out);
+void run(const primitive::GatherRows& /*params*/, Arrays in, Arrays out);
+
+void run(const primitive::Matmul& /*params*/, Arrays in, Arrays out);
+void run(const primitive::Linear& params, Arrays in, Arrays out);
+
+void run(const primitive::Norm& params, Arrays in, Arrays out);
+void run(const primitive::Softmax& /*params*/, Arrays in, Arrays out);
+void run(const primitive::Rope& params, Arrays in, Arrays out);
+void run(const primitive::CacheAppend& params, Arrays in, Arrays out);
+void run(const primitive::Attention& params, Arrays in, Arrays out);
+
+}  // namespace nybble::cpu

@@ -1,0 +1,99 @@
+#include "backends/cpu/weight.h"
+
+#include <algorithm>
+#include <array>
+
+#include "backends/cpu/blocked.h"
+#include "backends/cpu/dense_panel.h"
+#include "backends/cpu/row_reader.h"
+
+namespace nybble::cpu {
+
+Weight::Weight(const Array& matrix, const Array* bias, const Array& out, Activations activations)
+    : matrix_(&matrix),
+      bias_(bias != nullptr ? bias->data<float>() : nullptr),
+      out_(out.data<float>()),
+      panels_(matrix),
+      kernels_(panels_.weight_kernels()) {
+  if (kernels_ == nullptr) return;
+  if (activations == Activations::kInt8 && kernels_->integer.expand != nullptr) {
+    integer_ = &kernels_->integer;
+  }
+  stream_ = integer_ != nullptr ? integer_->stream : kernels_->float_stream;
+}
+
+const void* Weight::load_panel(Index panel, Index first_step, Index steps,
+                               std::byte* scratch) const {
+  if (integer_ == nullptr) return load_floats(panel, first_step, steps, scratch);
+  alignas(64) std::byte packed[kChunkBytes];
+  integer_->expand(packed_steps(panel, first_step, steps, packed), steps, scratch);
+  return scratch;
+}
+
+const std::byte* Weight::packed_steps(Index panel, Index first_step, Index steps,
+                                      std::byte* scratch) const {
+  if (matrix_->packed) return matrix_->data() + panels_.offset(panel, first_step);
+  panels_.pack(panel, first_step, steps, scratch);
+  return scratch;
+}
+
+const void* Weight::load_floats(Index panel, Index first, Index count, std::byte* scratch) const {
+  const Array& w = *matrix_;
+  if (w.is_plain()) {
+    const Matrix matrix{w.data(), w.dtype, w.shape[0], w.shape[1], w.strides[0], w.strides[1]};
+    load_dense_panel(matrix, panel, first, count, DType::kFloat32, scratch);
+  } else if (!w.packed) {
+    decode_floats(panel, first, count, scratch);
+  } else {
+    const std::byte* packed = w.data() + panels_.offset(panel, first / panels_.step_values());
+    if (kernels_->to_floats == nullptr) return packed;
+    std::array<float, kPanel> scales{};
+    if (w.scales) {
+      const Index top = panel * kPanel;
+      std::copy_n(w.scales->data<float>() + top, std::min(kPanel, w.shape[0] - top),
+                  scales.begin());
+    }
+    kernels_->to_floats(packed, ceil_div(count, panels_.step_values()), scales.data(),
+                        reinterpret_cast<float*>(scratch));
+  }
+  return scratch;
+}
+
+// The path that any format has, through its codec alone.
+void Weight::decode_floats(Index panel, Index first, Index count, std::byte* out) const {
+  const Array& w = *matrix_;
+  const Index top = panel * kPanel;
+  const Index rows = std::min(kPanel, w.shape[0] - top);
+  alignas(64) float values[kChunkBytes / sizeof(float)];
+  for (Index row = 0; row < rows; ++row) {
+    w.format->codec.decode({w.data() + (top + row) * w.row_bytes(), row_scales(w, top + row)},
+                           first, {values + row * count, static_cast<std::size_t>(count)});
+  }
+  const Matrix decoded{
+      reinterpret_cast<std::byte*>(values), DType::kFloat32, rows, count, count, 1};
+  load_dense_panel(decoded, 0, 0, count, DType::kFloat32, out);
+}
+
+void Weight::stream(const void* row, Index first_panel, Index count, void* sums) const {
+  stream_(row, {matrix_->data() + panels_.offset(first_panel, 0), count, panels_.steps()}, sums);
+}
+
+void Weight::store(Index row, Index first, Index count, const void* sums, float row_scale) const {
+  const Index width = matrix_->shape[0];
+  count = std::min(count, width - first);
+  float* out = out_ + row * width + first;
+  if (integer_ != nullptr && !has_blocks()) {
+    const auto* exact = static_cast<const std::int32_t*>(sums);
+    const float* scales = matrix_->scales->data<float>() + first;
+    for (Index i = 0; i < count; ++i) out[i] = static_cast<float>(exact[i]) * row_scale * scales[i];
+  } else if (count == kPanel) {
+    std::copy_n(static_cast<const float*>(sums), kPanel, out);  // A fixed size needs no call.
+  } else {
+    std::copy_n(static_cast<const float*>(sums), count, out);
+  }
+  if (bias_ != nullptr) {
+    for (Index i = 0; i < count; ++i) out[i] += bias_[first + i];
+  }
+}
+
+}  // namespace nybble::cpu

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "core/integers.h"
+#include "formats/format_spec.h"
+#include "nybble/options.h"
+#include "nybble/shape.h"
+
+// What a back end can be asked to run. Each comment is a kernel's contract, as
+// "inputs -> outputs", with optional inputs in brackets. The op has validated them. Unless the
+// comment says otherwise, inputs are plain and may be strided, and outputs are contiguous, not
+// empty, and overlap no input.
+namespace nybble::primitive {
+
+/// x -> y. Broadcasts and converts x. y may be strided.
+struct Copy {};
+
+enum class UnaryOp : std::uint8_t { kSin, kCos, kSilu, kGelu, kGeluTanh };
+
+/// x -> y.
+struct Unary {
+  UnaryOp op;
+};
+
+enum class BinaryOp : std::uint8_t { kAdd, kMultiply, kSwiglu };
+
+/// a, b -> y. a and b share a dtype and broadcast to y. y may be strided, and may be a itself.
+struct Binary {
+  BinaryOp op;
+};
+
+/// x -> quantized y.
+struct Quantize {
+  EncodeRule rule;
+};
+
+/// x, quantized or packed -> plain y of any float dtype.
+struct Dequantize {};
+
+/// Contiguous or quantized matrix -> the same, packed.
+struct Pack {};
+
+/// Packed matrix -> the same, unpacked.
+struct Unpack {};
+
+/// table [V, D] in any layout, contiguous int64 ids [...] -> [..., D].
+/// Raises IndexError for an id outside [0, V).
+struct GatherRows {};
+
+/// a [..., M, K], b [..., K, N] -> [..., M, N]. Batch axes are equal and dtypes are too, except
+/// that int8 operands give int32.
+struct Matmul {};
+
+/// x [..., K], then pairs of w [N, K] in any layout and [bias [N]] -> [..., N] for each pair.
+/// All but the weights are contiguous float32.
+struct Linear {
+  Activations activations;
+};
+
+/// x [..., n], [weight [n]], [bias [n]] -> y. All are contiguous float32.
+struct Norm {
+  float eps;
+  bool centered;  ///< Layer norm if true, RMS norm if false.
+};
+
+/// x -> y, along the last axis. Both are contiguous float32.
+struct Softmax {};
+
+/// x [..., S, H, D], cos and sin [S, R / 2] -> y. All are contiguous float32.
+struct Rope {
+  RopePairing pairing;
+};
+
+/// Keys lie in groups of this many positions, and value rows are padded to a multiple of it.
+inline constexpr Index kCacheGroup = 16;
+
+/// k [B, S, H, D], v [B, S, H, Dv], contiguous float32 -> positions from `position` of the float16
+/// or float32 caches keys [B, H, capacity / 16, D, 16] and values [B, H, capacity, padded Dv].
+struct CacheAppend {
+  Index position;
+};
+
+/// q [B, R, Hq, D], keys and values as above, [mask [B, Hq, R, length]] -> [B, R, Hq, Dv].
+/// q and the result are contiguous float32; the mask is float32 or bool.
+struct Attention {
+  Index length;
+  float scale;
+  bool causal;
+};
+
+// Views have no kernel. They are listed so that a recorded graph can name them.
+
+struct Reshape {};
+struct Broadcast {};
+struct Transpose {
+  Axes order;
+};
+struct Slice {
+  Index axis;
+  Index start;
+  Index step;
+};
+
+}  // namespace nybble::primitive
+
+namespace nybble {
+
+using Primitive =
+    std::variant<primitive::Copy, primitive::Unary, primitive::Binary, primitive::Quantize,
+                 primitive::Dequantize, primitive::Pack, primitive::Unpack, primitive::GatherRows,
+                 primitive::Matmul, primitive::Linear, primitive::Norm, primitive::Softmax,
+                 primitive::Rope, primitive::CacheAppend, primitive::Attention, primitive::Reshape,
+                 primitive::Broadcast, primitive::Transpose, primitive::Slice>;
+
+}  // namespace nybble

@@ -1,0 +1,74 @@
+#include <cmath>
+
+#include "nybble/ops/layers.h"
+#include "nybble/ops/math.h"
+#include "ops/checks.h"
+
+namespace nybble {
+namespace {
+
+const Op kRope{.name = "rope"};
+
+void check_heads(const Tensor& x) {
+  if (x.ndim() < 3)
+    throw ShapeError(message("rope: got x ", x.shape(), "; expected [..., S, H, D]"));
+  require_floating("rope", "x", x.dtype());
+}
+
+std::vector<double> frequencies(Index pairs, Index frequency_dims, double base) {
+  if (!std::isfinite(base) || base <= 0 || pairs < 0 || (frequency_dims <= 0 && pairs > 0)) {
+    throw ValueError(
+        message("rope: got base ", base, " and ", frequency_dims, " dims; both must be positive"));
+  }
+  std::vector<double> result(static_cast<std::size_t>(pairs));
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    result[i] = std::pow(base, -2 * static_cast<double>(i) / static_cast<double>(frequency_dims));
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<double> rope_frequencies(Index dims, double base) {
+  return frequencies(dims / 2, dims, base);
+}
+
+RopeAngles rope_angles(const Tensor& positions, const std::vector<double>& frequencies,
+                       DType dtype) {
+  if (positions.ndim() != 1) {
+    throw ShapeError(message("rope: got positions ", positions.shape(), "; expected [S]"));
+  }
+  require_integer("rope", "positions", positions.dtype());
+  const Tensor angles =
+      reshape(positions, {positions.size(), 1}) * tensor(frequencies).to(positions.device());
+  return {cos(angles).cast(dtype), sin(angles).cast(dtype)};
+}
+
+Tensor rope(const Tensor& x, const RopeAngles& angles, RopePairing pairing) {
+  check_heads(x);
+  const Shape& table = angles.cos.shape();
+  if (table.size() != 2 || table != angles.sin.shape() || table[0] != x.shape(-3) ||
+      2 * table[1] > x.shape(-1)) {
+    throw ShapeError(message("rope: got x ", x.shape(), " and angles ", table,
+                             "; expected [..., S, H, D] and S positions of at most D / 2 pairs"));
+  }
+  const DType dtype = DType::kFloat32;
+  return dispatch(kRope, primitive::Rope{pairing},
+                  {dense(x, dtype), dense(angles.cos, dtype), dense(angles.sin, dtype)},
+                  {x.shape(), dtype})
+      .cast(x.dtype());
+}
+
+Tensor rope(const Tensor& x, const Tensor& positions, const RopeOptions& options) {
+  check_heads(x);
+  const Index dims = options.dims.value_or(x.shape(-1));
+  if (dims < 0 || dims % 2 != 0 || dims > x.shape(-1)) {
+    throw ShapeError(message("rope: cannot turn ", dims, " values of a head of ", x.shape(-1),
+                             "; dims must be even and at most that"));
+  }
+  const std::vector<double> rates =
+      frequencies(dims / 2, options.frequency_dims.value_or(dims), options.base);
+  return rope(x, rope_angles(positions, rates, widened(x.dtype())), options.pairing);
+}
+
+}  // namespace nybble

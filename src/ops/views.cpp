@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <numeric>
+
+#include "nybble/ops/shape.h"
+#include "ops/checks.h"
+
+namespace nybble {
+namespace {
+
+const Op kReshape{.name = "reshape"};
+const Op kTranspose{.name = "transpose"};
+const Op kSlice{.name = "slice"};
+const Op kBroadcast{.name = "broadcast_to"};
+
+Tensor plain(const Tensor& x) { return array_of(x).is_plain() ? x : x.dequantize(); }
+
+Shape infer_shape(const Tensor& x, Shape shape) {
+  const Shape given = shape;
+  auto* unknown = std::ranges::find(shape, -1);
+  if (unknown != shape.end()) *unknown = 1;
+  check_shape("reshape", shape);
+  const Index known = element_count(shape);
+  if (unknown != shape.end() && known > 0) *unknown = x.size() / known;
+  if (element_count(shape) != x.size() || (unknown != shape.end() && known == 0)) {
+    throw ShapeError(message("reshape: cannot arrange the ", x.size(), " elements of ", x.shape(),
+                             " as ", given));
+  }
+  return shape;
+}
+
+// The rows of quantized `array` from `first_row` on, as `shape`.
+Array quantized_rows(Array array, Index first_row, const Shape& shape) {
+  array.offset += first_row * array.row_bytes();
+  array.shape = shape;
+  array.strides = row_major_strides(shape);
+  if (array.scales) {
+    Array scales = *array.scales;
+    scales.offset += first_row * itemsize(scales.dtype);
+    scales.shape = Shape(shape.begin(), shape.end() - 1);
+    scales.strides = row_major_strides(scales.shape);
+    array.scales = std::make_shared<Array>(std::move(scales));
+  }
+  return array;
+}
+
+bool has_quantized_rows(const Tensor& x) { return x.format() && !x.is_packed(); }
+
+}  // namespace
+
+Tensor reshape(const Tensor& x, const Shape& shape) {
+  Shape target = infer_shape(x, shape);
+  if (has_quantized_rows(x) && !target.empty() && target.back() == x.shape().back() &&
+      x.size() > 0) {
+    return dispatch_view(kReshape, primitive::Reshape{}, x, quantized_rows(array_of(x), 0, target));
+  }
+  const Tensor source = plain(x);
+  std::optional<Strides> strides = reshaped_strides(source.shape(), source.strides(), target);
+  if (!strides) return reshape(contiguous(source), target);
+  Array view = array_of(source);
+  view.shape = std::move(target);
+  view.strides = std::move(*strides);
+  return dispatch_view(kReshape, primitive::Reshape{}, source, std::move(view));
+}
+
+Tensor transpose(const Tensor& x, const std::optional<Axes>& order) {
+  Axes axes = Axes::filled(x.ndim(), 0);
+  std::iota(std::reverse_iterator(axes.end()), std::reverse_iterator(axes.begin()), 0);
+  if (order) axes = normalize_axes("transpose", *order, x.ndim());
+  if (axes.size() != x.ndim()) {
+    throw ShapeError(message("transpose: got axes ", axes, " for shape ", x.shape(),
+                             "; expected each axis once"));
+  }
+  const Tensor source = plain(x);
+  Array view = array_of(source);
+  for (Index i = 0; i < axes.size(); ++i) {
+    view.shape[i] = source.shape()[axes[i]];
+    view.strides[i] = source.strides()[axes[i]];
+  }
+  return dispatch_view(kTranspose, primitive::Transpose{axes}, source, std::move(view));
+}
+
+Tensor slice(const Tensor& x, Index axis, Index start, Index limit, Index step) {
+  axis = normalize_axis("slice", axis, x.ndim());
+  Shape shape = x.shape();
+  if (start < 0 || start > limit || limit > shape[axis] || step <= 0) {
+    throw IndexError(message("slice: got ", start, ":", limit, ":", step, " on axis ", axis, " of ",
+                             shape, "; expected 0 <= start <= limit <= size and step > 0"));
+  }
+  shape[axis] = start == limit ? 0 : (limit - start - 1) / step + 1;
+  if (shape[axis] <= 1) step = 1;
+  const primitive::Slice params{axis, start, step};
+  if (has_quantized_rows(x) && axis == 0 && x.ndim() > 1 && step == 1 && x.size() > 0) {
+    const Index first_row = start * (row_count(x.shape()) / x.shape()[0]);
+    return dispatch_view(kSlice, params, x, quantized_rows(array_of(x), first_row, shape));
+  }
+  const Tensor source = plain(x);
+  Array view = array_of(source);
+  view.shape = shape;
+  if (view.size() > 0) view.offset += start * view.strides[axis] * itemsize(view.dtype);
+  view.strides[axis] *= step;
+  return dispatch_view(kSlice, params, source, std::move(view));
+}
+
+Tensor broadcast_to(const Tensor& x, const Shape& shape) {
+  check_shape("broadcast_to", shape);
+  if (!broadcasts_to(x.shape(), shape)) {
+    throw ShapeError(message("broadcast_to: cannot repeat ", x.shape(), " over ", shape,
+                             "; from the last axis, each size must be equal or 1"));
+  }
+  if (x.shape() == shape) return x;
+  const Tensor source = plain(x);
+  Array view = array_of(source);
+  view.strides = broadcast_strides(view.shape, view.strides, shape);
+  view.shape = shape;
+  return dispatch_view(kBroadcast, primitive::Broadcast{}, source, std::move(view));
+}
+
+}  // namespace nybble

@@ -1,0 +1,118 @@
+#include "nybble/tensor.h"
+
+#include <cstring>
+
+#include "backends/backend.h"
+#include "core/message.h"
+#include "tensor/tensor_impl.h"
+
+namespace nybble {
+namespace {
+
+Index stored_bytes(const Array& array, const Backend& backend) {
+  if (array.packed) return backend.packed_bytes(array);
+  if (array.format != nullptr) return row_count(array.shape) * array.row_bytes();
+  return array.size() * itemsize(array.dtype);
+}
+
+void check_strides(const Shape& shape, const Strides& strides, DType dtype) {
+  bool valid = strides.size() == shape.size();
+  Index reach = 0;
+  for (Index axis = 0; valid && axis < shape.size(); ++axis) {
+    Index span = 0;
+    valid = !__builtin_mul_overflow(strides[axis], shape[axis] * itemsize(dtype), &span) &&
+            span != INT64_MIN && !__builtin_add_overflow(reach, std::abs(span), &reach);
+  }
+  if (!valid) {
+    throw ShapeError(message("from_memory: got strides ", strides, " for shape ", shape,
+                             "; expected one for each axis, within the address space"));
+  }
+}
+
+}  // namespace
+
+Array allocate_array(std::string_view op, const TensorSpec& spec, Backend& backend) {
+  check_shape(op, spec.shape);
+  Array array{.shape = spec.shape,
+              .strides = row_major_strides(spec.shape),
+              .dtype = spec.dtype,
+              .packed = spec.packed,
+              .format = spec.format};
+  array.buffer = backend.allocate(stored_bytes(array, backend));
+  if (spec.format != nullptr && spec.format->has_row_scales()) {
+    Shape rows = spec.shape;
+    rows.pop_back();
+    array.scales = std::make_shared<Array>(allocate_array(op, {rows, DType::kFloat32}, backend));
+  }
+  return array;
+}
+
+Tensor wrap(Array array) { return Tensor(std::make_shared<TensorImpl>(std::move(array))); }
+
+TensorImpl& Tensor::impl() const {
+  if (!impl_) throw ValueError("the tensor is undefined: it was never assigned, or was moved from");
+  return *impl_;
+}
+
+const Shape& Tensor::shape() const { return impl().array.shape; }
+Index Tensor::shape(Index axis) const { return shape()[normalize_axis("shape", axis, ndim())]; }
+const Strides& Tensor::strides() const { return impl().array.strides; }
+Index Tensor::size() const { return impl().array.size(); }
+DType Tensor::dtype() const { return impl().array.dtype; }
+Device Tensor::device() const { return Device(*impl().array.buffer->backend); }
+bool Tensor::is_contiguous() const { return is_row_major(shape(), strides()); }
+bool Tensor::is_packed() const { return impl().array.packed; }
+
+Index Tensor::nbytes() const {
+  const Array& array = impl().array;
+  const Backend& backend = *array.buffer->backend;
+  return stored_bytes(array, backend) + (array.scales ? stored_bytes(*array.scales, backend) : 0);
+}
+
+std::optional<Format> Tensor::format() const {
+  const FormatSpec* spec = impl().array.format;
+  return spec != nullptr ? std::optional(Format(*spec)) : std::nullopt;
+}
+
+const void* Tensor::data() const {
+  const Array& array = impl().array;
+  if (!array.is_plain()) {
+    throw FormatError("data: the tensor is quantized or packed; dequantize it, or read its codes");
+  }
+  if (array.buffer->backend != &cpu_backend()) {
+    throw DeviceError(message("data: the tensor is on ", device(), "; move it to the cpu first"));
+  }
+  return array.data();
+}
+
+Tensor from_memory(void* pointer, DType dtype, const Shape& shape, MemoryOptions options) {
+  // First, so that the deleter runs if a check fails.
+  std::shared_ptr<Buffer> buffer = borrow_host_memory(pointer, std::move(options.deleter));
+  buffer->read_only = options.read_only;
+  buffer->file_backed = options.file_backed && options.read_only;
+
+  check_shape("from_memory", shape);
+  const Strides strides = options.strides.value_or(row_major_strides(shape));
+  check_strides(shape, strides, dtype);
+  const Index alignment = itemsize(dtype) / (is_complex(dtype) ? 2 : 1);
+  if (element_count(shape) > 0 &&
+      (pointer == nullptr || reinterpret_cast<std::uintptr_t>(pointer) % alignment != 0)) {
+    throw ValueError(message("from_memory: got address ", pointer, "; ", dtype,
+                             " needs a non-null multiple of ", alignment));
+  }
+  return wrap({.buffer = std::move(buffer), .shape = shape, .strides = strides, .dtype = dtype});
+}
+
+Tensor from_bytes(const void* source, Index count, DType dtype, const Shape& shape, Device device) {
+  check_shape("tensor", shape);
+  if (count != element_count(shape)) {
+    throw ShapeError(message("tensor: got ", count, " values for shape ", shape, "; expected ",
+                             element_count(shape)));
+  }
+  Array array = allocate_array("tensor", {shape, dtype}, cpu_backend());
+  if (count > 0)
+    std::memcpy(array.data(), source, static_cast<std::size_t>(count * itemsize(dtype)));
+  return wrap(std::move(array)).to(device);
+}
+
+}  // namespace nybble
