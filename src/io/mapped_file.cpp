@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <utility>
+
 #include "core/message.h"
 #include "io/file.h"
 #include "nybble/error.h"
@@ -9,7 +11,7 @@
 namespace nybble {
 
 struct MappedFile::Mapping {
-  explicit Mapping(const std::filesystem::path& file_path) : path(file_path) {
+  explicit Mapping(std::filesystem::path file_path) : path(std::move(file_path)) {
     const File file(path, File::Mode::kRead);
     size = static_cast<std::size_t>(file.size());
     if (size == 0) throw IoError(message(path.string(), ": the file is empty"));

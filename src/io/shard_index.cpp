@@ -12,7 +12,7 @@ namespace {
 bool stays_inside_folder(const std::string& name) {
   const std::filesystem::path path(name);
   return path.has_filename() && path.is_relative() && name.find('\0') == std::string::npos &&
-         std::none_of(path.begin(), path.end(), [](const auto& part) { return part == ".."; });
+         std::ranges::none_of(path, [](const auto& part) { return part == ".."; });
 }
 
 }  // namespace
