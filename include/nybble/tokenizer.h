@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace nybble {
@@ -59,10 +60,14 @@ class Tokenizer {
   std::string apply_chat_template(const std::vector<Message>& messages,
                                   const ChatOptions& options = {}) const;
 
-  /// One more than the largest id.
+  /// The ids of `apply_chat_template`'s text, so a first token that it writes is not added again.
+  std::vector<Token> encode_chat(const std::vector<Message>& messages,
+                                 const ChatOptions& options = {}) const;
+
+  /// One more than the largest id. A model may pad its own vocabulary beyond this.
   std::int64_t vocabulary_size() const;
 
-  /// The ids that end a text or a turn.
+  /// The ids that end a text or a turn, gathered from all of the model's files, in rising order.
   const std::vector<Token>& end_tokens() const;
 
  private:

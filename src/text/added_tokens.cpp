@@ -1,0 +1,58 @@
+#include "text/added_tokens.h"
+
+#include <utility>
+
+#include "text/unicode.h"
+
+namespace nybble::text {
+namespace {
+
+bool touches_word(std::string_view before, std::string_view after) {
+  return (!before.empty() && is_word_character(last_character(before))) ||
+         (!after.empty() && is_word_character(first_character(after)));
+}
+
+}  // namespace
+
+void AddedTokenMatcher::add(AddedToken token) {
+  if (token.content.empty()) return;
+  by_first_byte_[static_cast<unsigned char>(token.content.front())].push_back(std::move(token));
+}
+
+const AddedToken* AddedTokenMatcher::longest_prefix_of(std::string_view text) const {
+  const AddedToken* longest = nullptr;
+  for (const AddedToken& token : by_first_byte_[static_cast<unsigned char>(text.front())]) {
+    const bool is_longer = longest == nullptr || token.content.size() > longest->content.size();
+    if (is_longer && text.starts_with(token.content)) longest = &token;
+  }
+  return longest;
+}
+
+void AddedTokenMatcher::split(std::string_view text, std::vector<Token>& ids,
+                              const OnPiece& on_text) const {
+  std::size_t done = 0;
+  for (std::size_t position = 0; position < text.size();) {
+    const std::size_t begin = position;
+    const AddedToken* token = longest_prefix_of(text.substr(begin));
+    position += token == nullptr ? 1 : token->content.size();
+    if (token == nullptr) continue;
+
+    const std::string_view after = text.substr(position);
+    if (token->single_word && touches_word(text.substr(0, begin), after)) continue;
+
+    // A token may begin inside the white space that the previous one swallowed.
+    if (token->lstrip && position <= done) continue;
+    std::string_view before = begin > done ? text.substr(done, begin - done) : "";
+    if (token->lstrip) before = strip_right(before, is_space);
+    if (!before.empty()) on_text(before);
+    ids.push_back(token->id);
+    if (!token->rstrip) {
+      done = position;
+    } else if (position > done) {
+      done = text.size() - strip_left(after, is_space).size();
+    }
+  }
+  if (done < text.size()) on_text(text.substr(done));
+}
+
+}  // namespace nybble::text

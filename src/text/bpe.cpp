@@ -1,0 +1,125 @@
+#include "text/bpe.h"
+
+#include <algorithm>
+#include <queue>
+#include <utility>
+
+#include "core/message.h"
+#include "nybble/error.h"
+#include "text/unicode.h"
+
+namespace nybble::text {
+namespace {
+
+std::uint64_t pair_key(Token left, Token right) {
+  return static_cast<std::uint64_t>(left) << 32 | static_cast<std::uint32_t>(right);
+}
+
+// Marks a position whose token was merged into its left neighbour. No merge mentions it.
+constexpr Token kMergedAway = -1;
+
+}  // namespace
+
+Token checked_token(std::int64_t id) {
+  constexpr std::int64_t kLimit = 1 << 22;
+  if (id < 0 || id >= kLimit) {
+    throw FormatError(message("got token id ", id, "; expected 0 to ", kLimit - 1));
+  }
+  return static_cast<Token>(id);
+}
+
+Bpe::Bpe(Vocabulary vocabulary, const BpeOptions& options)
+    : vocabulary_(std::move(vocabulary)), options_(options) {
+  merges_.reserve(vocabulary_.size());
+}
+
+void Bpe::add_merge(std::string_view left, std::string_view right) {
+  const auto id_of = [&](std::string_view spelling) {
+    if (const std::optional<Token> id = find(spelling)) return *id;
+    throw FormatError(message("the merge '", left, " ", right, "' needs '", spelling,
+                              "', which is not in the vocabulary"));
+  };
+  const std::uint64_t key = pair_key(id_of(left), id_of(right));
+  merges_[key] = {.rank = next_rank_++, .result = id_of(std::string(left).append(right))};
+}
+
+void Bpe::add_merge(std::string_view pair) {
+  if (std::ranges::count(pair, ' ') != 1) {
+    throw FormatError(message("got the merge '", pair, "'; expected two tokens and one space"));
+  }
+  const std::size_t space = pair.find(' ');
+  add_merge(pair.substr(0, space), pair.substr(space + 1));
+}
+
+std::optional<Token> Bpe::find(std::string_view spelling) const {
+  const auto entry = vocabulary_.find(spelling);
+  return entry == vocabulary_.end() ? std::nullopt : std::optional(entry->second);
+}
+
+const Bpe::Merge* Bpe::find_merge(Token left, Token right) const {
+  const auto entry = merges_.find(pair_key(left, right));
+  return entry == merges_.end() ? nullptr : &entry->second;
+}
+
+std::vector<Token> Bpe::characters_of(std::string_view word) const {
+  std::vector<Token> tokens;
+  tokens.reserve(word.size());
+  bool after_unknown = false;
+  for_each_character(word, [&](std::string_view character) {
+    const std::optional<Token> id = find(character);
+    if (id) {
+      tokens.push_back(*id);
+    } else if (options_.unknown && !(options_.fuse_unknown && after_unknown)) {
+      tokens.push_back(*options_.unknown);
+    }
+    after_unknown = !id;
+  });
+  return tokens;
+}
+
+void Bpe::encode(std::string_view word, std::vector<Token>& ids) const {
+  if (const auto whole = options_.ignore_merges ? find(word) : std::nullopt) {
+    ids.push_back(*whole);
+    return;
+  }
+
+  // The tokens form a linked list, so a merge moves nothing.
+  std::vector<Token> tokens = characters_of(word);
+  const std::ptrdiff_t count = std::ssize(tokens);
+  struct Links {
+    std::ptrdiff_t previous, next;
+  };
+  std::vector<Links> links(count);
+  for (std::ptrdiff_t i = 0; i < count; ++i) links[i] = {i - 1, i + 1};
+
+  const auto merge_at = [&](std::ptrdiff_t left) -> const Merge* {
+    if (left < 0 || links[left].next == count) return nullptr;
+    return find_merge(tokens[left], tokens[links[left].next]);
+  };
+
+  // Lowest rank first, then leftmost.
+  using Candidate = std::pair<std::int32_t, std::ptrdiff_t>;
+  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
+  const auto propose = [&](std::ptrdiff_t left) {
+    if (const Merge* merge = merge_at(left)) candidates.emplace(merge->rank, left);
+  };
+  for (std::ptrdiff_t i = 0; i < count; ++i) propose(i);
+
+  while (!candidates.empty()) {
+    const auto [rank, left] = candidates.top();
+    candidates.pop();
+    const Merge* merge = merge_at(left);
+    if (merge == nullptr || merge->rank != rank) continue;  // One of the pair has merged since.
+
+    const std::ptrdiff_t right = links[left].next;
+    tokens[left] = merge->result;
+    tokens[right] = kMergedAway;
+    links[left].next = links[right].next;
+    if (links[left].next < count) links[links[left].next].previous = left;
+    propose(links[left].previous);
+    propose(left);
+  }
+  for (std::ptrdiff_t i = 0; i < count; i = links[i].next) ids.push_back(tokens[i]);
+}
+
+}  // namespace nybble::text

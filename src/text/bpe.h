@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "nybble/tokenizer.h"
+
+namespace nybble::text {
+
+/// `id` as a token.
+/// @throws FormatError if it is negative, or so large that no table should be sized by it.
+Token checked_token(std::int64_t id);
+
+struct BpeOptions {
+  /// A word that is in the vocabulary is one token, whatever the merges would make of it.
+  bool ignore_merges = false;
+  /// Stands for a character outside the vocabulary. Without it, such a character is dropped.
+  std::optional<Token> unknown;
+  /// A run of unknown characters is one token.
+  bool fuse_unknown = false;
+};
+
+/// Byte-pair encoding: a word starts as characters, and neighbours merge in order of rank.
+class Bpe {
+ public:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  using Vocabulary = std::unordered_map<std::string, Token, Hash, std::equal_to<>>;
+
+  Bpe() = default;
+  Bpe(Vocabulary vocabulary, const BpeOptions& options);
+
+  /// Adds a merge that ranks after all earlier ones.
+  /// @throws FormatError if either part or their join is not in the vocabulary.
+  void add_merge(std::string_view left, std::string_view right);
+  /// The same, for a merge written as "left right".
+  void add_merge(std::string_view pair);
+
+  const Vocabulary& vocabulary() const { return vocabulary_; }
+  std::optional<Token> find(std::string_view spelling) const;
+
+  /// Appends the tokens of `word`, in O(n log n) time.
+  void encode(std::string_view word, std::vector<Token>& ids) const;
+
+ private:
+  struct Merge {
+    std::int32_t rank;
+    Token result;
+  };
+
+  std::vector<Token> characters_of(std::string_view word) const;
+  const Merge* find_merge(Token left, Token right) const;
+
+  Vocabulary vocabulary_;
+  BpeOptions options_;
+  std::unordered_map<std::uint64_t, Merge> merges_;
+  std::int32_t next_rank_ = 0;
+};
+
+}  // namespace nybble::text

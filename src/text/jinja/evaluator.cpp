@@ -1,0 +1,159 @@
+#include "text/jinja/evaluator.h"
+
+#include <span>
+#include <utility>
+
+#include "text/jinja/operators.h"
+
+namespace nybble::text::jinja {
+namespace {
+
+using Kind = Expression::Kind;
+
+Value make_dict(const Items& keys_and_values) {
+  Entries entries;
+  for (std::size_t i = 0; i < keys_and_values.size(); i += 2) {
+    entries.emplace_back(keys_and_values[i], keys_and_values[i + 1]);
+  }
+  return Value::dict(entries);
+}
+
+Value attribute(const Value& object, const std::string& name) {
+  // Jinja would give the method here, even for a dict that has such a key.
+  if (find_method(object, name) != nullptr) fail("unsupported: the method '", name, "' as a value");
+  return member_of(object, name);
+}
+
+Value call_method(const Value& object, const std::string& name, const Arguments& arguments) {
+  if (const Builtin method = find_method(object, name)) return method(object, arguments);
+  const Value member = member_of(object, name);
+  if (member.is(Type::kUndefined)) fail("unsupported method '", name, "' of ", object.describe());
+  return member.as_function()(arguments);
+}
+
+}  // namespace
+
+Value Scope::look_up(const std::string& name) const {
+  for (const Scope* scope = this; scope != nullptr; scope = scope->parent) {
+    const auto entry = scope->variables.find(name);
+    if (entry != scope->variables.end()) return entry->second;
+  }
+  return Value::undefined(name);
+}
+
+Evaluator::Level::Level(Evaluator& evaluator) : evaluator_(evaluator) {
+  constexpr int kMaxDepth = 300;  // Fits the 512 KiB stack of a thread on macOS.
+  if (evaluator.depth_ == kMaxDepth) fail("the template recurses too deeply");
+  evaluator.charge(0);
+  ++evaluator.depth_;
+}
+
+void Evaluator::charge(std::size_t bytes) {
+  constexpr std::size_t kBytesPerStep = 1024;
+  constexpr std::size_t kMaxSteps = 20'000'000;
+  steps_ += 1 + bytes / kBytesPerStep;
+  if (steps_ > kMaxSteps) fail("the template takes more than ", kMaxSteps, " steps");
+}
+
+Value Evaluator::evaluate(const Expression& expression, const Scope& scope) {
+  line_ = expression.line;
+  const Level level(*this);
+  return compute(expression, scope);
+}
+
+// The expressions that do not simply evaluate all of their operands.
+Value Evaluator::compute(const Expression& expression, const Scope& scope) {
+  const auto operand = [&](int index) { return evaluate(expression.operands[index], scope); };
+  switch (expression.kind) {
+    case Kind::kLiteral:
+      return expression.value;
+    case Kind::kVariable:
+      return scope.look_up(expression.name);
+    case Kind::kAnd:
+    case Kind::kOr: {
+      const Value left = operand(0);
+      return left.truthy() == (expression.kind == Kind::kOr) ? left : operand(1);
+    }
+    case Kind::kConditional:
+      return operand(operand(0).truthy() ? 1 : 2);
+    case Kind::kComparison:
+      return compare_chain(expression, scope);
+    case Kind::kCall:
+    case Kind::kMethod:
+    case Kind::kBuiltin:
+      return call(expression, scope);
+    default: {
+      Items operands;
+      for (const Expression& each : expression.operands) operands.push_back(evaluate(each, scope));
+      return operate(expression, operands);
+    }
+  }
+}
+
+Value Evaluator::operate(const Expression& expression, const Items& operands) {
+  switch (expression.kind) {
+    case Kind::kList:
+      return Value::list(operands);
+    case Kind::kTuple:
+      return Value::list(operands, Type::kTuple);
+    case Kind::kDict:
+      return make_dict(operands);
+    case Kind::kAttribute:
+      return attribute(operands[0], expression.name);
+    case Kind::kIndex:
+      if (operands[0].is(Type::kString)) charge(operands[0].size());
+      return member_of(operands[0], operands[1]);
+    case Kind::kSlice:
+      charge(operands[0].size());
+      return slice(operands[0], operands[1], operands[2], operands[3]);
+    case Kind::kNegate:
+      return negate(operands[0]);
+    case Kind::kNot:
+      return !operands[0].truthy();
+    case Kind::kArithmetic: {
+      Value result = calculate(expression.name, operands[0], operands[1]);
+      charge(result.size());
+      return result;
+    }
+    default:  // A name only labels its operand.
+      return operands[0];
+  }
+}
+
+bool Evaluator::compare_chain(const Expression& chain, const Scope& scope) {
+  Value left = evaluate(chain.operands[0], scope);
+  for (const Expression& link : std::span(chain.operands).subspan(1)) {
+    Value right = evaluate(link, scope);
+    charge(right.size());
+    if (!compare(link.name, left, right)) return false;
+    left = std::move(right);
+  }
+  return true;
+}
+
+Value Evaluator::call(const Expression& expression, const Scope& scope) {
+  const Expression& first = expression.operands[0];
+  const Value subject = evaluate(first, scope);
+  Arguments arguments{.callee = expression.kind == Kind::kCall ? first.name : expression.name};
+  for (const Expression& argument : std::span(expression.operands).subspan(1)) {
+    if (argument.kind == Kind::kNamed) {
+      arguments.keywords.emplace_back(argument.name, evaluate(argument, scope));
+    } else {
+      arguments.positional.push_back(evaluate(argument, scope));
+    }
+  }
+
+  Value result;
+  if (expression.kind == Kind::kBuiltin) {
+    result = expression.builtin(subject, arguments);
+  } else if (expression.kind == Kind::kMethod) {
+    result = call_method(subject, expression.name, arguments);
+  } else {
+    result = subject.as_function()(arguments);
+  }
+  // Templates ask for `messages | length` in every turn, which reads none of the messages.
+  charge(result.size() + (subject.is(Type::kString) ? subject.size() : 0));
+  return result;
+}
+
+}  // namespace nybble::text::jinja

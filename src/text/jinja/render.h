@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "text/jinja/value.h"
+
+namespace nybble::text::jinja {
+
+/// Renders a Jinja template in the environment that transformers gives chat templates. Strings in
+/// `variables` must be UTF-8; they are data, and never read as a template. The depth of recursion,
+/// the size of values and the number of steps are bounded.
+///
+/// @throws FormatError naming the line, for a mistake or an unsupported construct.
+/// @throws ValueError if the template calls `raise_exception`.
+std::string render(std::string_view source, Variables variables);
+
+}  // namespace nybble::text::jinja

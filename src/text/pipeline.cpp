@@ -1,0 +1,53 @@
+#include "text/pipeline.h"
+
+#include <utility>
+
+#include "text/unicode.h"
+
+namespace nybble::text {
+
+Pipeline::Pipeline(TokenizerParts parts) : parts_(std::move(parts)) {
+  entries_.reserve(parts_.model.vocabulary().size() + parts_.added_tokens.size());
+  for (const auto& [spelling, id] : parts_.model.vocabulary()) {
+    set_entry(id, {.bytes = parts_.decoder(spelling)});
+  }
+  for (AddedToken token : parts_.added_tokens) {
+    if (token.normalized) token.content = normalized(token.content);
+    // `tokenizers` reads the é of an added "café" as one byte, and so decodes it to U+FFFD.
+    const std::string bytes = parts_.decoder(token.content);
+    set_entry(token.id,
+              {.bytes = is_utf8(bytes) ? bytes : token.content, .special = token.special});
+    AddedTokenMatcher& matcher = token.normalized ? normalized_tokens_ : raw_tokens_;
+    matcher.add(std::move(token));
+  }
+}
+
+void Pipeline::set_entry(Token id, Entry entry) {
+  if (id >= std::ssize(entries_)) entries_.resize(id + 1);
+  entries_[id] = std::move(entry);
+}
+
+std::string Pipeline::normalized(std::string_view text) const {
+  std::string result(text);
+  for (const Normalizer& normalizer : parts_.normalizers) result = normalizer(result);
+  return result;
+}
+
+void Pipeline::encode(std::string_view text, std::vector<Token>& ids) const {
+  raw_tokens_.split(text, ids, [&](std::string_view raw) {
+    normalized_tokens_.split(normalized(raw), ids,
+                             [&](std::string_view piece) { encode_from_step(0, piece, ids); });
+  });
+}
+
+void Pipeline::encode_from_step(std::size_t step, std::string_view piece,
+                                std::vector<Token>& ids) const {
+  if (step == parts_.pre_tokenizers.size()) {
+    parts_.model.encode(piece, ids);
+    return;
+  }
+  parts_.pre_tokenizers[step](
+      piece, [&](std::string_view smaller) { encode_from_step(step + 1, smaller, ids); });
+}
+
+}  // namespace nybble::text

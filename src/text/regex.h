@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string_view>
+
+struct pcre2_real_code_8;
+
+namespace nybble::text {
+
+/// A compiled pattern. Cheap to copy and safe to share among threads.
+class Regex {
+ public:
+  /// Compiles a pattern in Oniguruma's syntax, which tokenizer.json files use.
+  /// @throws FormatError if it is invalid, or would mean something else here.
+  explicit Regex(std::string_view pattern);
+
+  /// Matches exactly `text`.
+  static Regex literal(std::string_view text);
+
+  using OnMatch = std::function<void(std::size_t begin, std::size_t end)>;
+
+  /// Reports the matches from left to right. `text` must be valid UTF-8: it is not checked again.
+  void for_each_match(std::string_view text, const OnMatch& on_match) const;
+
+ private:
+  std::shared_ptr<pcre2_real_code_8> code_;
+};
+
+}  // namespace nybble::text

@@ -1,0 +1,92 @@
+#include "nybble/tokenizer.h"
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "core/message.h"
+#include "nybble/error.h"
+#include "text/pipeline.h"
+#include "text/unicode.h"
+
+namespace nybble {
+namespace {
+
+text::TokenizerParts read_parts(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  if (!is_folder && path.extension() != ".json") return text::read_gguf_tokenizer(path);
+  const std::filesystem::path file = is_folder ? path / "tokenizer.json" : path;
+  text::TokenizerParts parts = text::read_tokenizer_json(file);
+  text::read_tokenizer_config(file.parent_path(), parts);
+  return parts;
+}
+
+void sort_and_drop_repeats(std::vector<Token>& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
+}  // namespace
+
+struct Tokenizer::Impl : text::Pipeline {
+  using Pipeline::Pipeline;
+};
+
+Tokenizer Tokenizer::load(const std::filesystem::path& path) {
+  text::TokenizerParts parts = read_parts(path);
+  sort_and_drop_repeats(parts.end_tokens);
+  return Tokenizer(std::make_shared<const Impl>(std::move(parts)));
+}
+
+std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {
+  if (const std::size_t valid = text::valid_utf8_length(text); valid < text.size()) {
+    throw ValueError(message("encode: the text is not UTF-8 at byte ", valid));
+  }
+  const text::TokenizerParts& parts = impl_->parts();
+  std::vector<Token> ids;
+  if (options.add_special) ids = parts.prefix;
+  impl_->encode(text, ids);
+  if (options.add_special) ids.insert(ids.end(), parts.suffix.begin(), parts.suffix.end());
+  return ids;
+}
+
+std::string Tokenizer::decode(std::span<const Token> ids, const DecodeOptions& options) const {
+  TextStream stream(*this, options);
+  std::string text;
+  for (const Token id : ids) text += stream.push(id);
+  return text + stream.finish();
+}
+
+bool Tokenizer::has_chat_template() const { return !impl_->parts().chat.source.empty(); }
+
+std::string Tokenizer::apply_chat_template(const std::vector<Message>& messages,
+                                           const ChatOptions& options) const {
+  return text::render_chat(impl_->parts().chat, messages, options);
+}
+
+std::vector<Token> Tokenizer::encode_chat(const std::vector<Message>& messages,
+                                          const ChatOptions& options) const {
+  return encode(apply_chat_template(messages, options));
+}
+
+std::int64_t Tokenizer::vocabulary_size() const { return std::ssize(impl_->entries()); }
+
+const std::vector<Token>& Tokenizer::end_tokens() const { return impl_->parts().end_tokens; }
+
+std::string TextStream::push(Token id) {
+  const std::int64_t size = tokenizer_.vocabulary_size();
+  if (id < 0 || id >= size) {
+    throw IndexError(message("decode: got token id ", id, "; expected 0 to ", size - 1));
+  }
+  const text::Pipeline::Entry& entry = tokenizer_.impl_->entries()[id];
+  if (entry.special && options_.skip_special) return "";
+  pending_ += entry.bytes;
+  return text::take_whole_characters(pending_);
+}
+
+std::string TextStream::finish() {
+  return std::string(std::exchange(pending_, "").empty() ? "" : text::kReplacementCharacter);
+}
+
+}  // namespace nybble

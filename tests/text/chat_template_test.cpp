@@ -1,0 +1,138 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "nybble/tokenizer.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "text/fixture.h"
+
+namespace nybble::testing {
+namespace {
+
+constexpr const char* kConfig = R"({"bos_token": "<s>", "eos_token": {"content": "</s>"},
+                                    "chat_template": "from the config"})";
+
+std::string render(const std::string& source, const std::vector<Message>& messages = {},
+                   const ChatOptions& options = {}) {
+  return load_tokenizer("{}", {{"tokenizer_config.json", kConfig}, {"chat_template.jinja", source}})
+      .apply_chat_template(messages, options);
+}
+
+std::string repeated(std::string_view text, int count) {
+  std::string result;
+  for (int i = 0; i < count; ++i) result += text;
+  return result;
+}
+
+TEST(ChatTemplate, MatchesTransformers) {
+  const Json cases = read_json_object(data_path("text/templates.json"));
+  std::vector<Message> messages;
+  for (const Json& turn : cases.at("messages")) {
+    messages.push_back({turn["role"].get<std::string>(), turn["content"].get<std::string>()});
+  }
+  for (const auto& [name, c] : cases.at("templates").items()) {
+    EXPECT_EQ(render(c["source"].get<std::string>(), messages), c["text"].get<std::string>())
+        << name;
+  }
+}
+
+TEST(ChatTemplate, ComesFromItsOwnFileOrElseTheConfig) {
+  const auto from_config = [](const char* config) {
+    return load_tokenizer("{}", {{"tokenizer_config.json", config}}).apply_chat_template({});
+  };
+  EXPECT_EQ(render("\xEF\xBB\xBFits own file\r\n"), "its own file");
+  EXPECT_EQ(from_config(kConfig), "from the config");
+  EXPECT_EQ(from_config(R"({"chat_template": [{"name": "tool_use", "template": "a"},
+                                              {"name": "default", "template": "b"}]})"),
+            "b");
+  EXPECT_FALSE(load_tokenizer().has_chat_template());
+  EXPECT_ERROR(from_config("{}"), FormatError, "no chat template");
+}
+
+TEST(ChatTemplate, WritesOneFirstToken) {
+  const Tokenizer tokenizer =
+      load_tokenizer(recorded()["pipelines"]["llama-bpe"]["patch"].dump(),
+                     {{"tokenizer_config.json", kConfig},
+                      {"chat_template.jinja", "{{ bos_token + messages[0].content }}"}});
+  const std::vector<Token> expected = {id_of("<s>"), id_of("a")};
+  EXPECT_EQ(tokenizer.encode("a", {.add_special = true}), expected);
+  EXPECT_EQ(tokenizer.encode_chat({{"user", "a"}}), expected);
+}
+
+TEST(ChatTemplate, CanLeaveOutTheGenerationPrompt) {
+  EXPECT_EQ(render("{{ add_generation_prompt }}", {}, {.add_generation_prompt = false}), "False");
+}
+
+TEST(ChatTemplate, KnowsTheDate) {
+  EXPECT_THAT(render("{{ strftime_now('%d %b %Y') }}"),
+              ::testing::MatchesRegex("[0-3][0-9] [A-Z][a-z][a-z] 2[0-9][0-9][0-9]"));
+}
+
+TEST(ChatTemplate, ReportsABadConversation) {
+  EXPECT_ERROR(render("{{ raise_exception('no ' + messages[0].role) }}", {{"system", ""}}),
+               ValueError, "no system");
+  EXPECT_ERROR(render("a", {{"user", "fine"}, {"user", "\xFF"}}), ValueError, "message 1");
+}
+
+TEST(ChatTemplate, NamesAMistakeAndItsLine) {
+  constexpr struct {
+    const char* source;
+    const char* error;
+  } kCases[] = {
+      {"\n{% include 'a' %}", "chat_template.jinja: chat template: line 2: unsupported"},
+      {"{% call f() %}{% endcall %}", "tag 'call'"},
+      {"{% if false %}{{ 1 | wordwrap }}{% endif %}", "filter 'wordwrap'"},
+      {"{{ 1 is prime }}", "test 'prime'"},
+      {"\n\n{{ 'a'.zfill(3) }}", "line 3: unsupported method 'zfill' of a string"},
+      {"{{ messages.append(1) }}", "method 'append' of a list"},
+      {"{{ {}.items }}", "the method 'items' as a value"},
+      {"{% for x in [] recursive %}{% endfor %}", "got 'recursive'"},
+      {"{% if 1 %}", "expected 'endif', got the end"},
+      {"{% break %}", "not in a loop"},
+      {"{{ 1 ", "never closed"},
+      {"{{ 'a }}", "never closed"},
+      {"{# a", "never closed"},
+      {"{{ 1 ? 2 }}", "character '?'"},
+      {"{{ '\\ud800' }}", "does not name a character"},
+      {"a\xFF", "not UTF-8"},
+      {"{{ a.b }}", "'b' of the undefined 'a'"},
+      {"{{ f() }}", "the undefined 'f'"},
+      {"{{ 'a' + 1 }}", "'+' to a string and an integer"},
+      {"{{ 1 // 0 }}", "division by zero"},
+      {"{{ 2 ** 63 }}", "64 bits"},
+      {"{{ 'a'[::0] }}", "step cannot be zero"},
+      {"{{ 'a' | trim(side=1) }}", "'trim' got the unexpected argument 'side'"},
+      {"{{ 'a' | replace('a') }}", "needs the argument 'new'"},
+      {"{% set a, b = [1] %}", "cannot unpack 1 values into 2"},
+  };
+  for (const auto& c : kCases) EXPECT_ERROR(render(c.source), FormatError, c.error) << c.source;
+}
+
+TEST(ChatTemplate, StopsARunaway) {
+  const auto growing = [](const std::string& step) {
+    return "{% set n = namespace(x='a') %}{% for i in range(99) %}{% set n.x = " + step +
+           " %}{% endfor %}";
+  };
+  const std::pair<std::string, const char*> cases[] = {
+      {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recurses too deeply"},
+      {"{{ " + repeated("(", 10'000) + " }}", "nested more than"},
+      {"{{ " + repeated("not ", 10'000) + " }}", "nested more than"},
+      {"{{ 1" + repeated(" + 1", 10'000) + " }}", "nested more than"},
+      {repeated("{% if 1 %}", 10'000), "nested more than"},
+      {growing("[n.x]"), "nested more than"},
+      {growing("n.x + n.x"), "exceeds 64 MiB"},
+      {growing("[n.x, n.x]"), "exceeds 64 MiB"},
+      {growing("n"), "storing a namespace"},
+      {"{{ range(10 ** 9) }}", "more than 100000 items"},
+      {"{% set s = 'a' * 10 ** 6 %}{% for i in range(99) %}{{ s }}{% endfor %}", "exceeds 64 MiB"},
+      {"{% set r = range(10 ** 5) %}{% for a in r %}{% for b in r %}{% if r == 1 or 1 == r %}"
+       "{% endif %}{% endfor %}{% endfor %}",
+       "steps"},
+  };
+  for (const auto& c : cases) {
+    EXPECT_ERROR(render(c.first), FormatError, c.second) << c.first.substr(0, 80);
+  }
+}
+
+}  // namespace
+}  // namespace nybble::testing

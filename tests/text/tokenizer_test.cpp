@@ -1,0 +1,190 @@
+#include "nybble/tokenizer.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <ctime>
+
+#include "support/errors.h"
+#include "support/files.h"
+#include "text/fixture.h"
+
+namespace nybble::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+Tokenizer load_pipeline(const std::string& name) {
+  return load_tokenizer(recorded().at("pipelines").at(name).at("patch").dump());
+}
+
+TEST(Encode, MatchesTokenizers) {
+  for (const auto& pipeline : recorded().at("pipelines").items()) {
+    expect_recorded_ids(load_pipeline(pipeline.key()), pipeline.key());
+  }
+}
+
+TEST(Encode, TakesMergesWrittenAsStrings) {
+  Json merges;
+  for (const Json& pair : recorded().at("base").at("model").at("merges")) {
+    merges.push_back(pair[0].get<std::string>() + " " + pair[1].get<std::string>());
+  }
+  expect_recorded_ids(load_tokenizer(R"({"model": {"merges": )" + merges.dump() + "}}"), "gpt-2");
+}
+
+TEST(Encode, AddsSpecialTokensOnlyWhenAsked) {
+  EXPECT_THAT(load_pipeline("tokens on both sides").encode("a"), ElementsAre(id_of("a")));
+}
+
+TEST(Encode, RefusesTextThatIsNotUtf8) {
+  const Tokenizer tokenizer = load_tokenizer();
+  for (const char* text :
+       {"ab\xFF", "ab\xC3", "ab\xC0\x80", "ab\xED\xA0\x80", "ab\xF4\x90\x80\x80"}) {
+    EXPECT_ERROR(tokenizer.encode(text), ValueError, "not UTF-8 at byte 2");
+  }
+}
+
+TEST(Encode, TakesLinearTimeOnLongRuns) {
+  for (const char* pipeline : {"gpt-2", "qwen2"}) {
+    const Tokenizer tokenizer = load_pipeline(pipeline);
+    for (const char* unit : {"\n", "a", " ", "1", "<s>", "\u0307\u0323"}) {
+      std::string text;
+      for (int i = 0; i < 200'000; ++i) text += unit;
+      const std::clock_t start = std::clock();
+      const std::string decoded = tokenizer.decode(tokenizer.encode(text));
+      // Linear time is well under a second, and quadratic time is minutes.
+      EXPECT_LT(std::clock() - start, 10 * CLOCKS_PER_SEC) << pipeline << ": " << unit;
+      // NFC reorders the marks.
+      const bool is_ascii = unit[0] != "\u0307"[0];
+      EXPECT_TRUE(is_ascii ? decoded == text : decoded.size() == text.size()) << unit;
+    }
+  }
+}
+
+TEST(Decode, RestoresTheText) {
+  const Tokenizer tokenizer = load_tokenizer();
+  for (const std::string& text : recorded().at("texts").get<std::vector<std::string>>()) {
+    EXPECT_EQ(tokenizer.decode(tokenizer.encode(text)), text);
+  }
+}
+
+TEST(Decode, SkipsSpecialTokensAsTokenizersDoes) {
+  const Tokenizer tokenizer = load_pipeline("added tokens");
+  const Json& pipeline = recorded().at("pipelines").at("added tokens");
+  for (std::size_t i = 0; i < pipeline.at("ids").size(); ++i) {
+    EXPECT_EQ(
+        tokenizer.decode(pipeline["ids"][i].get<std::vector<Token>>(), {.skip_special = true}),
+        pipeline["without_special"][i].get<std::string>());
+  }
+}
+
+TEST(Decode, KeepsAnAddedTokenThatLooksLikeBytes) {
+  const Tokenizer tokenizer = load_tokenizer(R"({"added_tokens": [{"content": "café"}]})");
+  EXPECT_EQ(tokenizer.decode(tokenizer.encode("a café")), "a café");
+}
+
+TEST(Decode, RefusesAnIdOutsideTheVocabulary) {
+  const Tokenizer tokenizer = load_tokenizer();
+  EXPECT_EQ(tokenizer.vocabulary_size(), id_of("</s>") + 1);
+  EXPECT_ERROR(tokenizer.decode(std::vector{id_of("</s>") + 1}), IndexError, "expected 0 to");
+  EXPECT_ERROR(tokenizer.decode(std::vector{-1}), IndexError, "got token id -1");
+}
+
+// Streams tokens of one byte each, given by their spellings, and then finishes.
+std::vector<std::string> stream(std::initializer_list<const char*> spellings) {
+  TextStream text(load_tokenizer());
+  std::vector<std::string> pieces;
+  for (const char* spelling : spellings) {
+    pieces.push_back(text.push(recorded()["base"]["model"]["vocab"].at(spelling).get<Token>()));
+  }
+  pieces.push_back(text.finish());
+  EXPECT_THAT(text.finish(), IsEmpty());
+  return pieces;
+}
+
+TEST(TextStream, HoldsBackAnUnfinishedCharacter) {
+  // F0 9F 99 82.
+  EXPECT_THAT(stream({"ð", "Ł", "Ļ", "Ĥ", "a"}), ElementsAre("", "", "", "🙂", "a", ""));
+}
+
+TEST(TextStream, ReplacesEachBrokenSequenceOnce) {
+  EXPECT_THAT(stream({"ð", "Ł", "a"}), ElementsAre("", "", "\uFFFDa", ""));
+  EXPECT_THAT(stream({"Ł", "ÿ"}), ElementsAre("\uFFFD", "\uFFFD", ""));
+  EXPECT_THAT(stream({"ð", "Ł", "Ļ"}), ElementsAre("", "", "", "\uFFFD"));
+}
+
+TEST(Load, NamesWhatItDoesNotSupport) {
+  constexpr struct {
+    const char* patch;
+    const char* error;
+  } kCases[] = {
+      {R"({"model": {"type": "Unigram"}})", "tokenizer.json: unsupported model 'Unigram'"},
+      {R"({"model": {"dropout": 0.1}})", "'dropout'"},
+      {R"({"model": {"byte_fallback": true}})", "'byte_fallback'"},
+      {R"({"model": {"end_of_word_suffix": "</w>"}})", "'end_of_word_suffix'"},
+      {R"({"model": {"merges": ["a"]}})", "the merge 'a'"},
+      {R"({"model": {"merges": [["z", "z"]]}})", "needs 'zz'"},
+      {R"({"model": {"vocab": {"a": -1}}})", "token id -1"},
+      {R"({"model": {"vocab": {"a": 4000000000}}})", "token id 4000000000"},
+      {R"({"model": {"vocab": {"a": 1.5}}})", "whole token id"},
+      {R"({"model": null})", "'model' not found"},
+      {R"({"normalizer": {"type": "Precompiled"}})", "normalizer 'Precompiled'"},
+      {R"({"pre_tokenizer": {"type": "Metaspace"}})", "pre-tokenizer 'Metaspace'"},
+      {R"({"post_processor": {"type": "BertProcessing"}})", "post-processor 'BertProcessing'"},
+      {R"({"decoder": {"type": "WordPiece"}})", "decoder 'WordPiece'"},
+      {R"({"decoder": null})", "got 0 decoders"},
+  };
+  for (const auto& c : kCases) EXPECT_ERROR(load_tokenizer(c.patch), FormatError, c.error);
+}
+
+TEST(Load, RefusesAPatternThatPcre2WouldReadDifferently) {
+  const auto load = [](const std::string& pattern) {
+    return load_tokenizer(R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated",
+                              "pattern": {"Regex": ")" +
+                          pattern + "\"}}}");
+  };
+  EXPECT_ERROR(load("[a-z&&b]"), FormatError, "unsupported '&&'");
+  EXPECT_ERROR(load("a{1,3}+"), FormatError, "unsupported '}+'");
+  EXPECT_ERROR(load(R"(\\h)"), FormatError, "unsupported '\\h'");
+  EXPECT_ERROR(load("(a"), FormatError, "invalid pattern (a");
+}
+
+TEST(Load, NamesAMissingOrBrokenFile) {
+  const TempFolder folder;
+  EXPECT_ERROR(Tokenizer::load(folder.path()), IoError, "tokenizer.json");
+  EXPECT_ERROR(Tokenizer::load(folder.path() / "absent"), IoError, "absent");
+  EXPECT_ERROR(Tokenizer::load(folder.write("cut.json", R"({"model": {)")), FormatError,
+               "cut.json");
+  EXPECT_ERROR(load_tokenizer("{}", {{"generation_config.json", R"({"eos_token_id": "2"})"}}),
+               FormatError, "generation_config.json: expected a whole token id");
+  EXPECT_ERROR(load_tokenizer("{}", {{"tokenizer_config.json", R"({"eos_token": "<no>"})"}}),
+               FormatError, "tokenizer_config.json: eos_token '<no>'");
+}
+
+TEST(Load, TakesAJsonFileWithAByteOrderMark) {
+  const TempFolder folder;
+  const std::string contents = "\xEF\xBB\xBF" + recorded().at("base").dump() + "\r\n";
+  expect_recorded_ids(Tokenizer::load(folder.write("any.json", contents)), "gpt-2");
+}
+
+TEST(Load, GathersEndTokensFromEveryFile) {
+  EXPECT_THAT(load_tokenizer().end_tokens(), IsEmpty());
+  const Tokenizer tokenizer =
+      load_tokenizer("{}", {{"tokenizer_config.json", R"({"eos_token": "</s>"})"},
+                            {"special_tokens_map.json", R"({"eos_token": {"content": "<s>"}})"},
+                            {"generation_config.json", R"({"eos_token_id": [7, 5]})"},
+                            {"config.json", R"({"eos_token_id": [3, 7]})"}});
+  EXPECT_THAT(tokenizer.end_tokens(), ElementsAre(3, 5, 7, id_of("<s>"), id_of("</s>")));
+}
+
+TEST(Load, AddsTokensThatOnlyTheConfigLists) {
+  const Tokenizer tokenizer = load_tokenizer(
+      "{}",
+      {{"tokenizer_config.json", R"({"added_tokens_decoder": {"900": {"content": "<x>"}}})"}});
+  EXPECT_THAT(tokenizer.encode("a<x>"), ElementsAre(id_of("a"), 900));
+  EXPECT_EQ(tokenizer.decode(std::vector{899, 900}), "<x>");
+}
+
+}  // namespace
+}  // namespace nybble::testing
