@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "nybble/model.h"
+
+namespace nybble::cli {
+
+/// The options of every command that opens a model.
+struct ModelArguments {
+  std::string source;
+  std::optional<std::string> format;
+  std::optional<std::string> activations;
+  std::string device = "cpu";
+  std::string kv = "f16";
+  int threads = 0;
+  std::optional<std::int64_t> batch;
+  std::optional<std::uint64_t> seed;
+};
+
+/// Loads the model, with a progress bar, and prints its notices.
+Model load_model(const ModelArguments& arguments);
+
+struct GenerateArguments {
+  std::string prompt;
+  GenerateOptions options;
+};
+
+struct BenchArguments {
+  std::int64_t prompt = 512;
+  std::int64_t generate = 128;
+  std::int64_t depth = 0;
+  std::int64_t repeat = 5;
+};
+
+// Each prints its result to standard output: one JSON object if `json`, and text if not.
+
+void generate(const ModelArguments& model_arguments, const GenerateArguments& arguments, bool json);
+void bench(const ModelArguments& model_arguments, const BenchArguments& arguments, bool json);
+void list_devices(bool json);
+void list_formats(bool json);
+
+}  // namespace nybble::cli

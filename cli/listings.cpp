@@ -1,0 +1,37 @@
+#include <iomanip>
+#include <iostream>
+
+#include <nlohmann/json.hpp>
+
+#include "commands.h"
+#include "output.h"
+
+namespace nybble::cli {
+
+void list_devices(bool json) {
+  auto rows = nlohmann::ordered_json::array();
+  for (const Device device : devices()) {
+    const std::string description = device.description();
+    rows.push_back({{"name", device.name()}, {"description", description}});
+    if (!json) std::cout << std::left << std::setw(8) << device.name() << description << '\n';
+  }
+  if (json) print_json({{"devices", rows}});
+}
+
+void list_formats(bool json) {
+  auto rows = nlohmann::ordered_json::array();
+  if (!json) std::cout << "name    bits  description\n";
+  for (const Format format : formats()) {
+    rows.push_back({{"name", format.name()},
+                    {"bits_per_weight", format.bits_per_value()},
+                    {"block_size", format.block_size()},
+                    {"description", format.description()}});
+    if (!json) {
+      std::cout << std::left << std::setw(8) << format.name() << std::setw(6)
+                << fixed(format.bits_per_value(), 1) << format.description() << '\n';
+    }
+  }
+  if (json) print_json({{"formats", rows}});
+}
+
+}  // namespace nybble::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace nybble::cli {
+
+/// Prints `object` to standard output, on one line.
+void print_json(const nlohmann::ordered_json& object);
+
+/// The name of the error's class, such as "FormatError".
+std::string_view error_type(const std::exception& error);
+
+/// Prints an error to standard error, and if `json` also as an object to standard output.
+void report_error(std::string_view type, std::string_view text, bool json);
+
+/// `value` with a fixed number of decimals.
+std::string fixed(double value, int decimals);
+
+/// A byte count in megabytes, such as "143 MB".
+std::string megabytes(double bytes);
+
+}  // namespace nybble::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "nybble/progress.h"
+
+namespace nybble::cli {
+
+/// Shows long work on standard error: a bar on a terminal, and a line now and then elsewhere. Work
+/// that ends quickly shows nothing.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { erase(); }
+
+  void update(const Progress& progress);
+
+  /// Calls `update`. Valid for as long as this bar is.
+  ProgressCallback callback();
+
+ private:
+  void erase();
+
+  std::chrono::steady_clock::time_point last_shown_ = std::chrono::steady_clock::now();
+  bool visible_ = false;
+};
+
+}  // namespace nybble::cli

@@ -1,0 +1,25 @@
+# Defines nybble::nybble, and nybble::lm where the libraries that it needs are found.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/nybbleTargets.cmake)
+set(nybble_nybble_FOUND TRUE)
+
+if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/nybbleLmTargets.cmake)
+  find_package(CURL QUIET)
+  find_package(PkgConfig QUIET)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(NYBBLE_UNICODE QUIET IMPORTED_TARGET libpcre2-8 libutf8proc)
+  endif()
+  if(CURL_FOUND AND NYBBLE_UNICODE_FOUND)
+    include(${CMAKE_CURRENT_LIST_DIR}/nybbleLmTargets.cmake)
+    set(nybble_lm_FOUND TRUE)
+  endif()
+endif()
+
+foreach(component IN LISTS nybble_FIND_COMPONENTS)
+  if(nybble_FIND_REQUIRED_${component} AND NOT nybble_${component}_FOUND)
+    set(nybble_FOUND FALSE)
+    set(nybble_NOT_FOUND_MESSAGE
+        "The components are nybble and lm; lm needs libcurl, PCRE2, utf8proc and pkg-config.")
+  endif()
+endforeach()

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nybble/options.h"
+#include "nybble/progress.h"
+#include "nybble/tensor.h"
+#include "nybble/tokenizer.h"
+
+namespace nybble {
+
+/// The names that `ModelOptions::format` takes: "f32", "f16", "bf16" and every `Format`.
+std::vector<std::string> model_formats();
+
+struct ModelOptions {
+  /// What to convert the weight matrices to while loading. By default they stay as stored.
+  std::optional<std::string> format;
+  /// The default is int8 for quantized weights and float for the others.
+  std::optional<Activations> activations;
+  Device device;
+  /// The dtype of the KV cache: float16 or float32.
+  DType kv = DType::kFloat16;
+  /// Hears about downloading and loading.
+  ProgressCallback progress;
+};
+
+struct ModelInfo {
+  std::string architecture;  ///< Such as "llama".
+  std::int64_t context_length = 0;
+  std::int64_t vocabulary_size = 0;
+  std::int64_t parameters = 0;
+  std::int64_t weight_bytes = 0;
+  /// What was done otherwise than asked, such as another format for rows that do not fit a block.
+  std::vector<std::string> notices;
+};
+
+/// A language model's weights. Immutable, cheap to copy and safe to share among threads.
+class Model {
+ public:
+  /// Opens a Hugging Face folder, a hub name or a GGUF file.
+  /// @throws IoError if it cannot be read; FormatError if it is corrupt or has a setting that
+  /// nybble does not know.
+  static Model load(std::string_view source, const ModelOptions& options = {});
+
+  const ModelInfo& info() const;
+
+  /// @throws IoError or FormatError if the model came without a tokenizer that can be read. All
+  /// that takes ids works without one.
+  const Tokenizer& tokenizer() const;
+
+  /// The float32 logits [ids.size(), vocabulary] that follow each prefix of `ids`. `batch` is the
+  /// number of tokens in a forward pass, and changes no bit.
+  ///
+  /// @throws ShapeError if `ids` is longer than the context; IndexError for an unknown id.
+  Tensor logits(std::span<const Token> ids, std::optional<std::int64_t> batch = {}) const;
+
+  struct Impl;
+
+ private:
+  friend class Session;
+  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<const Impl> impl_;
+};
+
+struct GenerateOptions {
+  /// Continues the prompt as it is, without the chat template. A model that has none always does.
+  bool raw = false;
+  std::int64_t max_tokens = 512;
+  /// 0 always takes the likeliest token.
+  double temperature = 0.8;
+  /// Samples among this many likeliest tokens; 0 for all.
+  std::int64_t top_k = 40;
+  /// Of those, keeps the fewest that hold this share of their probability.
+  double top_p = 0.95;
+  /// The default is a new one each time.
+  std::optional<std::uint64_t> seed;
+  /// Tokens in a forward pass over the prompt.
+  std::optional<std::int64_t> batch;
+  /// Hears about the reading of the prompt.
+  ProgressCallback progress;
+};
+
+enum class StopReason : std::uint8_t { kEndToken, kMaxTokens, kContextFull, kCancelled };
+
+/// "end_token", "max_tokens", "context_full" or "cancelled".
+std::string_view name(StopReason reason);
+
+struct Generation {
+  std::string text;
+  /// The new ids, with the end token if one was reached. `text` leaves that out.
+  std::vector<Token> tokens;
+  std::vector<Token> prompt_tokens;
+  StopReason stop_reason = StopReason::kMaxTokens;
+  /// Both count the tokens that went through the model, and are 0 if none did.
+  double prompt_tokens_per_second = 0;
+  double generate_tokens_per_second = 0;
+};
+
+/// Receives the text as it grows, in whole UTF-8 characters. Returning false stops generation.
+using TokenCallback = std::function<bool(std::string_view text)>;
+
+/// One sequence being run through a model: its tokens and their KV cache. For one thread at a time.
+class Session {
+ public:
+  explicit Session(Model model);
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  /// Answers `prompt`, or continues it. Calls are independent, except that a start which a prompt
+  /// shares with the tokens before is not computed again.
+  ///
+  /// @throws ShapeError if the prompt is empty or longer than the context; ValueError for an option
+  /// out of range.
+  Generation generate(std::string_view prompt, const TokenCallback& on_token = {},
+                      const GenerateOptions& options = {});
+
+  /// Gives the assistant's next turn in a conversation.
+  Generation generate(const std::vector<Message>& messages, const TokenCallback& on_token = {},
+                      const GenerateOptions& options = {});
+
+  /// Appends `ids` to the sequence, and returns the float32 logits [vocabulary] of the next token.
+  /// On an error the sequence stays as it was.
+  Tensor feed(std::span<const Token> ids, std::optional<std::int64_t> batch = {},
+              const ProgressCallback& progress = {});
+
+  /// The sequence so far.
+  const std::vector<Token>& tokens() const;
+
+  /// Forgets all but the first `size` tokens.
+  void truncate(std::int64_t size);
+
+ private:
+  struct State;
+
+  Generation complete(std::vector<Token> prompt, const TokenCallback& on_token,
+                      const GenerateOptions& options);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace nybble

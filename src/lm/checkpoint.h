@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+
+#include "lm/config.h"
+#include "nybble/io.h"
+#include "nybble/options.h"
+
+namespace nybble {
+
+/// A model's files, with settings and tensors under the names that transformers gives them.
+struct Checkpoint {
+  Config config;
+  TensorMap tensors;
+  /// llama.cpp reorders the rows of Q and K so that adjacent values turn together.
+  RopePairing pairing = RopePairing::kHalves;
+};
+
+/// Opens a Hugging Face folder or a GGUF file.
+Checkpoint open_checkpoint(const std::filesystem::path& path);
+
+/// What each RoPE frequency is divided by; the only form in which GGUF stores llama3 scaling.
+inline constexpr std::string_view kRopeDivisors = "rope_freqs.weight";
+
+}  // namespace nybble

@@ -1,0 +1,88 @@
+#include "nybble/model.h"
+
+#include <algorithm>
+
+#include "core/ascii.h"
+#include "core/host_memory.h"
+#include "lm/sequence.h"
+#include "nybble/hub.h"
+
+namespace nybble {
+namespace {
+
+struct Architecture {
+  std::string_view model_type;
+  std::unique_ptr<Network> (*load)(const Checkpoint& checkpoint, Weights& weights);
+};
+
+constexpr Architecture kArchitectures[] = {{"gpt2", load_gpt2}, {"llama", load_llama}};
+
+const Architecture& find_architecture(const Config& config) {
+  const std::string type = to_lower(config.text("model_type"));
+  const auto* found = std::ranges::find(kArchitectures, type, &Architecture::model_type);
+  if (found == std::end(kArchitectures)) {
+    config.reject("model_type", "a known architecture: " +
+                                    join_names(kArchitectures, [](const Architecture& known) {
+                                      return known.model_type;
+                                    }));
+  }
+  return *found;
+}
+
+void load_tokenizer(const std::filesystem::path& path, Model::Impl& model) {
+  try {
+    model.tokenizer = Tokenizer::load(path);
+    const std::vector<Token>& ends = model.tokenizer->end_tokens();
+    model.end_tokens.insert(model.end_tokens.end(), ends.begin(), ends.end());
+  } catch (const Error&) {
+    model.tokenizer_error = std::current_exception();
+  }
+}
+
+}  // namespace
+
+Model Model::load(std::string_view source, const ModelOptions& options) {
+  // Wrong options are refused before anything is downloaded.
+  parse_weight_format(options.format);
+  const KvCache trial(options.kv);
+
+  const std::filesystem::path path = fetch_model(source, options.progress);
+  Checkpoint checkpoint = open_checkpoint(path);
+  const Architecture& architecture = find_architecture(checkpoint.config);
+
+  auto model = std::make_shared<Impl>();
+  model->info.architecture = architecture.model_type;
+  model->device = options.device;
+  model->kv = options.kv;
+  model->end_tokens = checkpoint.config.integers("eos_token_id");
+  load_tokenizer(path, *model);
+
+  Weights weights(std::move(checkpoint.tensors), path.string(), options, model->info);
+  model->network = architecture.load(checkpoint, weights);
+  weights.finish();
+  model->info.context_length = model->network->sizes().context;
+  model->info.vocabulary_size = model->network->sizes().vocabulary;
+  return Model(std::move(model));
+}
+
+const ModelInfo& Model::info() const { return impl_->info; }
+
+const Tokenizer& Model::tokenizer() const {
+  if (!impl_->tokenizer) std::rethrow_exception(impl_->tokenizer_error);
+  return *impl_->tokenizer;
+}
+
+Tensor Model::logits(std::span<const Token> ids, std::optional<Index> batch) const {
+  Sequence sequence(*impl_);
+  const Index count = std::ssize(ids);
+  const Index width = info().vocabulary_size;
+  sequence.check_fits(count);
+  const auto memory = std::make_shared<HostMemory>(count * width * Index{sizeof(float)});
+  sequence.append(ids, batch, count, [&](const Tensor& logits, Index done) {
+    std::copy_n(static_cast<const float*>(logits.data()), logits.size(),
+                memory->data<float>() + done * width - logits.size());
+  });
+  return from_memory(memory->data<float>(), {count, width}, {}, [memory] {});
+}
+
+}  // namespace nybble

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <exception>
+
+#include "lm/network.h"
+#include "nybble/model.h"
+
+namespace nybble {
+
+struct Model::Impl {
+  ModelInfo info;
+  Device device;
+  DType kv = DType::kFloat16;
+  std::unique_ptr<Network> network;
+  std::optional<Tokenizer> tokenizer;
+  std::exception_ptr tokenizer_error;  ///< Raised when the tokenizer is asked for.
+  std::vector<Index> end_tokens;
+};
+
+}  // namespace nybble

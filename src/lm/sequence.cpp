@@ -1,0 +1,58 @@
+#include "lm/sequence.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/message.h"
+
+namespace nybble {
+
+Sequence::Sequence(const Model::Impl& model) : model_(&model) {
+  for (Index i = 0; i < model.network->sizes().layers; ++i) caches_.emplace_back(model.kv);
+}
+
+void Sequence::check_fits(Index count) const {
+  if (count > model_->info.context_length) {
+    throw ShapeError(message("got ", count, " tokens; this model's context holds ",
+                             model_->info.context_length));
+  }
+}
+
+void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, Index wanted,
+                      FunctionRef<void(const Tensor&, Index)> on_pass) {
+  constexpr Index kDefaultBatch = 512;
+  const Index most = batch.value_or(kDefaultBatch);
+  if (most < 1) throw ValueError(message("batch is ", most, "; expected 1 or more"));
+  const Index start = std::ssize(tokens_);
+  const Index total = std::ssize(ids);
+  check_fits(start + total);
+
+  try {
+    for (Index done = 0; done < total;) {
+      const Index count = std::min(most, total - done);
+      std::vector<Index> positions(static_cast<std::size_t>(count));
+      std::iota(positions.begin(), positions.end(), start + done);
+      const Pass pass{.ids = tensor(ids.subspan(done, count), Shape{1, count}).to(model_->device),
+                      .positions = tensor(positions).to(model_->device),
+                      .caches = caches_,
+                      .wanted = std::clamp<Index>(done + count - (total - wanted), 0, count)};
+      done += count;
+      on_pass(model_->network->forward(pass), done);
+    }
+    tokens_.insert(tokens_.end(), ids.begin(), ids.end());
+  } catch (...) {
+    truncate(start);
+    throw;
+  }
+}
+
+void Sequence::truncate(Index size) {
+  if (size < 0 || size > std::ssize(tokens_)) {
+    throw IndexError(
+        message("truncate: got ", size, "; the session holds ", tokens_.size(), " tokens"));
+  }
+  tokens_.resize(static_cast<std::size_t>(size));
+  for (KvCache& cache : caches_) cache.truncate(size);
+}
+
+}  // namespace nybble

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <chrono>
+
+#include "core/message.h"
+#include "core/progress.h"
+#include "lm/sampler.h"
+#include "lm/sequence.h"
+#include "nybble/ops/shape.h"
+
+namespace nybble {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double per_second(Index count, Clock::time_point start) {
+  return static_cast<double>(count) / std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+}  // namespace
+
+std::string_view name(StopReason reason) {
+  constexpr std::string_view kNames[] = {"end_token", "max_tokens", "context_full", "cancelled"};
+  return kNames[static_cast<std::size_t>(reason)];
+}
+
+struct Session::State {
+  Model model;
+  Sequence sequence;
+};
+
+Session::Session(Model model) {
+  Sequence sequence(*model.impl_);
+  state_ = std::make_unique<State>(State{std::move(model), std::move(sequence)});
+}
+
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+const std::vector<Token>& Session::tokens() const { return state_->sequence.tokens(); }
+
+void Session::truncate(Index size) { state_->sequence.truncate(size); }
+
+Tensor Session::feed(std::span<const Token> ids, std::optional<Index> batch,
+                     const ProgressCallback& progress) {
+  if (ids.empty()) throw ShapeError("feed: got no tokens; expected at least one");
+  Tensor last;
+  state_->sequence.append(ids, batch, 1, [&](const Tensor& logits, Index done) {
+    report(progress, {"Reading the prompt", done, std::ssize(ids)});
+    last = logits;
+  });
+  return reshape(last, {-1});
+}
+
+Generation Session::generate(std::string_view prompt, const TokenCallback& on_token,
+                             const GenerateOptions& options) {
+  const Tokenizer& tokenizer = state_->model.tokenizer();
+  if (options.raw || !tokenizer.has_chat_template()) {
+    return complete(tokenizer.encode(prompt, {.add_special = true}), on_token, options);
+  }
+  return generate(std::vector<Message>{{"user", std::string(prompt)}}, on_token, options);
+}
+
+Generation Session::generate(const std::vector<Message>& messages, const TokenCallback& on_token,
+                             const GenerateOptions& options) {
+  const Tokenizer& tokenizer = state_->model.tokenizer();
+  return complete(tokenizer.encode(tokenizer.apply_chat_template(messages)), on_token, options);
+}
+
+Generation Session::complete(std::vector<Token> prompt, const TokenCallback& on_token,
+                             const GenerateOptions& options) {
+  const Model::Impl& model = *state_->model.impl_;
+  Sampler sampler(options);
+  if (options.max_tokens < 0) {
+    throw ValueError(
+        message("generate: max_tokens is ", options.max_tokens, "; expected 0 or more"));
+  }
+  if (prompt.empty())
+    throw ShapeError("generate: the prompt is empty; expected at least one token");
+  state_->sequence.check_fits(std::ssize(prompt));
+
+  // The last token always runs, for its logits.
+  const auto fresh =
+      std::mismatch(prompt.begin(), prompt.end() - 1, tokens().begin(), tokens().end()).first;
+  truncate(fresh - prompt.begin());
+  Generation result;
+  Clock::time_point start = Clock::now();
+  Tensor logits = feed({fresh, prompt.end()}, options.batch, options.progress);
+  result.prompt_tokens_per_second = per_second(prompt.end() - fresh, start);
+  result.prompt_tokens = std::move(prompt);
+
+  TextStream stream(*model.tokenizer);
+  const auto emit = [&](const std::string& text) {
+    result.text += text;
+    return text.empty() || !on_token || on_token(text);
+  };
+  // Takes a token, and says why to stop there, if at all.
+  const auto accept = [&](Token token) -> std::optional<StopReason> {
+    result.tokens.push_back(token);
+    if (std::ranges::count(model.end_tokens, token) > 0) return StopReason::kEndToken;
+    // An embedding may be padded with ids that have no text.
+    if (token < model.tokenizer->vocabulary_size() && !emit(stream.push(token)))
+      return StopReason::kCancelled;
+    if (std::ssize(result.tokens) == options.max_tokens) return StopReason::kMaxTokens;
+    if (std::ssize(tokens()) == model.info.context_length) return StopReason::kContextFull;
+    return std::nullopt;
+  };
+
+  start = Clock::now();
+  while (options.max_tokens > 0) {
+    const Token token = sampler.sample(logits.to_vector<float>());
+    if (const std::optional<StopReason> stop = accept(token)) {
+      result.stop_reason = *stop;
+      break;
+    }
+    logits = feed({&token, 1});
+    result.generate_tokens_per_second = per_second(std::ssize(result.tokens), start);
+  }
+  if (result.stop_reason != StopReason::kCancelled) emit(stream.finish());
+  return result;
+}
+
+}  // namespace nybble

@@ -1,0 +1,140 @@
+#include "lm/weights.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/ascii.h"
+#include "core/message.h"
+#include "core/progress.h"
+#include "nybble/ops/shape.h"
+#include "nybble/quantize.h"
+
+namespace nybble {
+namespace {
+
+constexpr std::string_view kTask = "Loading weights";
+
+bool same_bytes(const Tensor& a, const Tensor& b) {
+  return !a.format() && !b.format() && a.dtype() == b.dtype() &&
+         std::memcmp(a.data(), b.data(), static_cast<std::size_t>(a.nbytes())) == 0;
+}
+
+}  // namespace
+
+std::vector<std::string> model_formats() {
+  std::vector<std::string> names = {"f32", "f16", "bf16"};
+  for (const Format format : formats()) names.emplace_back(format.name());
+  return names;
+}
+
+WeightFormat parse_weight_format(const std::optional<std::string>& name) {
+  if (!name) return {};
+  const std::string lower = to_lower(trim(*name));
+  const std::vector<std::string> known = model_formats();
+  if (std::ranges::find(known, lower) == known.end()) {
+    throw FormatError(message("unknown format '", *name, "'; expected one of ",
+                              join_names(known, std::identity{})));
+  }
+  if (lower == "f32" || lower == "f16" || lower == "bf16") return parse_dtype(lower);
+  return Format(lower);
+}
+
+Weights::Weights(TensorMap tensors, std::string source, const ModelOptions& options,
+                 ModelInfo& info)
+    : unread_(std::move(tensors)),
+      source_(std::move(source)),
+      options_(&options),
+      format_(parse_weight_format(options.format)),
+      info_(&info) {
+  for (const auto& [name, tensor] : unread_) total_bytes_ += tensor.nbytes();
+}
+
+void Weights::skip(const std::string& name) {
+  if (const auto entry = unread_.extract(name)) read_bytes_ += entry.mapped().nbytes();
+}
+
+Tensor Weights::take(const std::string& name, const Shape& shape) {
+  report(options_->progress, {kTask, read_bytes_, total_bytes_, Progress::Unit::kBytes});
+  if (!has(name)) throw FormatError(message(source_, ": tensor ", name, " is missing"));
+  Tensor stored = unread_.at(name);
+  if (stored.shape() != shape || !is_floating(stored.dtype())) {
+    throw FormatError(message(source_, ": tensor ", name, " is ", stored.dtype(), " ",
+                              stored.shape(), "; the model's settings call for floats ", shape));
+  }
+  skip(name);
+  return stored;
+}
+
+Tensor Weights::keep(const Tensor& weight) {
+  info_->parameters += weight.size();
+  info_->weight_bytes += weight.nbytes();
+  return weight;
+}
+
+Tensor Weights::floats(const std::string& name, const Shape& shape) {
+  // A copy, so that the model does not depend on its file once loaded.
+  return keep(tensor(take(name, shape).to_vector<float>(), shape).to(options_->device));
+}
+
+Tensor Weights::convert(const std::string& name, const Tensor& stored) {
+  if (const auto* dtype = std::get_if<DType>(&format_)) return stored.dequantize(*dtype);
+  const auto* format = std::get_if<Format>(&format_);
+  if (format == nullptr)
+    return stored.dtype() == DType::kFloat64 ? stored.cast(DType::kFloat32) : stored;
+  if (stored.format() == *format) return stored;
+
+  const Index row = stored.shape(1);
+  const bool fits = format->block_size() == 0 || row % format->block_size() == 0;
+  if (!fits) {
+    const std::string notice = message("Matrices with rows of ", row, " are int8: ", *format,
+                                       " needs a multiple of ", format->block_size());
+    if (std::ranges::count(info_->notices, notice) == 0) info_->notices.push_back(notice);
+  }
+  try {
+    return quantize(stored, fits ? *format : Format("int8"));
+  } catch (const FormatError& error) {
+    throw FormatError(message(source_, ": tensor ", name, ": ", error.what()));
+  }
+}
+
+Tensor Weights::prepare(const std::string& name, const Tensor& stored) {
+  return keep(pack(convert(name, stored).to(options_->device)));
+}
+
+Projection Weights::projection(const std::string& name, Index outputs, Index inputs,
+                               bool has_bias) {
+  Projection result{prepare(name + ".weight", take(name + ".weight", {outputs, inputs}))};
+  if (has_bias) result.bias = floats(name + ".bias", {outputs});
+  return result;
+}
+
+Projections Weights::group(std::vector<Projection> parts) const {
+  const bool quantized =
+      std::ranges::all_of(parts, [](const Projection& p) { return p.weight.format().has_value(); });
+  return {std::move(parts),
+          options_->activations.value_or(quantized ? Activations::kInt8 : Activations::kFloat)};
+}
+
+Weights::Vocabulary Weights::vocabulary(const std::string& name, const Shape& shape, bool tied) {
+  const std::string output_name = "lm_head.weight";
+  // Of a tied pair, a file may hold either or both. Two that differ are both used, as by
+  // transformers.
+  const bool only_output = tied && !has(name) && has(output_name);
+  const Tensor stored = take(only_output ? output_name : name, shape);
+  std::optional<Tensor> output;
+  if (!tied || has(output_name)) output = take(output_name, shape);
+  if (output && same_bytes(stored, *output)) output.reset();
+
+  const Tensor embedding = prepare(name, stored);
+  return {embedding, group({{output ? prepare(output_name, *output) : embedding}})};
+}
+
+void Weights::finish() const {
+  if (!unread_.empty()) {
+    throw FormatError(message(source_, ": tensor ", unread_.begin()->first, " has no place in the ",
+                              info_->architecture, " model that the settings describe"));
+  }
+  report(options_->progress, {kTask, total_bytes_, total_bytes_, Progress::Unit::kBytes});
+}
+
+}  // namespace nybble

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/integers.h"
+#include "nybble/io.h"
+#include "nybble/model.h"
+#include "nybble/ops/products.h"
+
+namespace nybble {
+
+/// Weights that all multiply the same input.
+struct Projections {
+  std::vector<Projection> parts;
+  Activations activations = Activations::kFloat;
+
+  std::vector<Tensor> operator()(const Tensor& x) const {
+    return linear_each(x, parts, activations);
+  }
+};
+
+/// What weight matrices are converted to: nothing, a float dtype or a format.
+using WeightFormat = std::variant<std::monostate, DType, Format>;
+
+/// @throws FormatError unless `name` is absent or one of `model_formats`, in any letter case.
+WeightFormat parse_weight_format(const std::optional<std::string>& name);
+
+/// Hands a checkpoint's tensors to an architecture: checked, converted and packed. Every error
+/// names the checkpoint and the tensor.
+class Weights {
+ public:
+  Weights(TensorMap tensors, std::string source, const ModelOptions& options, ModelInfo& info);
+
+  bool has(const std::string& name) const { return unread_.contains(name); }
+
+  /// Accepts a tensor, if it is there, that the model does not need.
+  void skip(const std::string& name);
+
+  /// A tensor as stored.
+  Tensor take(const std::string& name, const Shape& shape);
+
+  /// A small tensor that stays float32 in every format, such as a norm's weight.
+  Tensor floats(const std::string& name, const Shape& shape);
+
+  /// `stored` [N, K], which came from tensor `name`, in the chosen format and packed.
+  Tensor prepare(const std::string& name, const Tensor& stored);
+
+  /// The layer `name`.weight [outputs, inputs], with `name`.bias if `has_bias`.
+  Projection projection(const std::string& name, Index outputs, Index inputs, bool has_bias);
+
+  /// Gives projections of one input the precision of activations that suits them.
+  Projections group(std::vector<Projection> parts) const;
+
+  struct Vocabulary {
+    Tensor embedding;
+    Projections output;
+  };
+
+  /// The embedding `name`, and lm_head.weight. Where they are tied, the matrix is held once.
+  Vocabulary vocabulary(const std::string& name, const Shape& shape, bool tied);
+
+  /// @throws FormatError if a tensor was never asked for: the model would silently ignore it.
+  void finish() const;
+
+ private:
+  Tensor convert(const std::string& name, const Tensor& stored);
+  Tensor keep(const Tensor& weight);
+
+  TensorMap unread_;
+  std::string source_;
+  const ModelOptions* options_;
+  WeightFormat format_;
+  ModelInfo* info_;
+  Index total_bytes_ = 0;
+  Index read_bytes_ = 0;
+};
+
+}  // namespace nybble
