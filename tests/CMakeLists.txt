@@ -14,6 +14,10 @@ target_compile_definitions(nybble_test_support PUBLIC
 target_link_libraries(nybble_test_support PUBLIC
   nybble GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 target_precompile_headers(nybble_test_support PRIVATE <gtest/gtest.h> <gmock/gmock.h>)
+# These loop over whole tensors.
+set_source_files_properties(
+  support/compare.cpp support/data.cpp support/reference.cpp support/values.cpp
+  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 # One program for each folder.
 function(nybble_test folder)

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "core/isa.h"
+#include "nybble/device.h"
+
+namespace nybble::testing {
+
+/// One set of kernels: a device, and the instruction set of whatever runs on the CPU.
+struct Target {
+  Device device;
+  Isa isa;
+
+  /// Such as "cpu_avx2".
+  std::string name() const;
+};
+
+std::ostream& operator<<(std::ostream& out, const Target& target);
+
+/// Every device and, for the CPU, every instruction set that this processor runs.
+std::vector<Target> available_targets();
+
+/// The device of the innermost ScopedTarget, or else the CPU. Test data is made there.
+Device target_device();
+
+/// Uses a target's kernels until the end of the scope.
+class ScopedTarget {
+ public:
+  explicit ScopedTarget(const Target& target);
+  ~ScopedTarget();
+  ScopedTarget(const ScopedTarget&) = delete;
+  ScopedTarget& operator=(const ScopedTarget&) = delete;
+
+ private:
+  Target previous_;
+};
+
+/// Uses `count` threads until the end of the scope.
+class ScopedThreads {
+ public:
+  explicit ScopedThreads(int count) { set_threads(count); }
+  ~ScopedThreads() { set_threads(previous_); }
+  ScopedThreads(const ScopedThreads&) = delete;
+  ScopedThreads& operator=(const ScopedThreads&) = delete;
+
+ private:
+  int previous_ = threads();
+};
+
+/// The fixture of tests that run on every target. Declare a suite with NYBBLE_TARGET_SUITE.
+class TargetTest : public ::testing::TestWithParam<Target> {
+ private:
+  ScopedTarget use_{GetParam()};
+};
+
+}  // namespace nybble::testing
+
+/// Declares a suite whose TEST_Ps each run once on every target.
+#define NYBBLE_TARGET_SUITE(Suite)                                                               \
+  class Suite : public ::nybble::testing::TargetTest {};                                         \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::nybble::testing::available_targets()), \
+                           ::testing::PrintToStringParamName())
