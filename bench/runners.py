@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from commands import output_of
 
@@ -55,7 +56,8 @@ class LlamaBench:
         options = ("-t", work.threads, "-r", work.repeat, "-fa", int(self.flash_attention))
         call = (self.program, "-m", work.file, *counts, *options, "-ngl", 0, "-o", "json")
         [report] = json.loads(output_of(*call))
-        return float(report["avg_ts"])
+        # The median, as nybble reports.
+        return float(median(report["samples_ts"]))
 
 
 Runner = Nybble | LlamaBench
