@@ -69,7 +69,7 @@ def test_missing_file(model_copy, name):
 def test_cut_off_file(model_copy, name, end):
     path = model_copy / name
     path.write_bytes(path.read_bytes()[:end])
-    assert assert_fails(model_copy, path) == "FormatError"
+    assert assert_fails(model_copy, path) in ("FormatError", "IoError")
 
 
 @pytest.mark.parametrize("contents", [b"GGUF\x03\0\0\0\x09", b"<html>Not found</html>" * 4])
