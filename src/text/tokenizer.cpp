@@ -24,7 +24,7 @@ text::TokenizerParts read_parts(const std::filesystem::path& path) {
 
 void sort_and_drop_repeats(std::vector<Token>& ids) {
   std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
 }
 
 }  // namespace

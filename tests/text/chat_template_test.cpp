@@ -86,6 +86,8 @@ TEST(ChatTemplate, NamesAMistakeAndItsLine) {
       {"\n\n{{ 'a'.zfill(3) }}", "line 3: unsupported method 'zfill' of a string"},
       {"{{ messages.append(1) }}", "method 'append' of a list"},
       {"{{ {}.items }}", "the method 'items' as a value"},
+      {"{{ {}['keys'] }}", "the method 'keys' as a value"},
+      {"{{ '{:3}'.format(1) }}", "a field other than {}"},
       {"{% for x in [] recursive %}{% endfor %}", "got 'recursive'"},
       {"{% if 1 %}", "expected 'endif', got the end"},
       {"{% break %}", "not in a loop"},
@@ -125,8 +127,8 @@ TEST(ChatTemplate, StopsARunaway) {
       {growing("n"), "storing a namespace"},
       {"{{ range(10 ** 9) }}", "more than 100000 items"},
       {"{% set s = 'a' * 10 ** 6 %}{% for i in range(99) %}{{ s }}{% endfor %}", "exceeds 64 MiB"},
-      {"{% set r = range(10 ** 5) %}{% for a in r %}{% for b in r %}{% if r == 1 or 1 == r %}"
-       "{% endif %}{% endfor %}{% endfor %}",
+      {"{% set r = range(10 ** 5) %}{% for a in r %}{% for b in r %}{{ '' if 1 == r }}"
+       "{% endfor %}{% endfor %}",
        "steps"},
   };
   for (const auto& c : cases) {

@@ -24,6 +24,13 @@ Value attribute(const Value& object, const std::string& name) {
   return member_of(object, name);
 }
 
+Value subscript(const Value& object, const Value& key) {
+  const Value member = member_of(object, key);
+  // Jinja falls back on the attribute of that name.
+  const bool is_missing = member.is(Type::kUndefined) && key.is(Type::kString);
+  return is_missing ? attribute(object, key.as_string()) : member;
+}
+
 Value call_method(const Value& object, const std::string& name, const Arguments& arguments) {
   if (const Builtin method = find_method(object, name)) return method(object, arguments);
   const Value member = member_of(object, name);
@@ -102,7 +109,7 @@ Value Evaluator::operate(const Expression& expression, const Items& operands) {
       return attribute(operands[0], expression.name);
     case Kind::kIndex:
       if (operands[0].is(Type::kString)) charge(operands[0].size());
-      return member_of(operands[0], operands[1]);
+      return subscript(operands[0], operands[1]);
     case Kind::kSlice:
       charge(operands[0].size());
       return slice(operands[0], operands[1], operands[2], operands[3]);
@@ -115,7 +122,7 @@ Value Evaluator::operate(const Expression& expression, const Items& operands) {
       charge(result.size());
       return result;
     }
-    default:  // A name only labels its operand.
+    default:  // A name or ** only labels its operand.
       return operands[0];
   }
 }
@@ -136,10 +143,15 @@ Value Evaluator::call(const Expression& expression, const Scope& scope) {
   const Value subject = evaluate(first, scope);
   Arguments arguments{.callee = expression.kind == Kind::kCall ? first.name : expression.name};
   for (const Expression& argument : std::span(expression.operands).subspan(1)) {
+    const Value value = evaluate(argument, scope);
     if (argument.kind == Kind::kNamed) {
-      arguments.keywords.emplace_back(argument.name, evaluate(argument, scope));
+      arguments.keywords.emplace_back(argument.name, value);
+    } else if (argument.kind == Kind::kSpread) {
+      for (const auto& [name, member] : value.as_entries()) {
+        arguments.keywords.emplace_back(name.as_string(), member);
+      }
     } else {
-      arguments.positional.push_back(evaluate(argument, scope));
+      arguments.positional.push_back(value);
     }
   }
 

@@ -24,7 +24,7 @@ Value range(const Arguments& arguments) {
     items.emplace_back(i);
     if (__builtin_add_overflow(i, stride, &i)) break;
   }
-  return Value::list(std::move(items), Type::kView);
+  return Value::list(std::move(items), Type::kRange);
 }
 
 Value dict(const Arguments& arguments) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "text/jinja/builtins.h"
+#include "text/jinja/printing.h"
 #include "text/jinja/strings.h"
 #include "text/unicode.h"
 
@@ -73,11 +74,28 @@ Value count(const Value& self, const Arguments& arguments) {
   return static_cast<std::int64_t>(split(self.as_string(), part, -1).size() - 1);
 }
 
+Value format(const Value& self, const Arguments& arguments) {
+  const Items literals = split(self.as_string(), "{}", -1);
+  if (literals.size() > arguments.positional.size() + 1) fail("'format' has too few arguments");
+  std::string text;
+  for (std::size_t i = 0; i < literals.size(); ++i) {
+    const std::string& literal = literals[i].as_string();
+    if (literal.find_first_of("{}") != std::string::npos) {
+      fail("unsupported: 'format' with a field other than {}");
+    }
+    if (i > 0) text += to_text(arguments.positional[i - 1]);
+    text += literal;
+    check_size(text.size());
+  }
+  return text;
+}
+
 constexpr NamedBuiltin kStringMethods[] = {
     {"capitalize", on_string<capitalize>},
     {"count", count},
     {"endswith", has_affix<Side::kRight>},
     {"find", find},
+    {"format", format},
     {"join", join_strings},
     {"lower", on_string<lowercase>},
     {"lstrip", strip_side<Side::kLeft>},

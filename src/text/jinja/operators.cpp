@@ -77,6 +77,7 @@ void append(Items& items, const Value& list) {
 }
 
 bool is_sequence(const Value& value) { return value.is(Type::kString) || value.is_list_or_tuple(); }
+bool is_indexable(const Value& value) { return is_sequence(value) || value.is(Type::kRange); }
 
 Value repeat_sequence(const Value& sequence, std::int64_t count) {
   if (sequence.is(Type::kString)) return repeat(sequence.as_string(), count);
@@ -125,7 +126,7 @@ std::optional<Value> find_member(const Value& object, const Value& key) {
     if (const auto it = members.find(key.as_string()); it != members.end()) return it->second;
   } else if (object.is(Type::kLoop) && key.is(Type::kString)) {
     return loop_member(object.as_loop(), key.as_string());
-  } else if (is_sequence(object) && key.is_integer()) {
+  } else if (is_indexable(object) && key.is_integer()) {
     const std::int64_t length = object.length();
     const std::int64_t index = key.as_integer() + (key.as_integer() < 0 ? length : 0);
     if (index < 0 || index >= length) return std::nullopt;
@@ -197,13 +198,12 @@ bool compare(std::string_view symbol, const Value& a, const Value& b) {
 
 Value member_of(const Value& object, const Value& key) {
   if (object.is(Type::kUndefined)) fail("cannot read '", to_text(key), "' of ", object.describe());
-  if (object.is(Type::kView) && key.is_integer()) fail("unsupported: indexing ", object.describe());
   const std::optional<Value> member = find_member(object, key);
   return member ? *member : Value::undefined(to_text(key));
 }
 
 Value slice(const Value& object, const Value& start, const Value& stop, const Value& step) {
-  if (!is_sequence(object)) fail("cannot slice ", object.describe());
+  if (!is_indexable(object)) fail("cannot slice ", object.describe());
   const std::vector<std::int64_t> indices = slice_indices(object.length(), start, stop, step);
   if (object.is(Type::kString)) {
     const std::vector<std::string_view> characters = characters_of(object);

@@ -201,13 +201,15 @@ class ExpressionParser {
 
   void add_arguments(Expression& call) {
     read_until(")", [&] {
-      if (!in_.at("=", 1)) {
+      if (in_.accept("**")) {
+        add_operand(call, node(Kind::kSpread, "", expression()));
+      } else if (in_.at("=", 1)) {
+        const std::string& name = in_.expect_name();
+        in_.take();
+        add_operand(call, node(Kind::kNamed, name, expression()));
+      } else {
         add_operand(call, expression());
-        return;
       }
-      const std::string& name = in_.expect_name();
-      in_.take();
-      add_operand(call, node(Kind::kNamed, name, expression()));
     });
   }
 

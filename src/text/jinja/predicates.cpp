@@ -61,8 +61,9 @@ constexpr NamedBuiltin kTests[] = {
     {"string", has_type<kString>},
     {"mapping", has_type<kDict>},
     // Jinja's undefined value has a length, an iterator and a call operator, so it passes these.
-    {"sequence", has_type<kUndefined, kString, kList, kTuple, kDict>},
-    {"iterable", has_type<kUndefined, kString, kList, kTuple, kDict, kView, kGenerator, kLoop>},
+    {"sequence", has_type<kUndefined, kString, kList, kTuple, kRange, kDict>},
+    {"iterable",
+     has_type<kUndefined, kString, kList, kTuple, kRange, kDict, kView, kGenerator, kLoop>},
     {"callable", has_type<kUndefined, kLoop, kFunction>},
     {"true", is_bool<true>},
     {"false", is_bool<false>},

@@ -25,6 +25,7 @@ struct Expression {
     kMethod,       ///< a.name(b, c)
     kBuiltin,      ///< a | name(b, c), or a is name(b, c)
     kNamed,        ///< name=a among arguments, or `name a` in a comparison
+    kSpread,       ///< **a among arguments
     kNegate,       ///< -a
     kArithmetic,   ///< a name b, where the name is such as +
     kComparison,   ///< a < b <= c, where b and c are named by their operators

@@ -83,10 +83,7 @@ void Value::check_storable() const {
 bool Value::truthy() const {
   if (is(Type::kUndefined) || is(Type::kNone)) return false;
   if (is_number()) return as_number() != 0;
-  if (is(Type::kString) || is_list_or_tuple() || is(Type::kView) || is(Type::kDict)) {
-    return size_ > 0;
-  }
-  return true;
+  return !has_length() || size_ > 0;
 }
 
 template <class Contents>
@@ -145,9 +142,9 @@ Items Value::iterate() const {
 
 std::int64_t Value::length() const {
   if (is(Type::kUndefined)) return 0;
+  if (!has_length()) fail(describe(), " has no length");
   if (is(Type::kDict)) return std::ssize(as_entries());
-  if (is_list_or_tuple() || is(Type::kView)) return std::ssize(as_items());
-  if (!is(Type::kString)) fail(describe(), " has no length");
+  if (has_items()) return std::ssize(as_items());
   std::int64_t characters = 0;
   for_each_character(as_string(), [&](std::string_view) { ++characters; });
   return characters;
@@ -157,20 +154,10 @@ std::string Value::describe() const {
   if (is(Type::kUndefined) && contents_) {
     return message("the undefined '", *static_cast<const std::string*>(contents_.get()), "'");
   }
-  constexpr const char* kNames[] = {"an undefined value",
-                                    "none",
-                                    "a bool",
-                                    "an integer",
-                                    "a float",
-                                    "a string",
-                                    "a list",
-                                    "a tuple",
-                                    "a range or view",
-                                    "a generator",
-                                    "a dict",
-                                    "a namespace",
-                                    "a loop",
-                                    "a function"};
+  constexpr const char* kNames[] = {
+      "an undefined value", "none",   "a bool",      "an integer", "a float",
+      "a string",           "a list", "a tuple",     "a range",    "a view",
+      "a generator",        "a dict", "a namespace", "a loop",     "a function"};
   static_assert(std::size(kNames) == static_cast<std::size_t>(Type::kFunction) + 1);
   return kNames[static_cast<int>(type_)];
 }

@@ -44,7 +44,8 @@ enum class Type : std::uint8_t {
   kString,
   kList,
   kTuple,
-  kView,       ///< A range, or a dict's keys, values or items.
+  kRange,
+  kView,       ///< A dict's keys, values or items.
   kGenerator,  ///< What `map` and `select` give. It has no length, and is true even if empty.
   kDict,
   kNamespace,
@@ -90,6 +91,9 @@ class Value {
   bool is_number() const { return is_integer() || is(Type::kFloat); }
   bool is_list_or_tuple() const { return is(Type::kList) || is(Type::kTuple); }
   bool has_items() const { return type_ >= Type::kList && type_ <= Type::kGenerator; }
+  bool has_length() const {
+    return type_ >= Type::kString && type_ <= Type::kDict && !is(Type::kGenerator);
+  }
   bool is_markup() const { return is_markup_; }
   bool truthy() const;
 

@@ -57,10 +57,10 @@ TEMPLATES = {
     " 'b' in 'abc', 2 not in [1], 'role' in messages[0], [1, 2] < [1, 3], 'a' >= 'b',"
     " {'a': 1, 'b': 2} == {'b': 2, 'a': 1}, 1 if 0 else 2 if 0 else 3, 0 and x.y] }}",
     "indices and slices": "{% set s = 'añb🙂c' %}{{ [s[1], s[-2], s[9], s[1:-1], s[::-2], s[-9:2],"
-    " s[3:0:-1], s[4:1], [[1, 2]].0.1, (1, 2, 3)[1:], messages[0].missing, none.x] }}",
+    " s[3:0:-1], s[4:1], [[1, 2]].0.1, range(4)[1:][0], messages[0].missing, none.x] }}",
     "tojson": "{{ messages[1:3] | tojson }} {% set x = {'z': [1.0, none, true], 'a': {}, 1: 'é🙂"
     "\\x01'} %}{{ x | tojson(indent=2) }} {{ x | tojson(true, separators=(',', ':')) }}"
-    " {{ dict(b=1, a=[]) | tojson(sort_keys=true) }}",
+    " {{ dict(b=1, **{'a': []}) | tojson(sort_keys=true) }}",
     "text filters": "{{ ['éA b' | capitalize, \"it's a-b\" | title, 'straße' | upper, 'É' | lower,"
     " '\\u3000a\\n' | trim, 'xax' | trim('x'), 'aaa' | replace('a', 'b', 2), 'é' | length,"
     " 'a\\n\\nb' | indent(2), 'a\\n\\nb' | indent('>', true, true), 1 | string, 'aé' | reverse] }}",
@@ -82,7 +82,8 @@ TEMPLATES = {
     "string methods": "{% set s = ' a,é b,,c ' %}{{ [s.split(), s.split(','), s.split(none, 1),"
     " s.rsplit(',', 1), s.strip(' c'), s.rstrip(), s.startswith((' a', 'x')), s.endswith('c'),"
     " s.find('b'), s.find('z'), s.count(','), s.title(), s.upper(), 'ab'.replace('', '-'),"
-    " 'a\\r\\nb\\n'.splitlines(), '-'.join('ab'), 'aB'.capitalize(), 'aB'.lower()] }}",
+    " 'a\\r\\nb\\n'.splitlines(), '-'.join('ab'), 'aB'.capitalize(), 'aB'.lower(),"
+    " '<{}|{}>'.format(1, 'a')] }}",
     "dict methods": "{% set d = {'a': 1, 'items': 2} %}{{ [d.get('a'), d.get('b'), d.get('b', 3),"
     " d.keys() | list, d.values() | list, d.items() | list, d['items'], range(5, 0, -2) | list] }}",
 }
