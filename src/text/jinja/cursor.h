@@ -58,7 +58,7 @@ class Cursor {
   /// Runs `parse` one level further in. Bounding the levels bounds the parser's stack.
   template <class Parse>
   auto nested(Parse parse) {
-    constexpr int kMaxDepth = 64;
+    constexpr int kMaxDepth = 40;  // A bracket takes 9 KiB, and a thread on macOS has 512.
     if (++depth_ > kMaxDepth) fail("the template is nested more than ", kMaxDepth, " deep");
     auto result = parse();
     --depth_;
