@@ -1,8 +1,10 @@
 """What transformers computes, and random models written by it."""
 
+import gguf
 import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig
+from transformers.pytorch_utils import Conv1D
 
 from support.small_tokenizer import END_ID, VOCABULARY_SIZE, write_tokenizer
 
@@ -53,6 +55,19 @@ def save_model(model, folder, **options):
 
 def load_model(folder):
     return AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
+
+
+def round_weights(model, format_name):
+    """Rounds the matrix of every product, so a tied embedding too, with the gguf package."""
+    stored_type = gguf.GGMLQuantizationType[format_name.upper()]
+    for module in model.modules():
+        if isinstance(module, torch.nn.Linear | Conv1D):
+            weight = module.weight.detach().numpy()
+            # Blocks run along the inputs, which are the rows of GPT-2's Conv1D.
+            rows = weight.T if isinstance(module, Conv1D) else weight
+            stored = gguf.quantize(np.ascontiguousarray(rows), stored_type)
+            rows[:] = gguf.dequantize(stored, stored_type)
+    return model
 
 
 def random_ids(count):

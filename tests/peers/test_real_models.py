@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from transformers import AutoTokenizer
 
-from reference import load_model, reference_greedy, reference_logits, relative_error
+from reference import load_model, reference_greedy, reference_logits, relative_error, round_weights
 from support.programs import nybble_json
 from support.small_tokenizer import read_tokenizer
 from texts import HARD_TEXTS, PROSE
@@ -61,14 +61,16 @@ def test_greedy_tokens(real_model, peer_model, tokenizer, prompt):
     assert report["text"] == tokenizer.decode(report["tokens"])
 
 
-@pytest.mark.parametrize(("format_name", "least"), [("q8_0", 0.85), ("q4_0", 0.5)])
-def test_quantized_model_mostly_picks_the_same_token(
-    real_model, peer_model, tokenizer, nybble_logits, format_name, least
-):
-    # The bounds tell rounding from a fault, after which next to nothing agrees.
+@pytest.mark.parametrize("format_name", ["q8_0", "q4_0"])
+def test_quantized_logits(real_model, tokenizer, nybble_logits, format_name):
     ids = tokenizer.encode(PROSE).ids
-    got = nybble_logits(real_model, ids, format=format_name).argmax(-1)
-    assert np.mean(got == reference_logits(peer_model, ids).argmax(-1)) >= least
+    want = reference_logits(round_weights(load_model(real_model), format_name), ids)
+    options = {"format": format_name, "kv": "f32"}
+    with_floats = nybble_logits(real_model, ids, activations="float", **options)
+    assert relative_error(with_floats, want) < 1e-3
+    # Rounded activations turn up to one token in ten; after a fault next to none would agree.
+    with_int8 = nybble_logits(real_model, ids, activations="int8", **options)
+    assert np.mean(with_int8.argmax(-1) == want.argmax(-1)) > 0.8
 
 
 @pytest.mark.parametrize("format_name", ["f32", "q8_0", "q4_0"])
