@@ -5,13 +5,15 @@
 namespace ny = nybble;
 
 int main() {
-  std::vector<float> values(256 * 64);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i % 97);
-  const ny::Tensor w = ny::sin(ny::tensor(values, ny::Shape{256, 64}));
-  const ny::Tensor x = ny::slice(w, 0, 0, 1);
+  ny::Rng rng(/*seed=*/0);
+  const ny::Tensor w = ny::normal(rng, {4, 256});
+  const ny::Tensor x = ny::variable(ny::normal(rng, {256}));
 
-  const ny::Tensor q = ny::quantize(w, "q4_0");  // Still a Tensor.
-  std::cout << w.nbytes() << " bytes became " << q.nbytes() << '\n';
-  std::cout << "float32: " << ny::linear(x, w).to_vector<float>()[0] << '\n';
-  std::cout << "q4_0:    " << ny::linear(x, q).to_vector<float>()[0] << '\n';
+  const ny::Tensor q = ny::quantize(w, "q4_0");  // Still a Tensor, in a seventh of the bytes.
+  const ny::Tensor y = ny::linear(x, q);
+  ny::sum(y * y).backward();
+
+  std::cout << "float32:  " << ny::linear(x, w) << '\n';
+  std::cout << "q4_0:     " << y << '\n';
+  std::cout << "gradient: " << ny::slice(*x.grad(), 0, 0, 4) << '\n';
 }

@@ -58,8 +58,14 @@ class Tensor {
   /// The exact values of the codes, in `dtype` or else the tensor's own.
   Tensor dequantize(std::optional<DType> dtype = {}) const;
 
-  /// Converts to `dtype`, rounding or dropping whatever it cannot hold.
+  /// Converts to `dtype`, rounding, truncating toward zero or dropping the imaginary part.
+  /// @throws ValueError if a float that is not finite or not in range becomes an integer.
   Tensor cast(DType dtype) const;
+  /// Converts to `dtype` only where NumPy's safe casting would.
+  /// @throws DTypeError elsewhere.
+  Tensor convert(DType dtype) const;
+  /// The same values and format, row-major, in new storage.
+  Tensor copy() const;
   /// This tensor on `device`: itself, if it is there already.
   Tensor to(Device device) const;
 
@@ -89,10 +95,39 @@ class Tensor {
   /// @throws FormatError if it is quantized or packed; DeviceError if it is not on the CPU.
   const void* data() const;
 
+  /// The elements where they lie, for as long as the tensor lives.
+  /// @throws ShapeError unless they are contiguous; DTypeError unless they are of type `T`.
+  template <class T>
+  std::span<const T> as_span() const {
+    return {static_cast<const T*>(contiguous_data(dtype_of<T>())),
+            static_cast<std::size_t>(size())};
+  }
+
+  /// Whether in-place operations may write to this tensor.
+  bool is_writable() const;
+
+  /// Whether operations on this tensor are recorded: it is a variable, or a recorded result.
+  bool requires_grad() const;
+  /// Makes this tensor a variable, or an untracked tensor again.
+  /// @throws ContextError for a recorded result; DTypeError unless it is float or complex.
+  void set_requires_grad(bool tracked) const;
+  /// An untracked view of the same values.
+  Tensor detach() const;
+
+  /// Adds to the `grad` of every variable that this tensor depends on, then frees the values that
+  /// were saved for it, unless `retain_graph`. Without a `cotangent` the tensor must have one real
+  /// element. If it raises, no gradient has changed.
+  void backward(const std::optional<Tensor>& cotangent = {}, bool retain_graph = false) const;
+  /// What `backward` has accumulated in a variable, if anything.
+  std::optional<Tensor> grad() const;
+  /// Replaces that gradient, or clears it.
+  void set_grad(const std::optional<Tensor>& gradient) const;
+
   /// The implementation, which is private to the library.
   TensorImpl& impl() const;
 
  private:
+  const void* contiguous_data(DType dtype) const;
   void read(DType dtype, void* destination, std::int64_t count) const;
 
   std::shared_ptr<TensorImpl> impl_;
@@ -142,6 +177,7 @@ Tensor tensor(std::initializer_list<T> values, const std::optional<Shape>& shape
   return tensor(std::span<const T>(values.begin(), values.size()), shape);
 }
 
+/// Prints the values, shortened if there are many, then the dtype and the format.
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 
 }  // namespace nybble

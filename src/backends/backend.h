@@ -31,6 +31,9 @@ class Backend {
   /// Bytes that `matrix` takes once packed, without separate scales.
   virtual Index packed_bytes(const Array& matrix) const = 0;
 
+  /// Whether `run` takes a primitive whose result has that dtype. Asked of ops that decompose.
+  virtual bool supports(const Primitive& primitive, DType dtype) const = 0;
+
   /// Runs a primitive, writing into `outputs`.
   /// @throws DeviceError if this device has no kernel for it.
   virtual void run(const Primitive& primitive, Arrays inputs, Arrays outputs) = 0;

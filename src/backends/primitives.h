@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numbers>
 #include <variant>
 
 #include "core/integers.h"
@@ -17,17 +18,43 @@ namespace nybble::primitive {
 /// x -> y. Broadcasts and converts x. y may be strided.
 struct Copy {};
 
-enum class UnaryOp : std::uint8_t { kSin, kCos, kSilu, kGelu, kGeluTanh };
+// clang-format off
+enum class UnaryOp : std::uint8_t {
+  kNegative, kAbs, kSign, kConj, kBitwiseNot, kFloor, kCeil, kTrunc, kRound, kSqrt, kRsqrt,
+  kExp, kExpm1, kLog, kLog2, kLog10, kLog1p,
+  kSin, kCos, kTan, kArcsin, kArccos, kArctan, kSinh, kCosh, kTanh, kErf,
+  kImag, kSigmoid, kSilu, kGelu, kGeluTanh,
+};
 
-/// x -> y.
+enum class BinaryOp : std::uint8_t {
+  kAdd, kSubtract, kMultiply, kDivide, kFloorDivide, kRemainder, kRem, kPower, kArctan2,
+  kMaximum, kMinimum, kSwiglu,
+  kAnd, kOr, kXor, kLeftShift, kRightShift,
+  kEqual, kNotEqual, kLess, kLessEqual,
+};
+// clang-format on
+
+/// kGeluTanh is x * sigmoid(kGeluScale * (x + kGeluCubic * x^3)).
+inline constexpr double kGeluScale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+inline constexpr double kGeluCubic = 0.044715;
+
+/// x -> y, of the same dtype; kAbs and kImag of a complex x are real.
 struct Unary {
   UnaryOp op;
 };
 
-enum class BinaryOp : std::uint8_t { kAdd, kMultiply, kSwiglu };
-
-/// a, b -> y. a and b share a dtype and broadcast to y. y may be strided, and may be a itself.
+/// a, b -> y, of their dtype or else bool. a and b broadcast to y, and share a dtype, except that
+/// float32 may stand beside a 16-bit float. y may be strided, and may be a itself.
 struct Binary {
+  BinaryOp op;
+};
+
+/// Bool condition, a, b -> y. All broadcast to y, and a and b have its dtype.
+struct Select {};
+
+/// Contiguous x [A, N, B] -> [A, B], by kAdd, kMultiply, kMaximum or kMinimum. N is not 0, and the
+/// dtype is not a 16-bit float.
+struct Reduce {
   BinaryOp op;
 };
 
@@ -61,7 +88,7 @@ struct Linear {
 
 /// x [..., n], [weight [n]], [bias [n]] -> y. All are contiguous float32.
 struct Norm {
-  float eps;
+  double eps;
   bool centered;  ///< Layer norm if true, RMS norm if false.
 };
 
@@ -86,7 +113,7 @@ struct CacheAppend {
 /// q and the result are contiguous float32; the mask is float32 or bool.
 struct Attention {
   Index length;
-  float scale;
+  double scale;
   bool causal;
 };
 
@@ -108,10 +135,16 @@ struct Slice {
 namespace nybble {
 
 using Primitive =
-    std::variant<primitive::Copy, primitive::Unary, primitive::Binary, primitive::Quantize,
-                 primitive::Dequantize, primitive::Pack, primitive::Unpack, primitive::GatherRows,
-                 primitive::Matmul, primitive::Linear, primitive::Norm, primitive::Softmax,
-                 primitive::Rope, primitive::CacheAppend, primitive::Attention, primitive::Reshape,
-                 primitive::Broadcast, primitive::Transpose, primitive::Slice>;
+    std::variant<primitive::Copy, primitive::Unary, primitive::Binary, primitive::Select,
+                 primitive::Reduce, primitive::Quantize, primitive::Dequantize, primitive::Pack,
+                 primitive::Unpack, primitive::GatherRows, primitive::Matmul, primitive::Linear,
+                 primitive::Norm, primitive::Softmax, primitive::Rope, primitive::CacheAppend,
+                 primitive::Attention, primitive::Reshape, primitive::Broadcast,
+                 primitive::Transpose, primitive::Slice>;
+
+template <class... Params>
+bool is_any_of(const Primitive& primitive) {
+  return (std::holds_alternative<Params>(primitive) || ...);
+}
 
 }  // namespace nybble

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/message.h"
+#include "nybble/autodiff.h"
 
 namespace nybble {
 
@@ -27,6 +28,7 @@ void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, In
   const Index total = std::ssize(ids);
   check_fits(start + total);
 
+  const NoGrad inference;
   try {
     for (Index done = 0; done < total;) {
       const Index count = std::min(most, total - done);

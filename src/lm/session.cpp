@@ -64,7 +64,7 @@ Generation Session::generate(std::string_view prompt, const TokenCallback& on_to
 Generation Session::generate(const std::vector<Message>& messages, const TokenCallback& on_token,
                              const GenerateOptions& options) {
   const Tokenizer& tokenizer = state_->model.tokenizer();
-  return complete(tokenizer.encode(tokenizer.apply_chat_template(messages)), on_token, options);
+  return complete(tokenizer.encode_chat(messages), on_token, options);
 }
 
 Generation Session::complete(std::vector<Token> prompt, const TokenCallback& on_token,

@@ -2,15 +2,63 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
+#include "backends/backend.h"
+#include "nybble/ops/creation.h"
+#include "nybble/ops/layers.h"
+#include "nybble/ops/logic.h"
+#include "nybble/ops/math.h"
+#include "nybble/ops/products.h"
+#include "nybble/ops/reduce.h"
 #include "ops/checks.h"
+#include "ops/copy.h"
 
 namespace nybble {
 namespace {
 
 using primitive::kCacheGroup;
 
-const Op kAttention{.name = "attention"};
+// [B, S, Hk * G, D] as [B, Hk, G, S, D].
+Tensor by_key_head(const Tensor& x, Index key_heads) {
+  return transpose(
+      reshape(x, {x.shape(0), x.shape(1), key_heads, x.shape(2) / key_heads, x.shape(3)}),
+      Axes{0, 2, 3, 1, 4});
+}
+
+Tensor decompose_attention(const Primitive& params, Tensors inputs) {
+  const auto& options = std::get<primitive::Attention>(params);
+  const Tensor& q = inputs[0];
+  const Index key_heads = inputs[1].shape(2);
+  const Index queries = q.shape(1);
+  const auto positions = [&](Index first, Index end) {
+    return arange(first, end, 1, {}, q.device());
+  };
+
+  Tensor scores = matmul(by_key_head(q * options.scale, key_heads),
+                         swapaxes(by_key_head(inputs[1], key_heads), -1, -2));
+  Tensor visible = ones({1}, DType::kBool, q.device());
+  if (options.causal) {
+    visible = positions(0, options.length) <=
+              reshape(positions(options.length - queries, options.length), {queries, 1});
+  }
+  if (inputs[3].defined()) {
+    const Tensor mask = reshape(inputs[3], scores.shape());
+    const bool is_bool = mask.dtype() == DType::kBool;
+    visible = visible & (is_bool ? mask : ~(mask <= std::numeric_limits<float>::lowest()));
+    if (!is_bool) scores = scores + mask;
+  }
+  // A row that sees nothing takes its softmax over zeros, which is then discarded, to avoid NaN.
+  const Tensor sees_any = any(visible, -1, true);
+  scores = where(sees_any, where(visible, scores, -std::numeric_limits<double>::infinity()), 0);
+  const Tensor mixed =
+      matmul(where(sees_any, softmax(scores), 0), by_key_head(inputs[2], key_heads));
+  return reshape(transpose(mixed, Axes{0, 3, 1, 2, 4}),
+                 {q.shape(0), queries, q.shape(2), inputs[2].shape(3)});
+}
+
+const Op kAttention{.name = "attention", .decomposition = decompose_attention};
+const Op kCachedAttention{.name = "attention over a KvCache"};
 const Op kCacheAppend{.name = "KvCache.append"};
 
 void check_keys_and_values(std::string_view op, const Tensor& k, const Tensor& v) {
@@ -30,6 +78,12 @@ void check_queries(const Tensor& q, const Shape& k) {
                              "; expected [B, R, Hq, D] and [B, C, Hk, D], where Hk divides Hq"));
   }
   require_floating("attention", "q", q.dtype());
+}
+
+primitive::Attention attention_params(const Tensor& q, Index keys,
+                                      const AttentionOptions& options) {
+  const auto head_size = static_cast<double>(std::max<Index>(q.shape(3), 1));
+  return {keys, options.scale.value_or(1 / std::sqrt(head_size)), options.causal};
 }
 
 // The mask as [B, Hq, R, C], bool or of `dtype`; undefined if there is none.
@@ -64,8 +118,7 @@ void KvCache::reserve(const Tensor& k, const Tensor& v, Index positions) {
   Tensor values = allocate({v.shape(0), v.shape(2), capacity, round_up(v.shape(3), kCacheGroup)});
   if (size_ > 0) {
     const auto carry = [](const Tensor& from, const Tensor& to, Index count) {
-      dispatch_into(kCacheAppend, primitive::Copy{}, {slice(from, 2, 0, count)},
-                    {slice(to, 2, 0, count)});
+      copy_into(slice(to, 2, 0, count), slice(from, 2, 0, count));
     };
     carry(keys_, keys, ceil_div(size_, kCacheGroup));
     carry(values_, values, size_);
@@ -102,10 +155,9 @@ Tensor attention(const Tensor& q, const KvCache& cache, const AttentionOptions& 
   if (!cache.keys_.defined())
     throw ShapeError("attention: the cache is new; append keys and values first");
   check_queries(q, {cache.keys_.shape(0), cache.size_, cache.keys_.shape(1), cache.keys_.shape(3)});
-  const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(q.shape(3))));
-  const primitive::Attention params{cache.size_, static_cast<float>(scale), options.causal};
+
   const DType dtype = DType::kFloat32;
-  return dispatch(kAttention, params,
+  return dispatch(kCachedAttention, attention_params(q, cache.size_, options),
                   {dense(q, dtype), cache.keys_, cache.values_,
                    full_mask(options.mask, q, cache.size_, dtype)},
                   {{q.shape(0), q.shape(1), q.shape(2), cache.value_size_}, dtype})
@@ -115,10 +167,22 @@ Tensor attention(const Tensor& q, const KvCache& cache, const AttentionOptions& 
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
                  const AttentionOptions& options) {
   check_keys_and_values("attention", k, v);
-  KvCache cache(promote_types(k.dtype(), v.dtype()) == DType::kFloat16 ? DType::kFloat16
-                                                                       : DType::kFloat32);
-  cache.append(k, v);
-  return attention(q, cache, options);
+  check_queries(q, k.shape());
+  const DType stored = promote_types(k.dtype(), v.dtype());
+  const DType result = promote_types(q.dtype(), stored);
+  const DType dtype = widened(result);
+  const primitive::Attention params = attention_params(q, k.shape(1), options);
+  const std::initializer_list<Tensor> inputs = {dense(q, dtype), dense(k, dtype), dense(v, dtype),
+                                                full_mask(options.mask, q, k.shape(1), dtype)};
+  if (!q.device().backend().supports(params, dtype))
+    return decompose_attention(params, inputs).cast(result);
+
+  const auto through_cache = [&] {
+    KvCache cache(stored == DType::kFloat16 ? stored : dtype);
+    cache.append(inputs.begin()[1], inputs.begin()[2]);
+    return attention(inputs.begin()[0], cache, options);
+  };
+  return dispatch_composite(kAttention, params, inputs, through_cache).cast(result);
 }
 
 }  // namespace nybble

@@ -1,11 +1,32 @@
+#include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
 #include "ops/checks.h"
 #include "ops/int8_limit.h"
+#include "tensor/recording.h"
 
 namespace nybble {
 namespace {
 
-const Op kLinear{.name = "linear", .takes_encoded = true};
+Tensor as_matrix(const Tensor& x) { return reshape(x, {row_count(x.shape()), x.shape().back()}); }
+
+// Gradients pass straight through the rounding of activations.
+Tensor input_gradient(const Call& c, const Tensor& t) {
+  return matmul(t, c.input(1).dequantize(t.dtype()));
+}
+Tensor weight_gradient(const Call& c, const Tensor& t) {
+  return matmul(transpose(as_matrix(t)), as_matrix(c.input(0)));
+}
+
+// These rules are for one projection. Several are run together only when nothing is recorded.
+const Op kLinear{.name = "linear",
+                 .rules = {{{kSecond, input_gradient}, {kFirst, weight_gradient}, kPassThrough}},
+                 .takes_encoded = true};
+
+// The kernel sums in float32.
+bool needs_more_precision(const Tensor& x, const Tensor& w, Activations activations) {
+  return activations == Activations::kFloat &&
+         widened(promote_types(x.dtype(), w.dtype())) != DType::kFloat32;
+}
 
 void check_projection(const Tensor& x, const Projection& projection, Activations activations) {
   const Tensor& w = projection.weight;
@@ -17,25 +38,24 @@ void check_projection(const Tensor& x, const Projection& projection, Activations
     throw ShapeError(message("linear: got w ", w.shape(), " and bias ", projection.bias->shape(),
                              "; expected [N, K] and [N]"));
   }
+  if (needs_more_precision(x, w, activations) && is_complex(promote_types(x.dtype(), w.dtype())))
+    return;
   require_floating("linear", "x", x.dtype());
   require_floating("linear", "w", w.dtype());
+  if (projection.bias) require_floating("linear", "bias", projection.bias->dtype());
   if (activations == Activations::kInt8 && w.format() && w.format()->block_size() == 0) {
     check_int8_depth("linear", w.shape()[1]);
   }
 }
 
-}  // namespace
-
-std::vector<Tensor> linear_each(const Tensor& x, std::span<const Projection> projections,
-                                Activations activations) {
-  if (projections.empty()) return {};
+std::vector<Tensor> run_together(const Tensor& x, std::span<const Projection> projections,
+                                 Activations activations) {
   std::vector<Tensor> inputs;
   std::vector<TensorSpec> outputs;
   inputs.reserve(1 + 2 * projections.size());
   outputs.reserve(projections.size());
   inputs.push_back(dense(x, DType::kFloat32));
   for (const Projection& projection : projections) {
-    check_projection(x, projection, activations);
     inputs.push_back(projection.weight);
     inputs.push_back(dense(projection.bias, DType::kFloat32));
     outputs.push_back({x.shape(), DType::kFloat32});
@@ -49,9 +69,34 @@ std::vector<Tensor> linear_each(const Tensor& x, std::span<const Projection> pro
   return results;
 }
 
+}  // namespace
+
 Tensor linear(const Tensor& x, const Tensor& w, const LinearOptions& options) {
   const Projection projection{w, options.bias};
-  return linear_each(x, {&projection, 1}, options.activations)[0];
+  check_projection(x, projection, options.activations);
+  if (!needs_more_precision(x, w, options.activations))
+    return run_together(x, {&projection, 1}, options.activations)[0];
+
+  const DType dtype = promote_types(x.dtype(), w.dtype());
+  const Tensor product = matmul(x, transpose(w.dequantize(widened(w.dtype()))));
+  return options.bias ? product + options.bias->cast(dtype) : product;
+}
+
+std::vector<Tensor> linear_each(const Tensor& x, std::span<const Projection> projections,
+                                Activations activations) {
+  bool together = !projections.empty();
+  for (const Projection& each : projections) {
+    check_projection(x, each, activations);
+    together = together && !needs_more_precision(x, each.weight, activations) &&
+               !will_record({x, each.weight, each.bias.value_or(Tensor())});
+  }
+  if (together) return run_together(x, projections, activations);
+
+  std::vector<Tensor> results;
+  results.reserve(projections.size());
+  for (const Projection& each : projections)
+    results.push_back(linear(x, each.weight, {each.bias, activations}));
+  return results;
 }
 
 }  // namespace nybble

@@ -1,3 +1,4 @@
+#include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
 #include "ops/checks.h"
 #include "ops/int8_limit.h"
@@ -5,7 +6,13 @@
 namespace nybble {
 namespace {
 
-const Op kMatmul{.name = "matmul"};
+Tensor adjoint(const Tensor& x) { return swapaxes(conj(x), -1, -2); }
+
+const Op kMatmul{
+    .name = "matmul",
+    .rules = {
+        {{kSecond, [](const Call& c, const Tensor& t) { return matmul(t, adjoint(c.input(1))); }},
+         {kFirst, [](const Call& c, const Tensor& t) { return matmul(adjoint(c.input(0)), t); }}}}};
 
 Shape batch_of(const Tensor& x) { return {x.shape().begin(), x.shape().end() - 2}; }
 

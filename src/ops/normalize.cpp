@@ -1,17 +1,43 @@
 // The ops that rescale each row by a statistic of it.
 
 #include <cmath>
-#include <numeric>
 
 #include "nybble/ops/layers.h"
+#include "nybble/ops/math.h"
+#include "nybble/ops/reduce.h"
 #include "ops/checks.h"
 
 namespace nybble {
 namespace {
 
-const Op kRmsNorm{.name = "rms_norm"};
-const Op kLayerNorm{.name = "layer_norm"};
-const Op kSoftmax{.name = "softmax"};
+Tensor decompose_norm(const Primitive& params, Tensors inputs) {
+  const auto& norm = std::get<primitive::Norm>(params);
+  const Tensor x = norm.centered ? inputs[0] - mean(inputs[0], -1, true) : inputs[0];
+  Tensor y = x * rsqrt(mean(x * x, -1, true) + norm.eps);
+  if (inputs[1].defined()) y = y * inputs[1];
+  return inputs[2].defined() ? y + inputs[2] : y;
+}
+
+// `x` less its largest value along `axis`. That shift cancels, so it needs no gradient.
+Tensor below_peak(const Tensor& x, Index axis) {
+  return x.size() == 0 ? x : x - max(x.detach(), axis, true);
+}
+
+Tensor decompose_softmax(const Primitive& /*params*/, Tensors inputs) {
+  const Tensor weights = exp(below_peak(inputs[0], -1));
+  return weights / sum(weights, -1, true);
+}
+
+Tensor softmax_gradient(const Call& c, const Tensor& t) {
+  const Tensor y = c.output();
+  return y * (t - sum(t * y, -1, true));
+}
+
+const Op kRmsNorm{.name = "rms_norm", .decomposition = decompose_norm};
+const Op kLayerNorm{.name = "layer_norm", .decomposition = decompose_norm};
+const Op kSoftmax{.name = "softmax",
+                  .rules = {{{kOutputs, softmax_gradient}}},
+                  .decomposition = decompose_softmax};
 
 void check_gain(const Op& op, const Tensor& x, std::string_view name,
                 const std::optional<Tensor>& gain) {
@@ -31,8 +57,8 @@ Tensor norm(const Op& op, const Tensor& x, const std::optional<Tensor>& weight,
   check_gain(op, x, "bias", bias);
   if (std::isnan(eps) || eps < 0)
     throw ValueError(message(op.name, ": eps is ", eps, "; expected 0 or more"));
-  const DType dtype = DType::kFloat32;
-  const primitive::Norm params{.eps = static_cast<float>(eps), .centered = &op == &kLayerNorm};
+  const DType dtype = widened(x.dtype());
+  const primitive::Norm params{.eps = eps, .centered = &op == &kLayerNorm};
   return dispatch(op, params, {dense(x, dtype), dense(weight, dtype), dense(bias, dtype)},
                   {x.shape(), dtype})
       .cast(x.dtype());
@@ -52,15 +78,17 @@ Tensor layer_norm(const Tensor& x, const std::optional<Tensor>& weight,
 Tensor softmax(const Tensor& x, Index axis) {
   axis = normalize_axis("softmax", axis, x.ndim());
   require_floating("softmax", "x", x.dtype());
-  if (axis != x.ndim() - 1) {
-    Axes order = Axes::filled(x.ndim(), 0);
-    std::iota(order.begin(), order.end(), 0);
-    std::swap(order[axis], order.back());
-    return transpose(softmax(transpose(x, order)), order);
-  }
-  const DType dtype = DType::kFloat32;
+  if (axis != x.ndim() - 1) return swapaxes(softmax(swapaxes(x, axis, -1)), axis, -1);
+  const DType dtype = widened(x.dtype());
   return dispatch(kSoftmax, primitive::Softmax{}, {dense(x, dtype)}, {x.shape(), dtype})
       .cast(x.dtype());
+}
+
+Tensor log_softmax(const Tensor& x, Index axis) {
+  axis = normalize_axis("log_softmax", axis, x.ndim());
+  require_floating("log_softmax", "x", x.dtype());
+  const Tensor shifted = below_peak(x.cast(widened(x.dtype())), axis);
+  return (shifted - log(sum(exp(shifted), axis, true))).cast(x.dtype());
 }
 
 }  // namespace nybble

@@ -1,15 +1,19 @@
 #include "nybble/quantize.h"
 
+#include "nybble/autodiff.h"
 #include "nybble/ops/layers.h"
 #include "ops/checks.h"
+#include "ops/copy.h"
 
 namespace nybble {
 namespace {
 
-const Op kQuantize{.name = "quantize", .takes_encoded = true};
-const Op kDequantize{.name = "dequantize", .takes_encoded = true};
-const Op kPack{.name = "pack", .takes_encoded = true};
+// Gradients pass straight through rounding.
+const Op kQuantize{.name = "quantize", .rules = {kPassThrough}, .takes_encoded = true};
+const Op kDequantize{.name = "dequantize", .rules = {kPassThrough}, .takes_encoded = true};
+const Op kPack{.name = "pack", .rules = {kPassThrough}, .takes_encoded = true};
 const Op kUnpack{.name = "unpack", .takes_encoded = true};
+const Op kFromCodes{.name = "from_codes"};
 const Op kEmbedding{.name = "embedding", .takes_encoded = true};
 
 void check_rows(std::string_view op, const FormatSpec& format, const Shape& shape) {
@@ -23,11 +27,12 @@ void check_rows(std::string_view op, const FormatSpec& format, const Shape& shap
   }
 }
 
-// The same values in or out of the packed layout. Scales are not part of it, and are shared.
+// The same values in or out of the packed layout. Scales are not part of it.
 Tensor relayout(const Op& op, const Primitive& primitive, const Tensor& w, bool packed) {
   const Array& source = array_of(w);
   Tensor result = dispatch(op, primitive, {w}, {w.shape(), w.dtype(), source.format, packed});
-  result.impl().array.scales = source.scales;
+  const NoGrad unrecorded;
+  if (source.scales) copy_into(*result.scales(), *w.scales());
   return result;
 }
 
@@ -94,8 +99,11 @@ Tensor from_codes(Format format, const Shape& shape, const Tensor& codes,
   array.strides = row_major_strides(shape);
   array.dtype = options.dtype;
   array.format = &format.spec();
-  array.scales = given_scales(format, shape, options.scales);
-  return wrap(std::move(array));
+  return dispatch_composite(kFromCodes, primitive::Reshape{},
+                            {codes, options.scales.value_or(Tensor())}, [&] {
+                              array.scales = given_scales(format, shape, options.scales);
+                              return wrap(std::move(array));
+                            });
 }
 
 Tensor pack(const Tensor& w) {
@@ -126,7 +134,12 @@ Tensor Tensor::dequantize(std::optional<DType> dtype) const {
 
 Tensor Tensor::codes() const {
   const Array& array = quantized_array("codes", *this);
-  if (array.packed) return relayout(kUnpack, primitive::Unpack{}, *this, false).codes();
+  const NoGrad unrecorded;
+  if (array.packed) {
+    const Tensor unpacked = relayout(kUnpack, primitive::Unpack{}, *this, false);
+    array_of(unpacked).buffer->read_only = true;  // A write to this copy would be lost.
+    return unpacked.codes();
+  }
   Shape bytes = array.shape;
   bytes.back() = array.row_bytes();
   return wrap({array.buffer, array.offset, bytes, row_major_strides(bytes), DType::kUInt8});

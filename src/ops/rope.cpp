@@ -3,11 +3,36 @@
 #include "nybble/ops/layers.h"
 #include "nybble/ops/math.h"
 #include "ops/checks.h"
+#include "ops/slices.h"
 
 namespace nybble {
 namespace {
 
-const Op kRope{.name = "rope"};
+Tensor decompose_rope(const Primitive& params, Tensors inputs) {
+  const Tensor& x = inputs[0];
+  const Index positions = inputs[1].shape(0);
+  const Index pairs = inputs[1].shape(1);
+  const Tensor cosine = reshape(inputs[1], {positions, 1, pairs});
+  const Tensor sine = reshape(inputs[2], {positions, 1, pairs});
+
+  const Index axis = x.ndim() - 1;
+  const bool adjacent = std::get<primitive::Rope>(params).pairing == RopePairing::kAdjacent;
+  const primitive::Slice first{axis, 0, adjacent ? 2 : 1};
+  const primitive::Slice second{axis, adjacent ? std::min<Index>(pairs, 1) : pairs, first.step};
+  const primitive::Slice rest{axis, 2 * pairs, 1};
+  const Tensor a = slice_of_size(x, first, pairs);
+  const Tensor b = slice_of_size(x, second, pairs);
+  return unslice(a * cosine - b * sine, first, x.shape()) +
+         unslice(b * cosine + a * sine, second, x.shape()) +
+         unslice(slice_of_size(x, rest, x.shape(axis) - 2 * pairs), rest, x.shape());
+}
+
+Tensor turn_back(const Call& c, const Tensor& t) {
+  return rope(t, {c.input(1), -c.input(2)}, c.params<primitive::Rope>().pairing);
+}
+
+const Op kRope{
+    .name = "rope", .rules = {{{kSecond | kThird, turn_back}}}, .decomposition = decompose_rope};
 
 void check_heads(const Tensor& x) {
   if (x.ndim() < 3)
@@ -52,7 +77,7 @@ Tensor rope(const Tensor& x, const RopeAngles& angles, RopePairing pairing) {
     throw ShapeError(message("rope: got x ", x.shape(), " and angles ", table,
                              "; expected [..., S, H, D] and S positions of at most D / 2 pairs"));
   }
-  const DType dtype = DType::kFloat32;
+  const DType dtype = widened(x.dtype());
   return dispatch(kRope, primitive::Rope{pairing},
                   {dense(x, dtype), dense(angles.cos, dtype), dense(angles.sin, dtype)},
                   {x.shape(), dtype})

@@ -1,18 +1,46 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nybble/ops/creation.h"
 #include "nybble/ops/shape.h"
 #include "ops/checks.h"
+#include "ops/copy.h"
+#include "ops/slices.h"
 
 namespace nybble {
 namespace {
 
-const Op kReshape{.name = "reshape"};
-const Op kTranspose{.name = "transpose"};
-const Op kSlice{.name = "slice"};
-const Op kBroadcast{.name = "broadcast_to"};
+Tensor transpose_back(const Call& c, const Tensor& t) {
+  const Axes& order = c.params<primitive::Transpose>().order;
+  Axes inverse = order;
+  for (Index i = 0; i < order.size(); ++i) inverse[order[i]] = i;
+  return transpose(t, inverse);
+}
 
-Tensor plain(const Tensor& x) { return array_of(x).is_plain() ? x : x.dequantize(); }
+Tensor slice_again(const Call& c, const Tensor& t) {
+  const auto& at = c.params<primitive::Slice>();
+  return slice_of_size(t, at, c.shape(0)[at.axis]);
+}
+
+const Op kUnslice{.name = "unslice", .rules = {{{kNothing, slice_again}}}};
+
+const Op kReshape{
+    .name = "reshape",
+    .rules = {{{kNothing, [](const Call& c, const Tensor& t) { return reshape(t, c.shape(0)); }}}}};
+const Op kTranspose{.name = "transpose", .rules = {{{kNothing, transpose_back}}}};
+const Op kSlice{.name = "slice", .rules = {{{kNothing, [](const Call& c, const Tensor& t) {
+                                               return unslice(t, c.params<primitive::Slice>(),
+                                                              c.shape(0));
+                                             }}}}};
+const Op kBroadcast{.name = "broadcast_to", .rules = {kPassThrough}};
+
+// Read-only if it is a copy, since a write to what looks like a view would be lost.
+Tensor plain(const Tensor& x) {
+  if (array_of(x).is_plain()) return x;
+  Tensor values = x.dequantize();
+  array_of(values).buffer->read_only = true;
+  return values;
+}
 
 Shape infer_shape(const Tensor& x, Shape shape) {
   const Shape given = shape;
@@ -79,6 +107,14 @@ Tensor transpose(const Tensor& x, const std::optional<Axes>& order) {
   return dispatch_view(kTranspose, primitive::Transpose{axes}, source, std::move(view));
 }
 
+Tensor swapaxes(const Tensor& x, Index first, Index second) {
+  Axes order = Axes::filled(x.ndim(), 0);
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[normalize_axis("swapaxes", first, x.ndim())],
+            order[normalize_axis("swapaxes", second, x.ndim())]);
+  return transpose(x, order);
+}
+
 Tensor slice(const Tensor& x, Index axis, Index start, Index limit, Index step) {
   axis = normalize_axis("slice", axis, x.ndim());
   Shape shape = x.shape();
@@ -99,6 +135,19 @@ Tensor slice(const Tensor& x, Index axis, Index start, Index limit, Index step) 
   if (view.size() > 0) view.offset += start * view.strides[axis] * itemsize(view.dtype);
   view.strides[axis] *= step;
   return dispatch_view(kSlice, params, source, std::move(view));
+}
+
+Tensor slice_of_size(const Tensor& x, const primitive::Slice& at, Index size) {
+  return slice(x, at.axis, at.start, size == 0 ? at.start : at.start + (size - 1) * at.step + 1,
+               at.step);
+}
+
+Tensor unslice(const Tensor& part, const primitive::Slice& at, const Shape& shape) {
+  return dispatch_composite(kUnslice, at, {part}, [&] {
+    Tensor whole = zeros(shape, part.dtype(), part.device());
+    copy_into(slice_of_size(whole, at, part.shape(at.axis)), part);
+    return whole;
+  });
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {

@@ -5,6 +5,7 @@
 
 #include "backends/backend.h"
 #include "core/message.h"
+#include "tensor/recording.h"
 
 namespace nybble {
 namespace {
@@ -39,18 +40,31 @@ class ArrayList {
   std::vector<const Array*> many_;
 };
 
-void launch(const Op& op, const Primitive& primitive, Backend& backend, Tensors inputs,
-            Tensors outputs) {
+// `inputs` as the op's kernel takes them; `decoded` holds them if they had to change.
+Tensors decode(const Op& op, Tensors inputs, std::vector<Tensor>& decoded) {
+  const auto is_encoded = [](const Tensor& x) { return x.defined() && !array_of(x).is_plain(); };
+  if (op.takes_encoded || std::ranges::none_of(inputs, is_encoded)) return inputs;
+  for (const Tensor& x : inputs) decoded.push_back(is_encoded(x) ? x.dequantize() : x);
+  return decoded;
+}
+
+void launch(const Primitive& primitive, Backend& backend, Tensors inputs, Tensors outputs) {
   const auto is_empty = [](const Tensor& x) { return x.size() == 0 && !array_of(x).scales; };
   if (std::ranges::all_of(outputs, is_empty)) return;
-
-  const auto is_encoded = [](const Tensor& x) { return x.defined() && !array_of(x).is_plain(); };
-  std::vector<Tensor> decoded;
-  if (!op.takes_encoded && std::ranges::any_of(inputs, is_encoded)) {
-    for (const Tensor& x : inputs) decoded.push_back(is_encoded(x) ? x.dequantize() : x);
-    inputs = decoded;
-  }
   backend.run(primitive, ArrayList(inputs).arrays(), ArrayList(outputs).arrays());
+}
+
+void run(const Op& op, const Primitive& primitive, Backend& backend, Tensors inputs,
+         std::span<const TensorSpec> specs, std::span<Tensor> outputs) {
+  const std::uint64_t context = admit(op.name, inputs);
+  std::vector<Tensor> decoded;
+  inputs = decode(op, inputs, decoded);
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    outputs[i] = wrap(allocate_array(op.name, specs[i], backend));
+    outputs[i].impl().context = context;
+  }
+  launch(primitive, backend, inputs, outputs);
+  if (will_record(inputs)) record(op, primitive, inputs, outputs);
 }
 
 }  // namespace
@@ -58,32 +72,63 @@ void launch(const Op& op, const Primitive& primitive, Backend& backend, Tensors 
 Tensor dispatch(const Op& op, const Primitive& primitive, Tensors inputs,
                 const TensorSpec& output) {
   Backend& backend = common_backend(op, inputs);
-  Tensor result = wrap(allocate_array(op.name, output, backend));
-  launch(op, primitive, backend, inputs, {&result, 1});
+  if (op.decomposition != nullptr && !backend.supports(primitive, output.dtype)) {
+    return op.decomposition(primitive, inputs);
+  }
+  Tensor result;
+  run(op, primitive, backend, inputs, {&output, 1}, {&result, 1});
   return result;
 }
 
 std::vector<Tensor> dispatch_many(const Op& op, const Primitive& primitive, Tensors inputs,
                                   std::span<const TensorSpec> outputs) {
-  Backend& backend = common_backend(op, inputs);
-  std::vector<Tensor> results;
-  results.reserve(outputs.size());
-  for (const TensorSpec& spec : outputs)
-    results.push_back(wrap(allocate_array(op.name, spec, backend)));
-  launch(op, primitive, backend, inputs, results);
+  std::vector<Tensor> results(outputs.size());
+  run(op, primitive, common_backend(op, inputs), inputs, outputs, results);
   return results;
 }
 
 void dispatch_into(const Op& op, const Primitive& primitive, std::initializer_list<Tensor> inputs,
                    std::initializer_list<Tensor> targets) {
   Backend& backend = common_backend(op, targets, &common_backend(op, inputs));
-  launch(op, primitive, backend, inputs, targets);
+  const std::uint64_t context = admit(op.name, inputs);
+  for (const Tensor& target : targets) {
+    if (context != 0 && target.impl().context != 0 && target.impl().context != context) {
+      throw ContextError(message(op.name, ": got tensors of two contexts; make them all in one"));
+    }
+  }
+  if (will_record(inputs) || will_record(targets)) {
+    throw ContextError(
+        message(op.name, ": has no derivative; detach its operands, or call it under no_grad"));
+  }
+  std::vector<Tensor> decoded;
+  launch(primitive, backend, decode(op, inputs, decoded), targets);
   for (const Tensor& target : targets) ++array_of(target).buffer->version;
 }
 
-Tensor dispatch_view(const Op& /*op*/, const Primitive& /*primitive*/, const Tensor& /*x*/,
-                     Array view) {
-  return wrap(std::move(view));
+Tensor dispatch_view(const Op& op, const Primitive& primitive, const Tensor& x, Array view) {
+  const Tensors inputs(&x, 1);
+  const std::uint64_t context = admit(op.name, inputs);
+  Tensor result = wrap(std::move(view));
+  TensorImpl& impl = result.impl();
+  impl.context = context;
+  impl.is_view = true;
+  impl.recorded_version = x.impl().recorded_version;
+  if (will_record(inputs)) record(op, primitive, inputs, {&result, 1});
+  return result;
+}
+
+Tensor dispatch_composite(const Op& op, const Primitive& primitive,
+                          std::initializer_list<Tensor> inputs, FunctionRef<Tensor()> compute) {
+  common_backend(op, inputs);
+  const std::uint64_t context = admit(op.name, inputs);
+  Tensor result;
+  {
+    const ScopedRecording off(false);
+    result = compute();
+  }
+  result.impl().context = context;
+  if (will_record(inputs)) record(op, primitive, inputs, {&result, 1});
+  return result;
 }
 
 }  // namespace nybble

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/primitives.h"
+#include "core/function_ref.h"
 #include "tensor/op.h"
 #include "tensor/tensor_impl.h"
 
@@ -12,9 +13,8 @@
 // that is absent is an undefined Tensor.
 namespace nybble {
 
-using Tensors = std::span<const Tensor>;
-
-/// Checks that the inputs share a device, allocates the output and runs the device's kernel.
+/// Checks that the inputs share a device and a context, allocates the output, runs the device's
+/// kernel or else the op's decomposition, and records the call if an input is tracked.
 Tensor dispatch(const Op& op, const Primitive& primitive, Tensors inputs, const TensorSpec& output);
 
 inline Tensor dispatch(const Op& op, const Primitive& primitive,
@@ -26,11 +26,17 @@ inline Tensor dispatch(const Op& op, const Primitive& primitive,
 std::vector<Tensor> dispatch_many(const Op& op, const Primitive& primitive, Tensors inputs,
                                   std::span<const TensorSpec> outputs);
 
-/// For an op that writes into tensors that exist.
+/// For an op that writes into tensors that exist. Such a write is never recorded.
+/// @throws ContextError if it would have to be.
 void dispatch_into(const Op& op, const Primitive& primitive, std::initializer_list<Tensor> inputs,
                    std::initializer_list<Tensor> targets);
 
 /// For an op whose result is `view`, another layout of the storage of `x`.
 Tensor dispatch_view(const Op& op, const Primitive& primitive, const Tensor& x, Array view);
+
+/// For an op whose kernel takes other operands than the op does. `compute` runs unrecorded and
+/// gives a new tensor, which is recorded as the op's result.
+Tensor dispatch_composite(const Op& op, const Primitive& primitive,
+                          std::initializer_list<Tensor> inputs, FunctionRef<Tensor()> compute);
 
 }  // namespace nybble

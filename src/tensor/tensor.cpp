@@ -47,6 +47,11 @@ Array allocate_array(std::string_view op, const TensorSpec& spec, Backend& backe
   return array;
 }
 
+std::uint64_t next_serial() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
 Tensor wrap(Array array) { return Tensor(std::make_shared<TensorImpl>(std::move(array))); }
 
 TensorImpl& Tensor::impl() const {
@@ -83,6 +88,27 @@ const void* Tensor::data() const {
     throw DeviceError(message("data: the tensor is on ", device(), "; move it to the cpu first"));
   }
   return array.data();
+}
+
+const void* Tensor::contiguous_data(DType dtype) const {
+  if (dtype != this->dtype()) {
+    throw DTypeError(
+        message("as_span: the tensor is ", this->dtype(), ", not ", dtype, "; cast it first"));
+  }
+  if (!is_contiguous()) {
+    throw ShapeError(message("as_span: shape ", shape(), " with strides ", strides(),
+                             " is not row-major; copy it first"));
+  }
+  return data();
+}
+
+bool Tensor::is_writable() const {
+  const Array& array = impl().array;
+  for (Index axis = 0; axis < array.ndim(); ++axis) {
+    if (array.strides[axis] == 0 && array.shape[axis] > 1 && array.size() > 0) return false;
+  }
+  return !array.buffer->read_only && !array.packed &&
+         !(array.scales && array.scales->buffer->read_only);
 }
 
 Tensor from_memory(void* pointer, DType dtype, const Shape& shape, MemoryOptions options) {

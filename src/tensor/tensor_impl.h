@@ -5,10 +5,33 @@
 
 namespace nybble {
 
+struct Node;
+
+/// Where a tracked tensor came from: one output of a recorded node.
+struct Edge {
+  std::shared_ptr<Node> node;
+  std::size_t output = 0;
+};
+
+/// A number larger than any before it. It orders tensors and nodes by age.
+std::uint64_t next_serial();
+
 /// What the handles of one tensor share.
 struct TensorImpl {
+  explicit TensorImpl(Array values)
+      : array(std::move(values)), recorded_version(array.buffer->recorded_version) {}
+
   Array array;
+  Edge edge;  ///< Has no node unless the tensor is tracked.
+  std::uint64_t serial = next_serial();
+  std::uint64_t context = 0;  ///< 0 for none.
+  /// The buffer's count when `edge` was last right. It falls behind when a tracked value is written
+  /// through another tensor. Nothing for a detached tensor, which wants no history.
+  std::optional<std::uint64_t> recorded_version;
+  bool is_view = false;
 };
+
+constexpr bool is_differentiable(DType dtype) { return is_floating(dtype) || is_complex(dtype); }
 
 inline const Array& array_of(const Tensor& x) { return x.impl().array; }
 

@@ -10,6 +10,12 @@
 // The fused operations that neural networks are made of. All compute in at least float32.
 namespace nybble {
 
+/// max(x, 0), with a gradient of zero at zero.
+Tensor relu(const Tensor& x);
+
+/// 1 / (1 + exp(-x)).
+Tensor sigmoid(const Tensor& x);
+
 /// x * sigmoid(x).
 Tensor silu(const Tensor& x);
 
@@ -26,6 +32,9 @@ Tensor swiglu(const Tensor& gate, const Tensor& up);
 
 /// exp(x), scaled to sum to one along `axis`.
 Tensor softmax(const Tensor& x, std::int64_t axis = -1);
+
+/// log(softmax(x)), without underflow.
+Tensor log_softmax(const Tensor& x, std::int64_t axis = -1);
 
 /// Divides each row of `x` by its root mean square, then scales by `weight`.
 ///

@@ -16,6 +16,9 @@ Tensor reshape(const Tensor& x, const Shape& shape);
 /// A view whose axis i is axis `order[i]` of `x`. By default the axes are reversed.
 Tensor transpose(const Tensor& x, const std::optional<Axes>& order = {});
 
+/// A view with two axes exchanged.
+Tensor swapaxes(const Tensor& x, std::int64_t first, std::int64_t second);
+
 /// A view of every `step`-th position from `start` up to `limit`, along one axis.
 /// @throws IndexError unless 0 <= start <= limit <= size and step > 0. Nothing is clamped.
 Tensor slice(const Tensor& x, std::int64_t axis, std::int64_t start, std::int64_t limit,

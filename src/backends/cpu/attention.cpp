@@ -88,7 +88,7 @@ class AttentionKernel {
 
   HostMemory scaled_queries(const Block& block) const {
     HostMemory scaled = floats(block.rows * key_size_);
-    const float scale = params_.scale * std::numbers::log2e_v<float>;
+    const auto scale = static_cast<float>(params_.scale * std::numbers::log2e);
     for (Index row = 0; row < block.rows; ++row) {
       const float* query = q_.data<float>() + offset(q_, place(block, row));
       std::transform(query, query + key_size_, scaled.data<float>() + row * key_size_,

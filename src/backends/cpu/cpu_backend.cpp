@@ -51,6 +51,11 @@ class CpuBackend final : public Backend {
 
   Index packed_bytes(const Array& matrix) const override { return cpu::Panels(matrix).bytes(); }
 
+  bool supports(const Primitive& primitive, DType dtype) const override {
+    using namespace primitive;
+    return dtype == DType::kFloat32 || !is_any_of<Norm, Softmax, Rope, Attention>(primitive);
+  }
+
   void run(const Primitive& primitive, Arrays inputs, Arrays outputs) override {
     const auto launch = [&](const auto& params) {
       if constexpr (requires { cpu::run(params, inputs, outputs); }) {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/loops.h"
 #include "backends/cpu/run.h"
 #include "backends/cpu/strided.h"
 
@@ -48,11 +48,15 @@ void run(const primitive::Copy& /*params*/, Arrays in, Arrays out) {
 }
 
 void run(const primitive::Unary& params, Arrays in, Arrays out) {
-  run_loop(kernels().unary(params.op, widened(in[0]->dtype)), std::array{out[0], in[0]});
+  run_loop(unary_loop(params.op, widened(in[0]->dtype)), std::array{out[0], in[0]});
 }
 
 void run(const primitive::Binary& params, Arrays in, Arrays out) {
-  run_loop(kernels().binary(params.op, widened(in[0]->dtype)), std::array{out[0], in[0], in[1]});
+  run_loop(binary_loop(params.op, widened(in[0]->dtype)), std::array{out[0], in[0], in[1]});
+}
+
+void run(const primitive::Select& /*params*/, Arrays in, Arrays out) {
+  run_loop(select_loop(widened(out[0]->dtype)), std::array{out[0], in[0], in[1], in[2]});
 }
 
 }  // namespace nybble::cpu

@@ -97,9 +97,9 @@ struct AttentionTile {
 constexpr Index attention_state_size(Index value_size) { return value_size + kPanel; }
 
 struct Kernels {
+  /// Each gives a vectorized loop, or null.
   Loop (*unary)(primitive::UnaryOp op, DType dtype);
   Loop (*binary)(primitive::BinaryOp op, DType dtype);
-  /// A vectorized conversion, or null.
   Loop (*convert)(DType from, DType to);
 
   void (*norm)(const primitive::Norm& params, const float* x, const float* weight,

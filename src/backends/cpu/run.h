@@ -8,6 +8,8 @@ namespace nybble::cpu {
 void run(const primitive::Copy& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Unary& params, Arrays in, Arrays out);
 void run(const primitive::Binary& params, Arrays in, Arrays out);
+void run(const primitive::Select& /*params*/, Arrays in, Arrays out);
+void run(const primitive::Reduce& params, Arrays in, Arrays out);
 
 void run(const primitive::Quantize& params, Arrays in, Arrays out);
 void run(const primitive::Dequantize& /*params*/, Arrays in, Arrays out);

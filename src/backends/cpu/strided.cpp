@@ -41,9 +41,27 @@ struct Walk {
 }  // namespace
 
 void for_each_run(Arrays operands, FunctionRef<void(const Runs&, Index)> body) {
+  // Threads split at fixed places: a vector function may choose its method by all its lanes.
+  constexpr Index kPiece = 16384;
+  const Index size = operands[0]->size();
+  const auto is_flat = [size](const Array* array) {
+    return array->size() == 1 ||
+           (array->size() == size && is_row_major(array->shape, array->strides));
+  };
+  if (size <= kPiece && std::ranges::all_of(operands, is_flat)) {
+    Runs runs;
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      runs[i] = {operands[i]->data(), operands[i]->dtype, operands[i]->size() == size ? 1 : 0};
+    }
+    body(runs, size);
+    return;
+  }
+
   const Walk walk(operands);
   const Index last = walk.sizes.size() - 1;
-  parallel_ranges(element_count(walk.sizes), 1, [&](Index begin, Index end) {
+  parallel_for(ceil_div(size, kPiece), [&](Index piece) {
+    Index begin = piece * kPiece;
+    const Index end = std::min(size, begin + kPiece);
     Shape position = Shape::filled(last + 1, 0);
     for (Index axis = last, rest = begin; rest > 0; --axis) {
       position[axis] = rest % walk.sizes[axis];

@@ -1,3 +1,5 @@
+#include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "backends/cpu/isa/simd.h"
@@ -8,58 +10,165 @@ namespace {
 using primitive::BinaryOp;
 using primitive::UnaryOp;
 
+// `fast` in the lanes where `is_safe`, and `exact` of the others. xsimd's functions give up early
+// at the ends of their range.
+template <class T, class Exact>
+Vector<T> patched(Vector<T> x, xsimd::batch_bool<T> is_safe, Vector<T> fast, const Exact& exact) {
+  if (xsimd::all(is_safe)) [[likely]]
+    return fast;
+  T values[kLanesOf<T>];
+  store(values, x);
+  for (T& value : values) value = static_cast<T>(exact(double{value}));
+  return xsimd::select(is_safe, fast, load(values));
+}
+
+template <class T>
+auto within(Vector<T> x, T limit) {
+  return xsimd::abs(x) < Vector<T>(limit);
+}
+
+template <class T>
+constexpr T kSafeExponent = sizeof(T) == 4 ? 87 : 708;
+
+template <class T>
+Vector<T> exp(Vector<T> x) {
+  const auto is_zero = x < Vector<T>(-T(1.25) * kSafeExponent<T>);  // Common, under a mask.
+  return patched<T>(x, within(x, kSafeExponent<T>) | is_zero, xsimd::exp(x),
+                    [](double v) { return std::exp(v); });
+}
+
+template <class T>
+Vector<T> log(Vector<T> x) {
+  const auto is_normal = (x >= Vector<T>(std::numeric_limits<T>::min())) &
+                         (x <= Vector<T>(std::numeric_limits<T>::max()));
+  return patched<T>(x, is_normal, xsimd::log(x), [](double v) { return std::log(v); });
+}
+
 template <class T>
 Vector<T> gate(Vector<T> x, Vector<T> logit) {
   return x / (T(1) + xsimd::exp(-logit));
 }
 
-template <class T, class Function>
-Loop unary_loop(Function /*function*/) {
-  return [](const void* const* in, void* out, Index count) {
-    map(Function{}, static_cast<T*>(out), count, static_cast<const T*>(in[0]));
-  };
+template <class T>
+Vector<T> gelu(Vector<T> x) {
+  return T(0.5) * x * xsimd::erfc(x / -std::numbers::sqrt2_v<T>);
+}
+
+// tanh's form, as a sigmoid: 1 + tanh(u) would cancel for negative u.
+template <class T>
+Vector<T> gelu_tanh(Vector<T> x) {
+  return gate<T>(x, T(primitive::kGeluScale) * (x + T(primitive::kGeluCubic) * x * x * x));
 }
 
 template <class T, class Function>
-Loop binary_loop(Function /*function*/) {
+Loop loop(Function /*function*/) {
   return [](const void* const* in, void* out, Index count) {
-    map(Function{}, static_cast<T*>(out), count, static_cast<const T*>(in[0]),
-        static_cast<const T*>(in[1]));
+    const auto* first = static_cast<const T*>(in[0]);
+    if constexpr (std::is_invocable_v<Function, Vector<T>>) {
+      map(Function{}, static_cast<T*>(out), count, first);
+    } else {
+      map(Function{}, static_cast<T*>(out), count, first, static_cast<const T*>(in[1]));
+    }
   };
 }
 
 template <class T>
-Loop float_unary(UnaryOp op) {
+Loop unary(UnaryOp op) {
   using V = Vector<T>;
   switch (op) {
-    case UnaryOp::kSin:
-      return unary_loop<T>([](V x) { return xsimd::sin(x); });
-    case UnaryOp::kCos:
-      return unary_loop<T>([](V x) { return xsimd::cos(x); });
+    case UnaryOp::kNegative:
+      return loop<T>([](V x) { return x ^ V(T(-0.0)); });
+    case UnaryOp::kAbs:
+      return loop<T>([](V x) { return xsimd::abs(x); });
+    case UnaryOp::kSign:
+      return loop<T>([](V x) {
+        return xsimd::select(x > V(0), V(1), xsimd::select(x < V(0), V(-1), x + T(0)));
+      });
+
+#ifdef __AVX2__  // Where each is one instruction.
+    case UnaryOp::kFloor:
+      return loop<T>([](V x) { return xsimd::floor(x); });
+    case UnaryOp::kCeil:
+      return loop<T>([](V x) { return xsimd::ceil(x); });
+    case UnaryOp::kTrunc:
+      return loop<T>([](V x) { return xsimd::trunc(x); });
+    case UnaryOp::kRound:
+      return loop<T>([](V x) { return xsimd::nearbyint(x); });
+#endif
+    case UnaryOp::kSqrt:
+      return loop<T>([](V x) { return xsimd::sqrt(x); });
+    case UnaryOp::kRsqrt:
+      return loop<T>([](V x) { return T(1) / xsimd::sqrt(x); });
+    case UnaryOp::kExp:
+      return loop<T>([](V x) { return exp<T>(x); });
+    case UnaryOp::kExpm1:
+      return loop<T>([](V x) {
+        return patched<T>(x, within(x, kSafeExponent<T>), xsimd::expm1(x),
+                          [](double v) { return std::expm1(v); });
+      });
+    case UnaryOp::kLog:
+      return loop<T>([](V x) { return log<T>(x); });
+    case UnaryOp::kLog1p:
+      return loop<T>([](V x) {
+        return patched<T>(x, (x > V(-1)) & (x < V(T(1e30))), xsimd::log1p(x),
+                          [](double v) { return std::log1p(v); });
+      });
+    case UnaryOp::kTanh:
+      return loop<T>([](V x) { return xsimd::tanh(x); });
+    case UnaryOp::kErf:
+      return loop<T>([](V x) { return xsimd::erf(x); });
+    case UnaryOp::kSigmoid:
+      return loop<T>([](V x) { return gate<T>(V(1), x); });
     case UnaryOp::kSilu:
-      return unary_loop<T>([](V x) { return gate<T>(x, x); });
+      return loop<T>([](V x) { return gate<T>(x, x); });
     case UnaryOp::kGelu:
-      return unary_loop<T>(
-          [](V x) { return T(0.5) * x * (T(1) + xsimd::erf(x / std::numbers::sqrt2_v<T>)); });
+      return loop<T>([](V x) { return gelu<T>(x); });
     case UnaryOp::kGeluTanh:
-      return unary_loop<T>(
-          [](V x) { return gate<T>(x, T(1.5957691216057308) * (x + T(0.044715) * x * x * x)); });
+      return loop<T>([](V x) { return gelu_tanh<T>(x); });
+    default:
+      return nullptr;
   }
-  return nullptr;
+}
+
+// Not for float64: xsimd picks its range reduction by all lanes, and RoPE's angles must not depend
+// on the positions beside them.
+Loop trigonometric(UnaryOp op) {
+  constexpr float kReducible = 128;
+  if (op == UnaryOp::kSin) {
+    return loop<float>([](Floats x) {
+      const auto near = within(x, kReducible);
+      return patched<float>(x, near, xsimd::sin(xsimd::select(near, x, Floats(0))),
+                            [](double v) { return std::sin(v); });
+    });
+  }
+  return loop<float>([](Floats x) {
+    const auto near = within(x, kReducible);
+    return patched<float>(x, near, xsimd::cos(xsimd::select(near, x, Floats(0))),
+                          [](double v) { return std::cos(v); });
+  });
 }
 
 template <class T>
-Loop float_binary(BinaryOp op) {
+Loop binary(BinaryOp op) {
   using V = Vector<T>;
   switch (op) {
     case BinaryOp::kAdd:
-      return binary_loop<T>([](V a, V b) { return a + b; });
+      return loop<T>([](V a, V b) { return a + b; });
+    case BinaryOp::kSubtract:
+      return loop<T>([](V a, V b) { return a - b; });
     case BinaryOp::kMultiply:
-      return binary_loop<T>([](V a, V b) { return a * b; });
+      return loop<T>([](V a, V b) { return a * b; });
+    case BinaryOp::kDivide:
+      return loop<T>([](V a, V b) { return a / b; });
+    case BinaryOp::kMaximum:
+      return loop<T>([](V a, V b) { return xsimd::select((a > b) | xsimd::isnan(a), a, b); });
+    case BinaryOp::kMinimum:
+      return loop<T>([](V a, V b) { return xsimd::select((a < b) | xsimd::isnan(a), a, b); });
     case BinaryOp::kSwiglu:
-      return binary_loop<T>([](V a, V b) { return gate<T>(a, a) * b; });
+      return loop<T>([](V a, V b) { return gate<T>(a, a) * b; });
+    default:
+      return nullptr;
   }
-  return nullptr;
 }
 
 template <class Half>
@@ -98,11 +207,13 @@ Loop conversion(DType from, DType to) {
 }  // namespace
 
 void install_elementwise(Kernels& table) {
-  table.unary = [](UnaryOp op, DType dtype) {
-    return dtype == DType::kFloat32 ? float_unary<float>(op) : float_unary<double>(op);
+  table.unary = [](UnaryOp op, DType dtype) -> Loop {
+    if (dtype != DType::kFloat32) return dtype == DType::kFloat64 ? unary<double>(op) : nullptr;
+    return op == UnaryOp::kSin || op == UnaryOp::kCos ? trigonometric(op) : unary<float>(op);
   };
-  table.binary = [](BinaryOp op, DType dtype) {
-    return dtype == DType::kFloat32 ? float_binary<float>(op) : float_binary<double>(op);
+  table.binary = [](BinaryOp op, DType dtype) -> Loop {
+    if (dtype != DType::kFloat32) return dtype == DType::kFloat64 ? binary<double>(op) : nullptr;
+    return binary<float>(op);
   };
   table.convert = conversion;
 }

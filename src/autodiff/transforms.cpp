@@ -1,0 +1,139 @@
+#include "autodiff/engine.h"
+#include "core/message.h"
+#include "nybble/autodiff.h"
+#include "nybble/ops/creation.h"
+#include "nybble/ops/math.h"
+#include "tensor/recording.h"
+
+namespace nybble {
+namespace {
+
+Tensor unit_cotangent(std::string_view op, const Tensor& y) {
+  if (y.size() != 1) {
+    throw ShapeError(message(op, ": the output has shape ", y.shape(),
+                             "; expected one element. Sum it, or give a cotangent"));
+  }
+  if (!is_floating(y.dtype())) {
+    throw DTypeError(message(op, ": the output is ", y.dtype(),
+                             "; expected a real float, or a cotangent for a complex one"));
+  }
+  return ones_like(y);
+}
+
+// `direction` as a tangent or cotangent of `x`.
+Tensor direction_for(std::string_view op, const Tensor& x, const Tensor& direction) {
+  if (direction.shape() != x.shape()) {
+    throw ShapeError(message(op, ": got a direction of shape ", direction.shape(),
+                             " for a tensor of shape ", x.shape()));
+  }
+  if (!is_differentiable(x.dtype()) || (is_complex(direction.dtype()) && !is_complex(x.dtype()))) {
+    throw DTypeError(message(op, ": a tensor of ", x.dtype(),
+                             " has no derivative in a direction of ", direction.dtype()));
+  }
+  admit(op, std::array{x, direction});
+  return direction.dequantize(x.dtype());
+}
+
+// Each gradient is undefined if `y` does not depend on that input.
+std::vector<Tensor> pull_back(std::string_view op, const Tensor& y, const std::vector<Tensor>& xs,
+                              const Tensor& cotangent) {
+  for (const Tensor& x : xs) {
+    admit(op, std::array{y, x});
+    if (!is_differentiable(x.dtype())) {
+      throw DTypeError(message(op, ": an input is ", x.dtype(),
+                               "; only float and complex tensors have gradients"));
+    }
+  }
+  const Tensor seed = direction_for(op, y, cotangent);
+  std::vector<Tensor> gradients = differentiate({&y, 1}, {&seed, 1}, xs);
+  // A rule may pass its cotangent on as it is, or broadcast. Callers get storage of their own.
+  for (Tensor& gradient : gradients) {
+    if (gradient.defined()) gradient = gradient.copy();
+  }
+  return gradients;
+}
+
+std::vector<Tensor> require_all(std::string_view op, std::vector<Tensor> gradients) {
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    if (gradients[i].defined()) continue;
+    throw ContextError(
+        message(op, ": the output does not depend on input ", i,
+                " by recorded operations; make it a variable before using it, outside no_grad"));
+  }
+  return gradients;
+}
+
+}  // namespace
+
+std::vector<Tensor> grad(const Tensor& y, const std::vector<Tensor>& xs) {
+  return require_all("grad", pull_back("grad", y, xs, unit_cotangent("grad", y)));
+}
+
+Tensor grad(const Tensor& y, const Tensor& x) { return grad(y, std::vector{x})[0]; }
+
+std::optional<Tensor> try_grad(const Tensor& y, const Tensor& x) {
+  const Tensor gradient = pull_back("grad", y, {x}, unit_cotangent("grad", y))[0];
+  return gradient.defined() ? std::optional(gradient) : std::nullopt;
+}
+
+std::vector<Tensor> vjp(const Tensor& y, const std::vector<Tensor>& xs, const Tensor& cotangent) {
+  return require_all("vjp", pull_back("vjp", y, xs, cotangent));
+}
+
+Tensor vjp(const Tensor& y, const Tensor& x, const Tensor& cotangent) {
+  return vjp(y, std::vector{x}, cotangent)[0];
+}
+
+// The vjp is linear in its cotangent, and its transpose is the jvp: so differentiate it again.
+Tensor jvp(const Tensor& y, const std::vector<Tensor>& xs, const std::vector<Tensor>& tangents) {
+  if (xs.size() != tangents.size()) {
+    throw ValueError(message("jvp: got ", xs.size(), " inputs and ", tangents.size(),
+                             " tangents; expected one for each"));
+  }
+  std::vector<Tensor> directions(xs.size());
+  for (std::size_t i = 0; i < xs.size(); ++i)
+    directions[i] = direction_for("jvp", xs[i], tangents[i]);
+
+  const Tensor probe = variable(direction_for("jvp", y, zeros_like(y)));
+  std::vector<Tensor> pulled;
+  {
+    const ScopedRecording on(true);
+    pulled = require_all("jvp", pull_back("jvp", y, xs, probe));
+  }
+  const Tensor pushed = differentiate(pulled, directions, {&probe, 1})[0];
+  return pushed.defined() ? pushed.copy() : zeros_like(y);
+}
+
+Tensor jvp(const Tensor& y, const Tensor& x, const Tensor& tangent) {
+  return jvp(y, std::vector{x}, std::vector{tangent});
+}
+
+void Tensor::backward(const std::optional<Tensor>& cotangent, bool retain_graph) const {
+  if (!requires_grad()) {
+    throw ContextError(
+        "backward: the tensor is not tracked; compute it from a variable, outside no_grad");
+  }
+  const Tensor seed =
+      direction_for("backward", *this, cotangent ? *cotangent : unit_cotangent("backward", *this));
+  const std::shared_ptr<Node> history = impl().edge.node;  // Keeps every visited node alive.
+  const NoGrad unrecorded;
+  VariableGradients result = differentiate_variables(*this, seed);
+
+  // All that can fail comes before the first change.
+  for (auto& [node, gradient] : result.gradients) gradient = gradient.copy();
+  for (auto& [node, gradient] : result.gradients) {
+    const std::scoped_lock lock(node->mutex);
+    node->gradient = node->gradient.defined() ? node->gradient + gradient : gradient;
+    gradient = {};
+  }
+  if (retain_graph) return;
+  for (Node* node : result.visited) {
+    for (Slot& slot : node->slots) {
+      std::unique_ptr<SavedValues> freed;  // After the lock: a deleter may run the user's code.
+      const std::scoped_lock lock(node->mutex);
+      freed.swap(slot.saved);
+    }
+  }
+}
+
+}  // namespace nybble

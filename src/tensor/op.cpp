@@ -1,0 +1,60 @@
+#include "tensor/op.h"
+
+#include "core/message.h"
+#include "tensor/node.h"
+
+namespace nybble {
+namespace {
+
+std::vector<const Op*>& registry() {
+  static std::vector<const Op*> ops;
+  return ops;
+}
+
+}  // namespace
+
+OpRegistration::OpRegistration(const Op* op) { registry().push_back(op); }
+
+const std::vector<const Op*>& registered_ops() { return registry(); }
+
+Tensor Call::restore(std::size_t slot_index) const {
+  const Slot& slot = node_->slots[slot_index];
+  if (slot.backend == nullptr) return {};
+
+  const std::scoped_lock lock(node_->mutex);
+  if (!slot.saved) {
+    throw ContextError(message(node_->name(), ": an earlier backward freed the values that its ",
+                               "derivative needs; pass retain_graph to that call"));
+  }
+  if (slot.saved->array.buffer->version != slot.saved->version) {
+    throw ContextError(message(node_->name(), ": a tensor of shape ", slot.shape,
+                               " that its derivative needs was ",
+                               "changed in place after it was used; change a copy instead"));
+  }
+  Tensor value = wrap(slot.saved->array);
+  TensorImpl& impl = value.impl();
+  impl.context = node_->context;
+  impl.is_view = true;
+  if (slot_index < node_->input_count) {
+    impl.edge = slot.edge;
+  } else if (is_differentiable(slot.dtype)) {
+    impl.edge = {std::const_pointer_cast<Node>(node_->shared_from_this()),
+                 slot_index - node_->input_count};
+  }
+  return value;
+}
+
+Tensor Call::input(std::size_t index) const { return restore(index); }
+Tensor Call::output(std::size_t index) const { return restore(node_->input_count + index); }
+
+std::vector<Tensor> Call::inputs() const {
+  std::vector<Tensor> all(input_count());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = input(i);
+  return all;
+}
+
+const Shape& Call::shape(std::size_t index) const { return node_->slots[index].shape; }
+DType Call::dtype(std::size_t index) const { return node_->slots[index].dtype; }
+const Primitive& Call::primitive() const { return node_->params; }
+
+}  // namespace nybble

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <unordered_set>
+#include <vector>
+
+#include "nybble/random.h"
+#include "tensor/node.h"
+
+namespace nybble {
+
+class Watch;
+
+/// How this thread's operations are recorded.
+struct Mode {
+  bool no_grad = false;
+  bool trace = false;
+  Watch* watch = nullptr;
+};
+
+Mode& thread_mode();
+
+/// Turns recording on or off until the end of the scope.
+class ScopedRecording {
+ public:
+  explicit ScopedRecording(bool record, bool trace = false) : previous_(thread_mode()) {
+    thread_mode().no_grad = !record;
+    thread_mode().trace = trace;
+  }
+  ~ScopedRecording() { thread_mode() = previous_; }
+  ScopedRecording(const ScopedRecording&) = delete;
+  ScopedRecording& operator=(const ScopedRecording&) = delete;
+
+ private:
+  Mode previous_;
+};
+
+/// Notes, for as long as it lives, what this thread's operations take from outside: the tensors
+/// that are older than it, and random keys.
+class Watch {
+ public:
+  /// `replay`, if given, supplies the random keys, in order.
+  explicit Watch(const std::vector<Rng::Key>* replay = nullptr);
+  ~Watch() { thread_mode().watch = outer_; }
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+
+  std::uint64_t serial() const { return serial_; }
+  /// Each once, in the order in which they were first read.
+  const std::vector<Tensor>& tensors() const { return tensors_; }
+  const std::vector<Rng::Key>& keys() const { return keys_; }
+
+  /// Tells this thread's watches that `x` is being read.
+  static void note(const Tensor& x);
+  /// The key for a random tensor: a replayed one, or else `fresh()`.
+  static Rng::Key draw(const std::function<Rng::Key()>& fresh);
+
+ private:
+  Watch* outer_;
+  const std::vector<Rng::Key>* replay_;
+  std::uint64_t serial_ = next_serial();
+  std::vector<Tensor> tensors_;
+  std::unordered_set<std::uint64_t> seen_;
+  std::vector<Rng::Key> keys_;
+};
+
+/// Whether an operation on `inputs` would be recorded now, if its result is float or complex.
+bool will_record(Tensors inputs);
+inline bool will_record(std::initializer_list<Tensor> inputs) {
+  return will_record(Tensors(inputs.begin(), inputs.size()));
+}
+
+/// What every operation does first. Returns the context of its results.
+/// @throws ContextError if contexts are mixed, or an input's history is out of date.
+std::uint64_t admit(std::string_view op, Tensors inputs);
+
+/// Makes `outputs` the results of a new node, which saves what its derivative reads.
+void record(const Op& op, const Primitive& params, Tensors inputs, Tensors outputs);
+void record(std::unique_ptr<ClosureRule> rule, Tensors inputs, Tensors outputs);
+
+}  // namespace nybble
