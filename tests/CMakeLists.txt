@@ -34,6 +34,9 @@ endfunction()
 foreach(folder core formats tensor ops autodiff conformance io)
   nybble_test(${folder})
 endforeach()
+# So that the op registry also holds the ops that no test calls.
+set_property(TARGET autodiff_test PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,nybble)
+
 if(NYBBLE_BUILD_LM)
   foreach(folder text hub lm)
     nybble_test(${folder} nybble_lm)

@@ -65,7 +65,9 @@ const Tensor& arithmetic(const Tensor& target, const Operand& operand, BinaryOp 
       (other == nullptr ||
        (broadcasts_to(other->shape(), target.shape()) && !may_overlap(target, *other)));
   if (!is_direct) {
-    update(target, [&](const Tensor& x) { return function(x, operand); });
+    // A derivative that reads the operand needs it as it was before the write.
+    const bool shares = other != nullptr && array_of(*other).buffer == array_of(target).buffer;
+    update(target, [&](const Tensor& x) { return function(x, shares ? other->copy() : operand); });
     return target;
   }
   check_target(target);

@@ -1,0 +1,221 @@
+// What the recorded graph keeps, frees and refuses.
+
+#include <thread>
+
+#include "nybble/nybble.h"
+#include "support/compare.h"
+#include "support/data.h"
+#include "support/errors.h"
+#include "support/targets.h"
+
+namespace nybble::testing {
+namespace {
+
+Tensor tracked(const std::vector<double>& values) {
+  return variable(from_values(values, {std::ssize(values)}, DType::kFloat64));
+}
+
+// A tensor of two ones, which says when its storage is released.
+Tensor watched(bool& released) {
+  static double values[] = {1, 1};
+  return from_memory(values, {2}, {}, [&released] { released = true; });
+}
+
+TEST(Graph, SavesOnlyWhatADerivativeReads) {
+  const Tensor x = tracked({1, 2});
+  bool added = false;
+  bool multiplied = false;
+  bool own_factor = false;
+  Tensor y = x + watched(added);
+  y = y * watched(multiplied);
+  EXPECT_TRUE(added);
+  EXPECT_FALSE(multiplied);
+
+  // A constant's gradient is never wanted, so the other factor need not be kept.
+  const Tensor z = variable(watched(own_factor)) * 2;
+  EXPECT_TRUE(z.requires_grad());
+  EXPECT_TRUE(own_factor);
+
+  sum(y).backward();
+  EXPECT_TRUE(multiplied);
+}
+
+TEST(Graph, BackwardFreesUnlessRetained) {
+  const Tensor x = tracked({1, 2});
+  const Tensor loss = sum(x * x);
+  loss.backward({}, /*retain_graph=*/true);
+  EXPECT_TRUE(exact(grad(loss, x), {2, 4}));
+  loss.backward();
+  EXPECT_ERROR(loss.backward(), ContextError, "retain_graph");
+  EXPECT_TRUE(exact(*x.grad(), {4, 8}));
+}
+
+TEST(Graph, HasNoCycles) {
+  bool released = false;
+  {
+    const Tensor x = variable(watched(released));
+    const Tensor y = exp(x * x);
+    const Tensor z = y * 1;
+    z += z * y;
+    z += checkpoint([](const auto& in) { return std::vector{sin(in[0])}; }, {z})[0];
+    sum(grad(sum(y), x)).backward({}, true);
+  }
+  EXPECT_TRUE(released);
+}
+
+TEST(Graph, StoredGradientsHaveTheirOwnStorage) {
+  const Tensor a = tracked({1, 2});
+  const Tensor b = tracked({3, 4});
+  sum(a + b).backward();
+  *a.grad() *= 5;
+  EXPECT_TRUE(exact(*a.grad(), {5, 5}));
+  EXPECT_TRUE(exact(*b.grad(), {1, 1}));
+  a.set_grad({});
+  EXPECT_FALSE(a.grad());
+  EXPECT_ERROR(a.set_grad(ones({3})), ShapeError, "[3]");
+}
+
+TEST(Graph, AFailedBackwardChangesNoGradient) {
+  const Tensor a = tracked({1, 2});
+  const Tensor b = tracked({3, 4});
+  const Tensor factor = filled({2}, 2, DType::kFloat64);
+  const Tensor loss = sum(a * factor) + sum(b);
+  factor += 1;
+  EXPECT_ERROR(loss.backward(), ContextError, "changed in place");
+  EXPECT_FALSE(a.grad());
+  EXPECT_FALSE(b.grad());
+  EXPECT_TRUE(exact(grad(loss, b), {1, 1}));
+}
+
+TEST(Graph, DifferentiatesByAnIntermediateResult) {
+  const Tensor x = tracked({1, 2});
+  const Tensor h = x * 3;
+  const auto gradients = grad(sum(h * h + x), {h, x, h});
+  EXPECT_TRUE(exact(gradients[0], {6, 12}));
+  EXPECT_TRUE(exact(gradients[1], {19, 37}));
+  EXPECT_TRUE(exact(gradients[2], {6, 12}));
+}
+
+TEST(Graph, ThreadsAccumulateIntoOneVariable) {
+  const Tensor x = tracked({1, 2});
+  std::vector<std::thread> workers(4);
+  for (std::thread& worker : workers) {
+    worker = std::thread([&x] {
+      for (int i = 0; i < 100; ++i) sum(x * x).backward();
+    });
+  }
+  for (std::thread& worker : workers) worker.join();
+  EXPECT_TRUE(exact(*x.grad(), {800, 1600}));
+}
+
+TEST(Graph, RefusesWhatHasNoMeaning) {
+  const Tensor x = tracked({1, 2});
+  EXPECT_ERROR(variable(arange(3)), DTypeError, "int64");
+  EXPECT_ERROR((x * x).backward(), ShapeError, "one element");
+  EXPECT_ERROR(sum(x * std::complex(0.0, 1.0)).backward(), DTypeError, "complex");
+  EXPECT_ERROR(sum(x.detach()).backward(), ContextError, "not tracked");
+  EXPECT_ERROR((x * x).set_requires_grad(false), ContextError, "detach");
+  EXPECT_ERROR(vjp(x * x, x, ones({3})), ShapeError, "[3]");
+  EXPECT_ERROR(jvp(x * x, x, ones({2}, DType::kComplex64)), DTypeError, "complex64");
+}
+
+TEST(Graph, OpsWithoutADerivativeRaise) {
+  const Tensor x = variable(filled({1, 1, 1, 2}, 1));
+  KvCache cache;
+  EXPECT_ERROR(cache.append(x, x), ContextError, "no derivative");
+  EXPECT_EQ(cache.size(), 0);
+  cache.append(x.detach(), x.detach());
+  EXPECT_ERROR(sum(attention(x, cache)).backward(), ContextError, "no derivative");
+
+  const Tensor scales = variable(filled({1}, 2));
+  const Tensor q = from_codes("int8", {1, 2}, ones({2}, DType::kUInt8), {.scales = scales});
+  EXPECT_ERROR(sum(q).backward(), ContextError, "from_codes");
+}
+
+TEST(Graph, AQuantizedVariableGetsAPlainGradient) {
+  const Tensor w = variable(quantize(counting({2, 32}), "q8_0"));
+  const Tensor x = variable(filled({32}, 2));
+  sum(linear(x, w, {.activations = Activations::kInt8})).backward();
+  EXPECT_FALSE(w.grad()->format());
+  EXPECT_TRUE(exact(*w.grad(), filled({2, 32}, 2)));
+  EXPECT_TRUE(exact(*x.grad(), sum(w.dequantize(), 0)));
+}
+
+TEST(InPlace, RecordsAStepOnAResult) {
+  const Tensor x = tracked({1, 2});
+  const Tensor y = x + 1;
+  y *= y;
+  y -= x;
+  update(y, negative);
+  EXPECT_TRUE(exact(y, {-3, -7}));
+  EXPECT_TRUE(exact(grad(sum(y), x), {-3, -5}));
+
+  assign(y, 0);
+  EXPECT_TRUE(exact(grad(sum(y), x), {0, 0}));
+}
+
+TEST(InPlace, MakesAnUntrackedTargetTracked) {
+  const Tensor x = tracked({1, 2});
+  const Tensor total = zeros({3, 2}, DType::kFloat64);
+  total += x;
+  total += x * x;
+  EXPECT_TRUE(exact(grad(sum(total), x), {9, 15}));
+}
+
+TEST(InPlace, RefusesVariablesAndViews) {
+  const Tensor x = tracked({1, 2});
+  const Tensor y = x * 2;
+  const Tensor plain = zeros({2}, DType::kFloat64);
+  EXPECT_ERROR(x += 1, ContextError, "variable");
+  EXPECT_ERROR(slice(y, 0, 0, 1) += 1, ContextError, "view");
+  EXPECT_ERROR(reshape(plain, {2}) += x, ContextError, "view");
+  EXPECT_TRUE(exact(x + y + plain, {3, 6}));
+
+  const NoGrad step;
+  x -= 0.5;
+  EXPECT_TRUE(exact(x, {0.5, 1.5}));
+  EXPECT_TRUE(x.requires_grad());
+}
+
+TEST(InPlace, AnOlderViewOfARecordedWriteCannotBeUsed) {
+  const Tensor x = tracked({1, 2});
+  for (const Tensor& base : {x * 2, zeros({2}, DType::kFloat64)}) {
+    const Tensor view = slice(base, 0, 0, 1);
+    const Tensor detached = base.detach();
+    base += x;
+    EXPECT_ERROR(view * 1, ContextError, "take the view again");
+    EXPECT_TRUE(exact(detached * 1, base));
+    EXPECT_TRUE(slice(base, 0, 0, 1).requires_grad());
+  }
+}
+
+TEST(InPlace, ReadsAnOverlappingOperandFirst) {
+  const Tensor x = counting({40, 40});
+  const Tensor want = x + transpose(x);
+  x += transpose(x);
+  EXPECT_TRUE(exact(x, want));
+}
+
+TEST(InPlace, LeavesTheTargetAloneOnAnError) {
+  const Tensor x = counting({3}, 0, DType::kInt32);
+  EXPECT_ERROR(x += 0.5, DTypeError, "float32");
+  EXPECT_ERROR(x += ones({2, 3}, DType::kInt32), ShapeError, "[2, 3]");
+  EXPECT_ERROR(assign(x, from_values({7, 1e20, 7}, {3})), ValueError, "int32");
+  EXPECT_ERROR(broadcast_to(x, {2, 3}) += 1, ValueError, "read-only");
+  EXPECT_TRUE(exact(x, {0, 1, 2}));
+}
+
+TEST(InPlace, RequantizesAQuantizedTarget) {
+  const Tensor q = quantize(counting({2, 32}), "int8");
+  const Tensor packed = pack(q);
+  const Tensor before = q.dequantize();
+  q *= -2;
+  EXPECT_EQ(q.format(), Format("int8"));
+  EXPECT_TRUE(exact(q, before * -2));
+  EXPECT_TRUE(exact(packed, before));
+  EXPECT_ERROR(slice(q, 1, 0, 5) += 1, ValueError, "read-only");
+  EXPECT_ERROR(packed += 1, ValueError, "packed");
+}
+
+}  // namespace
+}  // namespace nybble::testing

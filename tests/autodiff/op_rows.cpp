@@ -1,0 +1,199 @@
+#include "autodiff/op_rows.h"
+
+#include <limits>
+#include <ostream>
+
+#include "autodiff/engine.h"
+#include "nybble/nybble.h"
+#include "ops/slices.h"
+#include "support/data.h"
+
+namespace nybble::testing {
+namespace {
+
+constexpr Field kComplex = Field::kAlsoComplex;
+
+void add_elementwise(std::vector<OpRow>& rows) {
+  const auto unary = [&](const char* op, Tensor (*f)(const Tensor&), double low, double high,
+                         Field field = Field::kReal) {
+    rows.push_back({op, {{{3, 5}, low, high}}, [f](const Inputs& x) { return f(x[0]); }, field});
+  };
+  unary("negative", negative, -2, 2, kComplex);
+  unary("conj", conj, -2, 2, kComplex);
+  unary("imag", imag, -2, 2, kComplex);
+  unary("abs", abs, -2, 2, kComplex);
+  unary("sqrt", sqrt, 0.5, 3, kComplex);
+  unary("rsqrt", rsqrt, 0.5, 3, kComplex);
+  unary("exp", exp, -2, 2, kComplex);
+  unary("expm1", expm1, -2, 2, kComplex);
+  unary("log", log, 0.5, 3, kComplex);
+  unary("log2", log2, 0.5, 3, kComplex);
+  unary("log10", log10, 0.5, 3, kComplex);
+  unary("log1p", log1p, -0.5, 1, kComplex);
+  unary("sin", sin, -2, 2, kComplex);
+  unary("cos", cos, -2, 2, kComplex);
+  unary("tan", tan, -1, 1, kComplex);
+  unary("arcsin", arcsin, -0.8, 0.8, kComplex);
+  unary("arccos", arccos, -0.8, 0.8, kComplex);
+  unary("arctan", arctan, -0.8, 0.8, kComplex);
+  unary("sinh", sinh, -2, 2, kComplex);
+  unary("cosh", cosh, -2, 2, kComplex);
+  unary("tanh", tanh, -1, 1, kComplex);
+  unary("erf", erf, -2, 2);
+  unary("sign", sign, -2, 2);
+  unary("floor", floor, -2, 2);
+  unary("ceil", ceil, -2, 2);
+  unary("trunc", trunc, -2, 2);
+  unary("round", round, -2, 2);
+  unary("sigmoid", sigmoid, -4, 4);
+  unary("silu", silu, -4, 4);
+  unary("gelu", [](const Tensor& x) { return gelu(x); }, -4, 4);
+  unary("gelu_tanh", [](const Tensor& x) { return gelu(x, GeluForm::kTanh); }, -4, 4);
+  unary("arctan2", angle, 0.5, 2, kComplex);
+  unary("copy", [](const Tensor& x) { return real(x).copy(); }, -2, 2, kComplex);
+  unary("alias", alias, -2, 2, kComplex);
+
+  // Each operand is broadcast along an axis of the other.
+  const auto binary = [&](const char* op, Tensor (*f)(const Operand&, const Operand&), double low,
+                          Field field = Field::kReal) {
+    rows.push_back({op,
+                    {{{3, 1}, low, 4}, {{4}, 0.5, 2}},
+                    [f](const Inputs& x) { return f(x[0], x[1]); },
+                    field});
+  };
+  binary("add", add, -4, kComplex);
+  binary("subtract", subtract, -4, kComplex);
+  binary("multiply", multiply, -4, kComplex);
+  binary("divide", divide, -4, kComplex);
+  binary("power", power, 0.5, kComplex);
+  binary("floor_divide", floor_divide, -4);
+  binary("remainder", remainder, -4);
+  binary("rem", rem, -4);
+  binary("arctan2", arctan2, -4);
+  binary("maximum", maximum, -1);
+  binary("minimum", minimum, -1);
+
+  rows.push_back({"swiglu", {{{3, 4}}, {{4}}}, [](const Inputs& x) { return swiglu(x[0], x[1]); }});
+  rows.push_back({"clamp", {{{4, 5}}, {{5}, -1, -0.2}, {{}, 0.2, 1}}, [](const Inputs& x) {
+                    return clamp(x[0], x[1], x[2]);
+                  }});
+  rows.push_back({"where",
+                  {{{3, 1}}, {{4}}},
+                  [](const Inputs& x) { return where(real(x[0] * x[1]) > 0, x[0], x[1]); },
+                  kComplex});
+}
+
+void add_reductions(std::vector<OpRow>& rows) {
+  rows.push_back(
+      {"sum", {{{2, 3, 4}}}, [](const Inputs& x) { return sum(x[0], {0, 2}); }, kComplex});
+  rows.push_back({"sum",
+                  {{{2, 3, 4}}},
+                  [](const Inputs& x) { return stddev(x[0], 1, true) + mean(x[0]); },
+                  kComplex});
+  rows.push_back(
+      {"sum", {{{3, 4}}}, [](const Inputs& x) { return logsumexp(x[0], 0) * log_softmax(x[0]); }});
+  rows.push_back({"prod", {{{2, 7, 3}}}, [](const Inputs& x) { return prod(x[0], 1); }, kComplex});
+  // Zeros, where dividing the product by a factor would fail.
+  rows.push_back({"prod", {{{5}}}, [](const Inputs& x) {
+                    return prod(x[0] * from_values({1, 0, 1, 1, 1}, {5}, x[0].dtype()));
+                  }});
+  rows.push_back({"max", {{{2, 5, 3}}}, [](const Inputs& x) { return max(x[0], 1); }});
+  rows.push_back({"min", {{{2, 5, 3}}}, [](const Inputs& x) { return min(x[0], {0, 2}, true); }});
+}
+
+void add_views(std::vector<OpRow>& rows) {
+  rows.push_back({"reshape",
+                  {{{2, 6}}},
+                  [](const Inputs& x) { return reshape(transpose(x[0]), {3, 4}); },
+                  kComplex});
+  rows.push_back({"transpose",
+                  {{{2, 3, 4}}},
+                  [](const Inputs& x) { return transpose(x[0], Axes{1, 2, 0}); },
+                  kComplex});
+  rows.push_back(
+      {"slice", {{{3, 7}}}, [](const Inputs& x) { return slice(x[0], 1, 1, 7, 2); }, kComplex});
+  rows.push_back({"unslice",
+                  {{{3, 2}}},
+                  [](const Inputs& x) { return unslice(x[0], {1, 1, 3}, {3, 6}); },
+                  kComplex});
+  rows.push_back({"broadcast_to",
+                  {{{3, 1}}},
+                  [](const Inputs& x) { return broadcast_to(x[0], {2, 3, 4}); },
+                  kComplex});
+}
+
+void add_products(std::vector<OpRow>& rows) {
+  const Function product = [](const Inputs& x) { return matmul(x[0], x[1]); };
+  rows.push_back({"matmul", {{{2, 1, 3, 4}}, {{3, 4, 2}}}, product, kComplex});
+  rows.push_back({"matmul", {{{2, 3, 4}}, {{4}}}, product, kComplex});
+  rows.push_back({"linear", {{{2, 3, 5}}, {{4, 5}}, {{4}}}, [](const Inputs& x) {
+                    return linear(x[0], x[1], {.bias = x[2]});
+                  }});
+
+  const Function identity = [](const Inputs& x) { return x[0]; };
+  rows.push_back({"quantize",
+                  {{{2, 32}}},
+                  [](const Inputs& x) { return quantize(x[0], "q4_0"); },
+                  Field::kReal,
+                  identity});
+  rows.push_back({"dequantize",
+                  {{{2, 5}}},
+                  [](const Inputs& x) { return dequantize(quantize(x[0], "int8")); },
+                  Field::kReal,
+                  identity});
+  rows.push_back({"pack",
+                  {{{3, 5}}, {{2, 5}}},
+                  [](const Inputs& x) { return linear(x[0], pack(x[1])); },
+                  Field::kReal,
+                  [](const Inputs& x) { return linear(x[0], x[1]); }});
+}
+
+void add_layers(std::vector<OpRow>& rows) {
+  rows.push_back(
+      {"rms_norm", {{{3, 6}}, {{6}}}, [](const Inputs& x) { return rms_norm(x[0], x[1]); }});
+  // One tensor in two roles.
+  rows.push_back({"rms_norm", {{{6}}}, [](const Inputs& x) { return rms_norm(x[0], x[0]); }});
+  rows.push_back({"layer_norm", {{{3, 6}}, {{6}}, {{6}}}, [](const Inputs& x) {
+                    return layer_norm(x[0], x[1], x[2]);
+                  }});
+  rows.push_back({"softmax", {{{3, 4, 2}}}, [](const Inputs& x) { return softmax(x[0], 1); }});
+
+  for (const RopePairing pairing : {RopePairing::kAdjacent, RopePairing::kHalves}) {
+    rows.push_back({"rope", {{{2, 3, 2, 7}}}, [pairing](const Inputs& x) {
+                      return rope(x[0], counting({3}, 5, DType::kInt32),
+                                  {.dims = 4, .pairing = pairing});
+                    }});
+    rows.push_back({"rope", {{{3, 2, 4}}, {{3, 2}}, {{3, 2}}}, [pairing](const Inputs& x) {
+                      return rope(x[0], {x[1], x[2]}, pairing);
+                    }});
+  }
+
+  // Grouped heads; and more queries than keys, so the first sees nothing.
+  rows.push_back({"attention",
+                  {{{2, 4, 4, 3}}, {{2, 3, 2, 3}}, {{2, 3, 2, 5}}},
+                  [](const Inputs& x) { return attention(x[0], x[1], x[2], {.causal = true}); }});
+  rows.push_back({"attention", {{{1, 2, 2, 3}}, {{1, 3, 1, 3}}, {{2, 3}}}, [](const Inputs& x) {
+                    const double hidden = -std::numeric_limits<double>::infinity();
+                    const Tensor mask = x[2] + from_values({0, hidden, 0}, {3}, x[2].dtype());
+                    return attention(x[0], x[1], x[1], {.mask = mask, .scale = 0.7});
+                  }});
+}
+
+}  // namespace
+
+const std::vector<OpRow>& op_rows() {
+  static const std::vector<OpRow> kRows = [] {
+    std::vector<OpRow> rows;
+    add_elementwise(rows);
+    add_reductions(rows);
+    add_views(rows);
+    add_products(rows);
+    add_layers(rows);
+    return rows;
+  }();
+  return kRows;
+}
+
+std::ostream& operator<<(std::ostream& out, const OpRow& row) { return out << row.op; }
+
+}  // namespace nybble::testing
