@@ -16,6 +16,7 @@
 
 namespace nybble {
 
+class Subscript;
 struct TensorImpl;
 
 /// An n-dimensional array, plain or quantized: a cheap handle on shared storage.
@@ -27,6 +28,12 @@ class Tensor {
   /// No tensor. Only `defined` and assignment work on it; all else raises ValueError.
   Tensor() = default;
   explicit Tensor(std::shared_ptr<TensorImpl> impl) : impl_(std::move(impl)) {}
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) = default;
+  /// Points this handle at another tensor. `x[i] = y` would write nothing, so it does not compile:
+  /// use `assign`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & = default;
 
   bool defined() const { return impl_ != nullptr; }
 
@@ -44,6 +51,11 @@ class Tensor {
   std::int64_t nbytes() const;
   /// Whether the elements lie in row-major order without gaps.
   bool is_contiguous() const;
+
+  /// NumPy's indexing, as in `x[0]` and `x[{kEllipsis, Slice{1, 5}}]`. See nybble/ops/indexing.h.
+  Tensor operator[](const Subscript& subscript) const;
+  Tensor operator[](std::initializer_list<Subscript> subscripts) const;
+  Tensor operator[](const std::vector<Subscript>& subscripts) const;
 
   /// The format of a quantized tensor.
   std::optional<Format> format() const;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <numbers>
+#include <string_view>
 #include <variant>
 
 #include "core/integers.h"
@@ -56,6 +57,55 @@ struct Select {};
 /// dtype is not a 16-bit float.
 struct Reduce {
   BinaryOp op;
+};
+
+/// Contiguous x [A, N, B] -> the running results [A, N, B] of kAdd or kMultiply. The dtype is
+/// int64, complex, or a float of at least 32 bits.
+struct Scan {
+  BinaryOp op;
+};
+
+/// Contiguous real x [A, N, B] -> int64 [A, B]: where the first NaN is, or else the first kMaximum
+/// or kMinimum. N is not 0, and the dtype is not a 16-bit float.
+struct ArgReduce {
+  BinaryOp op;
+};
+
+/// Contiguous real x [..., N] -> int64 [..., K]: the first K positions of a stable sort, in which
+/// NaN is the largest value. The dtype is not a 16-bit float.
+struct ArgSort {
+  bool descending;
+};
+
+/// Tensors of one dtype -> y, which holds them one after another along `axis`.
+struct Concatenate {
+  Index axis;
+};
+
+/// Contiguous bool x -> int64 [count]: the row-major positions of its true values.
+struct Nonzero {};
+
+/// Contiguous int64 indices -> the same, with `size` added to negative ones.
+/// Raises IndexError, naming `op` and `axis`, for one outside [-size, size).
+struct WrapIndices {
+  std::string_view op;
+  Index axis;
+  Index size;
+};
+
+/// x [A..., N..., B...], contiguous int64 positions [P...] -> [A..., P..., B...].
+/// N is the `rank` axes from `axis` on. Positions count through them row-major, and lie inside.
+struct Gather {
+  Index axis;
+  Index rank;
+};
+
+/// x and positions as for Gather, contiguous updates [A..., P..., B...] -> x with the updates
+/// applied in order. y may be x itself, and is then strided. Only numbers of 32 bits' precision or
+/// integers are added.
+struct Scatter {
+  Gather at;
+  bool add;  ///< Or else replace.
 };
 
 /// x -> quantized y.
@@ -127,8 +177,10 @@ struct Transpose {
 struct Slice {
   Index axis;
   Index start;
-  Index step;
+  Index step;  ///< May be negative.
 };
+/// [..., N, N] -> [..., N].
+struct Diagonal {};
 
 }  // namespace nybble::primitive
 
@@ -136,11 +188,13 @@ namespace nybble {
 
 using Primitive =
     std::variant<primitive::Copy, primitive::Unary, primitive::Binary, primitive::Select,
-                 primitive::Reduce, primitive::Quantize, primitive::Dequantize, primitive::Pack,
-                 primitive::Unpack, primitive::GatherRows, primitive::Matmul, primitive::Linear,
-                 primitive::Norm, primitive::Softmax, primitive::Rope, primitive::CacheAppend,
-                 primitive::Attention, primitive::Reshape, primitive::Broadcast,
-                 primitive::Transpose, primitive::Slice>;
+                 primitive::Reduce, primitive::Scan, primitive::ArgReduce, primitive::ArgSort,
+                 primitive::Concatenate, primitive::Nonzero, primitive::WrapIndices,
+                 primitive::Gather, primitive::Scatter, primitive::Quantize, primitive::Dequantize,
+                 primitive::Pack, primitive::Unpack, primitive::GatherRows, primitive::Matmul,
+                 primitive::Linear, primitive::Norm, primitive::Softmax, primitive::Rope,
+                 primitive::CacheAppend, primitive::Attention, primitive::Reshape,
+                 primitive::Broadcast, primitive::Transpose, primitive::Slice, primitive::Diagonal>;
 
 template <class... Params>
 bool is_any_of(const Primitive& primitive) {
