@@ -14,3 +14,6 @@ check_cxx_compiler_flag(${native_flag} NYBBLE_HAS_NATIVE_FLAG)
 if(NYBBLE_HAS_NATIVE_FLAG)
   target_compile_options(machine_limits PRIVATE ${native_flag})
 endif()
+
+add_executable(record_op record_op.cpp)
+target_link_libraries(record_op PRIVATE nybble::nybble)

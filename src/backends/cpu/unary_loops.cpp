@@ -72,6 +72,8 @@ Loop real_loop(UnaryOp op) {
   switch (op) {
     case UnaryOp::kLog2:
       return loop<T>([](T x) { return std::log2(x); });
+    case UnaryOp::kErf:
+      return loop<T>([](T x) { return std::erf(x); });
     case UnaryOp::kFloor:
       return loop<T>([](T x) { return std::floor(x); });
     case UnaryOp::kCeil:

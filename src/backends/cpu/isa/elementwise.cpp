@@ -50,6 +50,13 @@ Vector<T> gate(Vector<T> x, Vector<T> logit) {
 }
 
 template <class T>
+Vector<T> sigmoid(Vector<T> x) {
+  // Far below zero, the sigmoid is the exponential itself.
+  return patched<T>(x, x > Vector<T>(-kSafeExponent<T>), gate<T>(Vector<T>(1), x),
+                    [](double v) { return std::exp(v); });
+}
+
+template <class T>
 Vector<T> gelu(Vector<T> x) {
   return T(0.5) * x * xsimd::erfc(x / -std::numbers::sqrt2_v<T>);
 }
@@ -116,9 +123,10 @@ Loop unary(UnaryOp op) {
     case UnaryOp::kTanh:
       return loop<T>([](V x) { return xsimd::tanh(x); });
     case UnaryOp::kErf:
-      return loop<T>([](V x) { return xsimd::erf(x); });
+      // xsimd's is ten ulps off in float64.
+      return sizeof(T) == 4 ? loop<float>([](Floats x) { return xsimd::erf(x); }) : nullptr;
     case UnaryOp::kSigmoid:
-      return loop<T>([](V x) { return gate<T>(V(1), x); });
+      return loop<T>([](V x) { return sigmoid<T>(x); });
     case UnaryOp::kSilu:
       return loop<T>([](V x) { return gate<T>(x, x); });
     case UnaryOp::kGelu:
