@@ -24,7 +24,10 @@ function(nybble_isa isa)
   nybble_sources(sources backends/cpu/isa backends/cpu/isa/${isa})
   add_library(nybble_${isa} OBJECT ${sources})
   target_include_directories(nybble_${isa} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
-  target_compile_definitions(nybble_${isa} PRIVATE NYBBLE_ISA=${isa})
+  # The linker keeps one copy of an inline function, which may be this instruction set's. So xsimd
+  # gets a namespace for each, and the small shared functions are inlined even in a debug build.
+  target_compile_definitions(nybble_${isa} PRIVATE NYBBLE_ISA=${isa} xsimd=xsimd_${isa})
+  target_compile_options(nybble_${isa} PRIVATE -O3)
   target_compile_options(nybble_${isa} PRIVATE ${ARGN})
   target_link_libraries(nybble_${isa} PRIVATE xsimd)
   target_sources(nybble PRIVATE $<TARGET_OBJECTS:nybble_${isa}>)

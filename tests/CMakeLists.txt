@@ -44,3 +44,10 @@ if(NYBBLE_BUILD_LM)
   add_executable(dump_logits tools/dump_logits.cpp)
   target_link_libraries(dump_logits PRIVATE nybble_lm)
 endif()
+
+if(TARGET nybble_avx2)
+  add_test(NAME avx2_symbols
+           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=avx2
+                   "-DOBJECTS=$<TARGET_OBJECTS:nybble_avx2>"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/core/isa_symbols.cmake)
+endif()
