@@ -3,6 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 #include <array>
 #include <atomic>
 #include <bit>
@@ -108,6 +112,9 @@ HostMemory::HostMemory(Index bytes) : capacity_(bytes + kCacheLine) {
   data_ = block_;
   auto space = static_cast<std::size_t>(capacity_);
   std::align(kCacheLine, static_cast<std::size_t>(bytes), data_, space);
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(data() + bytes, space - bytes);  // The slack would hide overruns.
+#endif
 }
 
 void HostMemory::release() noexcept {

@@ -31,6 +31,7 @@ class LinearProduct final : public Product {
   }
 
   void run() const {
+    if (panels_ == 0) return;
     if (rows_ <= kStreamedRows && std::ranges::all_of(weights_, &Weight::can_stream)) {
       stream();
       return;

@@ -39,13 +39,16 @@ Panels::Panels(const Array& matrix) : matrix_(&matrix) {
   }
 }
 
+Index Panels::unpacked_bytes(Index first_step, Index step_count) const {
+  return std::min(step_count * block_bytes_, matrix_->row_bytes() - first_step * block_bytes_);
+}
+
 void Panels::pack(Index panel, Index first_step, Index step_count, std::byte* out) const {
   const Index stride = matrix_->format != nullptr ? matrix_->row_bytes()
                                                   : matrix_->strides[0] * itemsize(matrix_->dtype);
   const Index rows = std::min(kPanel, matrix_->shape[0] - panel * kPanel);
-  const Index skipped = first_step * block_bytes_;
-  const Index row_bytes = std::min(step_count * block_bytes_, matrix_->row_bytes() - skipped);
-  const std::byte* source = matrix_->data() + panel * kPanel * stride + skipped;
+  const Index row_bytes = unpacked_bytes(first_step, step_count);
+  const std::byte* source = matrix_->data() + panel * kPanel * stride + first_step * block_bytes_;
 
   if (rows < kPanel || row_bytes < step_count * block_bytes_) {
     std::memset(out, 0, static_cast<std::size_t>(step_count * step_bytes()));
@@ -61,9 +64,9 @@ void Panels::pack(Index panel, Index first_step, Index step_count, std::byte* ou
   }
 }
 
-void Panels::unpack_row(Index row, std::byte* out) const {
-  const std::byte* panel = matrix_->data() + offset(row / kPanel, 0);
-  for_each_piece(block_bytes_, row % kPanel, matrix_->row_bytes(),
+void Panels::unpack_row(Index row, Index first_step, Index step_count, std::byte* out) const {
+  const std::byte* panel = matrix_->data() + offset(row / kPanel, first_step);
+  for_each_piece(block_bytes_, row % kPanel, unpacked_bytes(first_step, step_count),
                  [panel, out](Index to, Index from, Index bytes) {
                    std::memcpy(out + to, panel + from, static_cast<std::size_t>(bytes));
                  });

@@ -27,13 +27,17 @@ class Panels {
   /// Packs some steps of one panel of an unpacked matrix whose rows are contiguous.
   void pack(Index panel, Index first_step, Index step_count, std::byte* out) const;
 
-  /// Writes one row of a packed matrix as it was before packing.
-  void unpack_row(Index row, std::byte* out) const;
+  /// Writes some steps of one row of a packed matrix, as they were before packing.
+  void unpack_row(Index row, Index first_step, Index step_count, std::byte* out) const;
+  void unpack_row(Index row, std::byte* out) const { unpack_row(row, 0, steps(), out); }
 
   /// The fast paths for this kind of matrix, or null if its format has none.
   const WeightKernels* weight_kernels() const;
 
  private:
+  /// Bytes of some steps of an unpacked row, whose last step may be short.
+  Index unpacked_bytes(Index first_step, Index step_count) const;
+
   const Array* matrix_;
   Index step_values_;
   Index block_bytes_;

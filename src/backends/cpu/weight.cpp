@@ -42,7 +42,7 @@ const void* Weight::load_floats(Index panel, Index first, Index count, std::byte
   if (w.is_plain()) {
     const Matrix matrix{w.data(), w.dtype, w.shape[0], w.shape[1], w.strides[0], w.strides[1]};
     load_dense_panel(matrix, panel, first, count, DType::kFloat32, scratch);
-  } else if (!w.packed) {
+  } else if (!w.packed || kernels_ == nullptr) {
     decode_floats(panel, first, count, scratch);
   } else {
     const std::byte* packed = w.data() + panels_.offset(panel, first / panels_.step_values());
@@ -65,9 +65,17 @@ void Weight::decode_floats(Index panel, Index first, Index count, std::byte* out
   const Index top = panel * kPanel;
   const Index rows = std::min(kPanel, w.shape[0] - top);
   alignas(64) float values[kChunkBytes / sizeof(float)];
+  std::byte unpacked[kChunkBytes / kPanel];
   for (Index row = 0; row < rows; ++row) {
-    w.format->codec.decode({w.data() + (top + row) * w.row_bytes(), row_scales(w, top + row)},
-                           first, {values + row * count, static_cast<std::size_t>(count)});
+    const std::span<float> decoded(values + row * count, static_cast<std::size_t>(count));
+    const std::byte* scales = row_scales(w, top + row);
+    if (w.packed) {
+      const Index step = panels_.step_values();
+      panels_.unpack_row(top + row, first / step, ceil_div(count, step), unpacked);
+      w.format->codec.decode({unpacked, scales}, 0, decoded);
+    } else {
+      w.format->codec.decode({w.data() + (top + row) * w.row_bytes(), scales}, first, decoded);
+    }
   }
   const Matrix decoded{
       reinterpret_cast<std::byte*>(values), DType::kFloat32, rows, count, count, 1};

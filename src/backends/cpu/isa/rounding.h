@@ -14,7 +14,8 @@ struct RoundingScale {
   explicit RoundingScale(std::int32_t peak_bits) {
     constexpr float kLargest = std::numeric_limits<float>::max();
     const float peak = peak_bits == 0 ? 1 : std::bit_cast<float>(peak_bits);
-    scale = peak / 127;
+    // An infinity has no code, and would give products of either sign.
+    scale = peak > kLargest ? std::numeric_limits<float>::quiet_NaN() : peak / 127;
     multiplier = 127 / peak > kLargest ? kLargest : 127 / peak;
   }
 

@@ -1,0 +1,82 @@
+#include "formats/format_spec.h"
+#include "nybble/nybble.h"
+#include "support/compare.h"
+#include "support/data.h"
+#include "support/errors.h"
+#include "support/reference.h"
+#include "support/weight_types.h"
+
+namespace nybble::testing {
+namespace {
+
+NYBBLE_WEIGHT_SUITE(Pack, weight_types());
+
+TEST_P(Pack, LosesNothing) {
+  for (const Index rows : {0, 1, 16, 35}) {
+    for (const Index columns : {0, 1, 32, 131}) {
+      const Tensor w = stored(RandomData().normal({rows, fit(columns)}));
+      const Tensor packed = pack(w);
+      EXPECT_TRUE(packed.is_packed());
+      EXPECT_FALSE(w.is_packed());
+      EXPECT_EQ(packed.format(), w.format());
+      EXPECT_TRUE(same_bits(packed, w));
+      EXPECT_TRUE(same_bits(pack(packed), w));
+      EXPECT_TRUE(same_bits(transpose(packed), transpose(w)));
+      EXPECT_TRUE(!is_format() || same_bits(packed.codes(), w.codes())) << w.shape();
+    }
+  }
+}
+
+TEST_P(Pack, AddsNoBytesToWholePanels) {
+  const Tensor w = stored(RandomData().normal({32, fit(64)}));
+  EXPECT_EQ(pack(w).nbytes(), w.nbytes());
+}
+
+TEST_P(Pack, TakesViews) {
+  const Tensor w = stored(RandomData().normal({40, fit(64)}));
+  for (const Tensor& view : {slice(w, 0, 3, 38), slice(w, 1, 1, 50, 2), transpose(w)}) {
+    EXPECT_TRUE(same_bits(pack(view), view));
+  }
+}
+
+TEST_P(Pack, RowsCanBeGathered) {
+  const Tensor w = stored(RandomData().normal({35, fit(45)}));
+  const std::vector<double> ids = {34, 0, 17, 17, 15, 32};
+  const Values table(w);
+  const Index width = w.shape(1);
+  const Tensor want = tabulate({2, 3, width}, [&](Index i) {
+    return table.real[static_cast<Index>(ids[i / width]) * width + i % width];
+  });
+  for (const Tensor& layout : {w, pack(w)}) {
+    const Tensor at = from_values(ids, {2, 3}, DType::kInt32);
+    EXPECT_TRUE(same_bits(embedding(layout, at), want.cast(w.dtype())));
+    EXPECT_TRUE(same_bits(embedding(layout, at, DType::kFloat32), want));
+    EXPECT_ERROR(embedding(layout, filled({1}, 35, DType::kInt64)), IndexError, "id 35");
+    EXPECT_ERROR(embedding(layout, filled({1}, -1, DType::kInt64)), IndexError, "id -1");
+  }
+}
+
+TEST(PackArguments, MustBeAMatrixOfWeights) {
+  EXPECT_ERROR(pack(filled({32}, 1)), ShapeError, "expected a matrix");
+  EXPECT_ERROR(pack(filled({2, 2}, 1, DType::kInt32)), DTypeError, "int32");
+}
+
+// Fast kernels are optional: under another name, a format has only its codec.
+TEST(NewFormat, NeedsOnlyACodec) {
+  for (const Format known : formats()) {
+    SCOPED_TRACE(known);
+    FormatSpec spec = known.spec();
+    spec.name = "new";
+    RandomData random;
+    const Tensor x = random.normal({3, known.block_size() == 0 ? 601 : 768});
+    const Tensor w = quantize(random.normal({19, x.shape(1)}), Format(spec));
+    for (const Activations activations : {Activations::kFloat, Activations::kInt8}) {
+      const LinearOptions options{.activations = activations};
+      EXPECT_TRUE(tight(linear(x, w, options), reference::linear(x, w, options)));
+      EXPECT_TRUE(same_bits(linear(x, pack(w), options), linear(x, w, options)));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace nybble::testing
