@@ -13,7 +13,6 @@
 #include "io/file_error.h"
 #include "io/json_file.h"
 #include "io/shard_index.h"
-#include "io/stored_tensor.h"
 
 namespace nybble {
 namespace {
@@ -135,7 +134,7 @@ bool is_present(const fs::path& path) {
 
 }  // namespace
 
-TensorMap load_safetensors(const fs::path& path) {
+UnreadTensors open_safetensors(const fs::path& path) {
   const MappedFile file(path);
   const std::string_view text = header_text(file);
   const std::size_t data_start = kLengthBytes + text.size();
@@ -148,22 +147,24 @@ TensorMap load_safetensors(const fs::path& path) {
   }
   check_coverage(path, entries, data.size());
 
-  TensorMap tensors;
-  for (const auto& [name, dtype, shape, begin, end] : entries) {
-    if (dtype == DType::kBool && !holds_only_bools(data.substr(begin, end - begin))) {
-      reject_tensor(path, name, "is BOOL, but holds a byte other than 0 and 1");
+  UnreadTensors tensors;
+  for (const Entry& entry : entries) {
+    const std::string_view bytes = data.substr(entry.begin, entry.end - entry.begin);
+    if (entry.dtype == DType::kBool && !holds_only_bools(bytes)) {
+      reject_tensor(path, entry.name, "is BOOL, but holds a byte other than 0 and 1");
     }
-    const auto offset = static_cast<std::int64_t>(data_start + begin);
-    tensors.emplace(name, stored_tensor(file, offset, dtype, shape));
+    const auto offset = static_cast<std::int64_t>(data_start + entry.begin);
+    const auto read = [=] { return stored_tensor(file, offset, entry.dtype, entry.shape); };
+    tensors.emplace(entry.name, UnreadTensor{std::ssize(bytes), read});
   }
   return tensors;
 }
 
-TensorMap load_safetensors_shards(const fs::path& index_path) {
-  TensorMap tensors;
+UnreadTensors open_safetensors_shards(const fs::path& index_path) {
+  UnreadTensors tensors;
   for (const auto& [shard_name, tensor_names] : read_shard_index(index_path)) {
     const fs::path shard_path = index_path.parent_path() / shard_name;
-    TensorMap shard = load_safetensors(shard_path);
+    UnreadTensors shard = open_safetensors(shard_path);
     for (const std::string& name : tensor_names) {
       if (!shard.contains(name)) {
         reject_tensor(shard_path, name, "is missing, though ", index_path.filename().string(),
@@ -175,10 +176,10 @@ TensorMap load_safetensors_shards(const fs::path& index_path) {
   return tensors;
 }
 
-TensorMap load_safetensors_folder(const fs::path& folder) {
+UnreadTensors open_safetensors_folder(const fs::path& folder) {
   if (is_present(folder / kShardIndexFile))
-    return load_safetensors_shards(folder / kShardIndexFile);
-  if (is_present(folder / kWeightsFile)) return load_safetensors(folder / kWeightsFile);
+    return open_safetensors_shards(folder / kShardIndexFile);
+  if (is_present(folder / kWeightsFile)) return open_safetensors(folder / kWeightsFile);
   if (!is_present(folder)) throw IoError(message(folder.string(), ": no such folder"));
   const char* advice =
       is_present(folder / "pytorch_model.bin") ? "; convert pytorch_model.bin to safetensors" : "";

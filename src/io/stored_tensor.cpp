@@ -1,10 +1,28 @@
 #include "io/stored_tensor.h"
 
+#include <algorithm>
 #include <bit>
+#include <memory>
 
+#include "core/host_memory.h"
 #include "core/shapes.h"
 
 namespace nybble {
+namespace {
+
+// In pieces, so that the file's pages and their copy are not all held at once.
+HostMemory aligned_copy(const char* data, Index bytes) {
+  constexpr Index kPiece = 8 << 20;
+  HostMemory copy(bytes);
+  for (Index done = 0; done < bytes; done += kPiece) {
+    const Index size = std::min(kPiece, bytes - done);
+    std::copy_n(data + done, size, copy.data<char>() + done);
+    release_file_pages(data, done + size);
+  }
+  return copy;
+}
+
+}  // namespace
 
 static_assert(std::endian::native == std::endian::little, "files are viewed in place");
 
@@ -20,9 +38,20 @@ std::optional<Shape> checked_shape(std::span<const std::uint64_t> sizes) {
 
 Tensor stored_tensor(const MappedFile& file, std::int64_t offset, DType dtype, const Shape& shape) {
   const char* data = file.bytes().data() + offset;
-  if (offset % itemsize(dtype) != 0) return from_bytes(data, element_count(shape), dtype, shape);
+  const Index bytes = element_count(shape) * itemsize(dtype);
+  if (offset % itemsize(dtype) != 0) {
+    const auto copy = std::make_shared<HostMemory>(aligned_copy(data, bytes));
+    return from_memory(copy->data(), dtype, shape, {.deleter = [copy] {}, .read_only = true});
+  }
+  const auto release = [keep_alive = file, data, bytes] { release_file_pages(data, bytes); };
   return from_memory(const_cast<char*>(data), dtype, shape,
-                     {.deleter = [keep_alive = file] {}, .read_only = true, .file_backed = true});
+                     {.deleter = release, .read_only = true, .file_backed = true});
+}
+
+TensorMap read_all(const UnreadTensors& tensors) {
+  TensorMap result;
+  for (const auto& [name, unread] : tensors) result.emplace(name, unread.read());
+  return result;
 }
 
 }  // namespace nybble

@@ -48,9 +48,11 @@ Checkpoint open_gguf(const std::filesystem::path& path) {
   const Config gguf(file.metadata(), path.string());
   if (gguf.text("general.architecture") != "llama") gguf.reject("general.architecture", "llama");
 
-  TensorMap tensors;
-  for (const auto& [name, tensor] : file.tensors())
-    tensors.emplace(transformers_name(name), tensor);
+  UnreadTensors tensors;
+  for (const auto& [name, tensor] : file.tensors()) {
+    tensors.emplace(transformers_name(name),
+                    UnreadTensor{tensor.nbytes(), [view = tensor] { return view; }});
+  }
   const auto embedding = file.tensors().find("token_embd.weight");
   if (embedding == file.tensors().end() || embedding->second.ndim() != 2) {
     throw FormatError(message(path.string(), ": the matrix token_embd.weight is missing"));
@@ -94,7 +96,7 @@ Checkpoint open_checkpoint(const std::filesystem::path& path) {
   Config config(read_json_object(config_path), config_path.string());
   if (config.has("quantization_config"))
     config.reject("quantization_config", "unquantized weights, or a GGUF file");
-  return {std::move(config), load_safetensors_folder(path)};
+  return {std::move(config), open_safetensors_folder(path)};
 }
 
 }  // namespace nybble

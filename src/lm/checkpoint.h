@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "io/stored_tensor.h"
 #include "lm/config.h"
-#include "nybble/io.h"
 #include "nybble/options.h"
 
 namespace nybble {
@@ -11,7 +11,7 @@ namespace nybble {
 /// A model's files, with settings and tensors under the names that transformers gives them.
 struct Checkpoint {
   Config config;
-  TensorMap tensors;
+  UnreadTensors tensors;
   /// llama.cpp reorders the rows of Q and K so that adjacent values turn together.
   RopePairing pairing = RopePairing::kHalves;
 };

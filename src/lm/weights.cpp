@@ -39,24 +39,24 @@ WeightFormat parse_weight_format(const std::optional<std::string>& name) {
   return Format(lower);
 }
 
-Weights::Weights(TensorMap tensors, std::string source, const ModelOptions& options,
+Weights::Weights(UnreadTensors tensors, std::string source, const ModelOptions& options,
                  ModelInfo& info)
     : unread_(std::move(tensors)),
       source_(std::move(source)),
       options_(&options),
       format_(parse_weight_format(options.format)),
       info_(&info) {
-  for (const auto& [name, tensor] : unread_) total_bytes_ += tensor.nbytes();
+  for (const auto& [name, tensor] : unread_) total_bytes_ += tensor.bytes;
 }
 
 void Weights::skip(const std::string& name) {
-  if (const auto entry = unread_.extract(name)) read_bytes_ += entry.mapped().nbytes();
+  if (const auto entry = unread_.extract(name)) read_bytes_ += entry.mapped().bytes;
 }
 
 Tensor Weights::take(const std::string& name, const Shape& shape) {
   report(options_->progress, {kTask, read_bytes_, total_bytes_, Progress::Unit::kBytes});
   if (!has(name)) throw FormatError(message(source_, ": tensor ", name, " is missing"));
-  Tensor stored = unread_.at(name);
+  Tensor stored = unread_.at(name).read();
   if (stored.shape() != shape || !is_floating(stored.dtype())) {
     throw FormatError(message(source_, ": tensor ", name, " is ", stored.dtype(), " ",
                               stored.shape(), "; the model's settings call for floats ", shape));

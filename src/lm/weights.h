@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/integers.h"
-#include "nybble/io.h"
+#include "io/stored_tensor.h"
 #include "nybble/model.h"
 #include "nybble/ops/products.h"
 
@@ -32,7 +32,7 @@ WeightFormat parse_weight_format(const std::optional<std::string>& name);
 /// names the checkpoint and the tensor.
 class Weights {
  public:
-  Weights(TensorMap tensors, std::string source, const ModelOptions& options, ModelInfo& info);
+  Weights(UnreadTensors tensors, std::string source, const ModelOptions& options, ModelInfo& info);
 
   bool has(const std::string& name) const { return unread_.contains(name); }
 
@@ -69,7 +69,7 @@ class Weights {
   Tensor convert(const std::string& name, const Tensor& stored);
   Tensor keep(const Tensor& weight);
 
-  TensorMap unread_;
+  UnreadTensors unread_;
   std::string source_;
   const ModelOptions* options_;
   WeightFormat format_;

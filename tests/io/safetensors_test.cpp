@@ -1,5 +1,7 @@
 #include "io/safetensors.h"
 
+#include <numeric>
+
 #include "io/tensor_files.h"
 
 namespace nybble::testing {
@@ -54,6 +56,18 @@ TEST(Safetensors, AlignsDataThatTheFileDoesNot) {
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(x.data()) % alignof(double), 0U);
     EXPECT_THAT(x.to_vector<double>(), ElementsAre(1.5, -2.0));
   }
+}
+
+TEST(Safetensors, AlignsATensorThatIsCopiedInSeveralPieces) {
+  std::vector<std::int32_t> values(2'500'000);
+  std::iota(values.begin(), values.end(), 0);
+  std::string header =
+      R"({"x": {"dtype": "I32", "shape": [2500000], "data_offsets": [0, 10000000]}})";
+  header.resize(101, ' ');
+  const std::string data(reinterpret_cast<const char*>(values.data()), 10'000'000);
+  const TempFolder folder;
+  const Tensor x = load(folder.write("x.safetensors", safetensors(header, data))).at("x");
+  EXPECT_TRUE(x.to_vector<std::int32_t>() == values);
 }
 
 TEST(Safetensors, ReachesPastFourGibibytes) {
@@ -132,7 +146,7 @@ TEST(Shards, TheIndexDecidesTensorByTensor) {
   folder.write("model.safetensors", shard(90, 91));
   const fs::path index =
       folder.write(kIndex, R"({"weight_map": {"a": "2.safetensors", "b": "1.safetensors"}})");
-  for (const TensorMap& tensors : {load(index), load_safetensors_folder(folder.path())}) {
+  for (const TensorMap& tensors : {load(index), read_all(open_safetensors_folder(folder.path()))}) {
     EXPECT_EQ(tensors.at("a").item<int>(), 20);
     EXPECT_EQ(tensors.at("b").item<int>(), 11);
   }
@@ -162,11 +176,11 @@ TEST(Shards, MayNotLeaveTheFolder) {
 
 TEST(ModelFolder, FindsTheWeightsOrSaysWhatIsMissing) {
   const TempFolder folder;
-  EXPECT_ERROR(load_safetensors_folder(folder.path() / "x"), IoError, "no such folder");
+  EXPECT_ERROR(open_safetensors_folder(folder.path() / "x"), IoError, "no such folder");
   folder.write("pytorch_model.bin", "x");
-  EXPECT_ERROR(load_safetensors_folder(folder.path()), IoError, "convert pytorch_model.bin");
+  EXPECT_ERROR(open_safetensors_folder(folder.path()), IoError, "convert pytorch_model.bin");
   folder.write("model.safetensors", shard(1, 2));
-  EXPECT_EQ(load_safetensors_folder(folder.path()).at("b").item<int>(), 2);
+  EXPECT_EQ(open_safetensors_folder(folder.path()).at("b").read().item<int>(), 2);
 }
 
 }  // namespace
