@@ -12,6 +12,8 @@ namespace nybble {
 Config::Config(Json object, std::string source)
     : object_(std::make_shared<Json>(std::move(object))), source_(std::move(source)) {}
 
+bool Config::empty() const { return object_->empty(); }
+
 const Json* Config::find(std::string_view key) const {
   const auto found = object_->find(std::string(key));
   return found == object_->end() || found->is_null() ? nullptr : &*found;

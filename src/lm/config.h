@@ -18,6 +18,7 @@ class Config {
  public:
   Config(nlohmann::ordered_json object, std::string source);
 
+  bool empty() const;
   bool has(std::string_view key) const { return find(key) != nullptr; }
 
   /// An integer from 1 to 2^31 - 1.

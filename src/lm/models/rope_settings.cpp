@@ -33,19 +33,22 @@ void scale_as_llama3(const Config& rope, std::vector<double>& frequencies) {
 }  // namespace
 
 std::vector<double> configured_frequencies(const Config& config, Index head_size) {
-  const Config rope =
-      config.section(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
+  const Config scaling = config.section("rope_scaling");
   const Config parameters = config.section("rope_parameters");
+  const Config& rope = scaling.empty() ? parameters : scaling;
   for (const Config* place : {&config, &rope, &parameters}) {
     if (place->number("partial_rotary_factor", 1) != 1) place->reject("partial_rotary_factor", "1");
   }
   double base = 10000;
-  for (const Config* place : {&config, &parameters, &rope})
+  for (const Config* place : {&config, &parameters, &rope}) {
     base = positive(*place, "rope_theta", base);
+  }
   std::vector<double> frequencies = rope_frequencies(head_size, base);
 
   const char* type_key = rope.has("rope_type") ? "rope_type" : "type";
-  const std::string type = rope.text(type_key, "default");
+  // A factor without a type does not say how to scale.
+  const std::string type =
+      rope.has("factor") ? rope.text(type_key) : rope.text(type_key, "default");
   if (type == "linear") {
     for (double& frequency : frequencies) frequency /= positive(rope, "factor");
   } else if (type == "llama3") {
