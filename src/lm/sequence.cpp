@@ -19,11 +19,15 @@ void Sequence::check_fits(Index count) const {
   }
 }
 
+Index Sequence::batch_size(std::optional<Index> batch) {
+  constexpr Index kDefaultBatch = 512;
+  if (batch && *batch < 1) throw ValueError(message("batch is ", *batch, "; expected 1 or more"));
+  return batch.value_or(kDefaultBatch);
+}
+
 void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, Index wanted,
                       FunctionRef<void(const Tensor&, Index)> on_pass) {
-  constexpr Index kDefaultBatch = 512;
-  const Index most = batch.value_or(kDefaultBatch);
-  if (most < 1) throw ValueError(message("batch is ", most, "; expected 1 or more"));
+  const Index most = batch_size(batch);
   const Index start = std::ssize(tokens_);
   const Index total = std::ssize(ids);
   check_fits(start + total);

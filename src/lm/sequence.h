@@ -20,6 +20,10 @@ class Sequence {
   /// @throws ShapeError if `count` tokens do not fit the model's context.
   void check_fits(Index count) const;
 
+  /// The number of tokens in a forward pass.
+  /// @throws ValueError unless `batch` is absent or positive.
+  static Index batch_size(std::optional<Index> batch);
+
   /// Runs `ids`, `batch` at a time. After each pass, `on_pass(logits, done)` gets the logits
   /// [1, n, vocabulary] of those among its tokens that are in the last `wanted` of `ids`, and the
   /// number of ids done. On an error the sequence stays as it was.

@@ -78,6 +78,7 @@ Generation Session::complete(std::vector<Token> prompt, const TokenCallback& on_
   if (prompt.empty())
     throw ShapeError("generate: the prompt is empty; expected at least one token");
   state_->sequence.check_fits(std::ssize(prompt));
+  const Index batch = Sequence::batch_size(options.batch);
 
   // The last token always runs, for its logits.
   const auto fresh =
@@ -85,7 +86,7 @@ Generation Session::complete(std::vector<Token> prompt, const TokenCallback& on_
   truncate(fresh - prompt.begin());
   Generation result;
   Clock::time_point start = Clock::now();
-  Tensor logits = feed({fresh, prompt.end()}, options.batch, options.progress);
+  Tensor logits = feed({fresh, prompt.end()}, batch, options.progress);
   result.prompt_tokens_per_second = per_second(prompt.end() - fresh, start);
   result.prompt_tokens = std::move(prompt);
 
