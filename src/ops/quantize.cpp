@@ -1,7 +1,6 @@
 #include "nybble/quantize.h"
 
 #include "nybble/autodiff.h"
-#include "nybble/ops/layers.h"
 #include "ops/checks.h"
 #include "ops/copy.h"
 
@@ -14,7 +13,6 @@ const Op kDequantize{.name = "dequantize", .rules = {kPassThrough}, .takes_encod
 const Op kPack{.name = "pack", .rules = {kPassThrough}, .takes_encoded = true};
 const Op kUnpack{.name = "unpack", .takes_encoded = true};
 const Op kFromCodes{.name = "from_codes"};
-const Op kEmbedding{.name = "embedding", .takes_encoded = true};
 
 void check_rows(std::string_view op, const FormatSpec& format, const Shape& shape) {
   if (shape.empty()) {
@@ -115,17 +113,6 @@ Tensor pack(const Tensor& w) {
                              "; expected float32, float16, bfloat16 or a quantized tensor"));
   }
   return relayout(kPack, primitive::Pack{}, w.format() ? w : contiguous(w), true);
-}
-
-Tensor embedding(const Tensor& table, const Tensor& ids, std::optional<DType> dtype) {
-  if (table.ndim() != 2) {
-    throw ShapeError(message("embedding: got table ", table.shape(), "; expected [V, D]"));
-  }
-  require_integer("embedding", "ids", ids.dtype());
-  Shape shape = ids.shape();
-  shape.push_back(table.shape()[1]);
-  return dispatch(kEmbedding, primitive::GatherRows{}, {table, dense(ids, DType::kInt64)},
-                  {shape, dtype.value_or(table.dtype())});
 }
 
 Tensor Tensor::dequantize(std::optional<DType> dtype) const {

@@ -1,9 +1,15 @@
 #pragma once
 
 #include "backends/primitives.h"
-#include "nybble/tensor.h"
+#include "nybble/ops/indexing.h"
 
 namespace nybble {
+
+/// The view that Python's slice gives along `axis`, which counts from the front. The step is not 0.
+Tensor clamped_slice(const Tensor& x, Index axis, const Slice& range);
+
+/// `x`, dequantized once now if each slice along `axis` would have to do so.
+Tensor sliceable(const Tensor& x, Index axis);
 
 /// The view of `size` positions of `x` that `at` describes.
 Tensor slice_of_size(const Tensor& x, const primitive::Slice& at, Index size);

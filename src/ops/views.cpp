@@ -3,7 +3,7 @@
 
 #include "nybble/ops/creation.h"
 #include "nybble/ops/shape.h"
-#include "ops/checks.h"
+#include "ops/axes.h"
 #include "ops/copy.h"
 #include "ops/slices.h"
 
@@ -11,10 +11,7 @@ namespace nybble {
 namespace {
 
 Tensor transpose_back(const Call& c, const Tensor& t) {
-  const Axes& order = c.params<primitive::Transpose>().order;
-  Axes inverse = order;
-  for (Index i = 0; i < order.size(); ++i) inverse[order[i]] = i;
-  return transpose(t, inverse);
+  return transpose(t, inverse_order(c.params<primitive::Transpose>().order));
 }
 
 Tensor slice_again(const Call& c, const Tensor& t) {
@@ -73,6 +70,10 @@ Array quantized_rows(Array array, Index first_row, const Shape& shape) {
 
 bool has_quantized_rows(const Tensor& x) { return x.format() && !x.is_packed(); }
 
+bool slices_stay_quantized(const Tensor& x, Index axis) {
+  return has_quantized_rows(x) && axis == 0 && x.ndim() > 1 && x.size() > 0;
+}
+
 }  // namespace
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
@@ -108,8 +109,7 @@ Tensor transpose(const Tensor& x, const std::optional<Axes>& order) {
 }
 
 Tensor swapaxes(const Tensor& x, Index first, Index second) {
-  Axes order = Axes::filled(x.ndim(), 0);
-  std::iota(order.begin(), order.end(), 0);
+  Axes order = axis_range(0, x.ndim());
   std::swap(order[normalize_axis("swapaxes", first, x.ndim())],
             order[normalize_axis("swapaxes", second, x.ndim())]);
   return transpose(x, order);
@@ -117,29 +117,45 @@ Tensor swapaxes(const Tensor& x, Index first, Index second) {
 
 Tensor slice(const Tensor& x, Index axis, Index start, Index limit, Index step) {
   axis = normalize_axis("slice", axis, x.ndim());
-  Shape shape = x.shape();
-  if (start < 0 || start > limit || limit > shape[axis] || step <= 0) {
+  if (start < 0 || start > limit || limit > x.shape(axis) || step <= 0) {
     throw IndexError(message("slice: got ", start, ":", limit, ":", step, " on axis ", axis, " of ",
-                             shape, "; expected 0 <= start <= limit <= size and step > 0"));
+                             x.shape(), "; expected 0 <= start <= limit <= size and step > 0"));
   }
-  shape[axis] = start == limit ? 0 : (limit - start - 1) / step + 1;
-  if (shape[axis] <= 1) step = 1;
-  const primitive::Slice params{axis, start, step};
-  if (has_quantized_rows(x) && axis == 0 && x.ndim() > 1 && step == 1 && x.size() > 0) {
-    const Index first_row = start * (row_count(x.shape()) / x.shape()[0]);
-    return dispatch_view(kSlice, params, x, quantized_rows(array_of(x), first_row, shape));
+  return clamped_slice(x, axis, {start, limit, step});
+}
+
+Tensor clamped_slice(const Tensor& x, Index axis, const Slice& range) {
+  const Index size = x.shape(axis);
+  // A backward slice runs from size - 1 and stops at -1.
+  const Index shift = range.step > 0 ? 0 : -1;
+  const auto place = [&](Index end) {
+    return std::clamp(end < 0 ? end + size : end, shift, size + shift);
+  };
+  const Index start = place(range.start.value_or(range.step > 0 ? 0 : INT64_MAX));
+  const Index stop = place(range.stop.value_or(range.step > 0 ? INT64_MAX : INT64_MIN));
+  if (range.step > 0 ? start >= stop : start <= stop) return slice_of_size(x, {axis, 0, 1}, 0);
+  const Index count = (stop - start - (range.step > 0 ? 1 : -1)) / range.step + 1;
+  return slice_of_size(x, {axis, start, count > 1 ? range.step : 1}, count);
+}
+
+Tensor slice_of_size(const Tensor& x, const primitive::Slice& at, Index size) {
+  Shape shape = x.shape();
+  shape[at.axis] = size;
+  const bool is_whole = has_quantized_rows(x) && shape == x.shape();
+  if (at.step == 1 && (is_whole || slices_stay_quantized(x, at.axis))) {
+    const Index first_row = is_whole ? 0 : at.start * (row_count(x.shape()) / x.shape(0));
+    return dispatch_view(kSlice, at, x, quantized_rows(array_of(x), first_row, shape));
   }
   const Tensor source = plain(x);
   Array view = array_of(source);
   view.shape = shape;
-  if (view.size() > 0) view.offset += start * view.strides[axis] * itemsize(view.dtype);
-  view.strides[axis] *= step;
-  return dispatch_view(kSlice, params, source, std::move(view));
+  if (view.size() > 0) view.offset += at.start * view.strides[at.axis] * itemsize(view.dtype);
+  view.strides[at.axis] *= at.step;
+  return dispatch_view(kSlice, at, source, std::move(view));
 }
 
-Tensor slice_of_size(const Tensor& x, const primitive::Slice& at, Index size) {
-  return slice(x, at.axis, at.start, size == 0 ? at.start : at.start + (size - 1) * at.step + 1,
-               at.step);
+Tensor sliceable(const Tensor& x, Index axis) {
+  return slices_stay_quantized(x, axis) ? x : plain(x);
 }
 
 Tensor unslice(const Tensor& part, const primitive::Slice& at, const Shape& shape) {

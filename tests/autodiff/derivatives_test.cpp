@@ -170,11 +170,12 @@ TEST(OpRegistry, OnlyTheseOpsLackADerivative) {
   const std::set<std::string_view> expected = {
       // Their results are integers or bools.
       "equal", "not_equal", "less", "less_equal", "bitwise_not", "bitwise_and", "bitwise_or",
-      "bitwise_xor", "left_shift", "right_shift",
+      "bitwise_xor", "left_shift", "right_shift", "argmax", "argmin", "argsort", "nonzero",
+      "wrap_indices",
       // They run only while nothing is recorded.
       "unpack", "in-place operation",
       // They raise.
-      "from_codes", "KvCache.append", "attention over a KvCache", "embedding"};
+      "from_codes", "KvCache.append", "attention over a KvCache"};
   std::set<std::string_view> found;
   for (const Op* op : registered_ops()) {
     if (!op->has_derivative()) found.insert(op->name);

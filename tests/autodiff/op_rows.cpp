@@ -122,10 +122,77 @@ void add_views(std::vector<OpRow>& rows) {
                   kComplex});
 }
 
+void add_arrangements(std::vector<OpRow>& rows) {
+  const auto one = [&](const char* op, const Shape& shape, Tensor (*f)(const Tensor&)) {
+    rows.push_back({op, {{shape}}, [f](const Inputs& x) { return f(x[0]); }, kComplex});
+  };
+  one("slice", {3, 7}, [](const Tensor& x) { return flip(x[{kEllipsis, Slice{5, 0, -2}}], 0); });
+  one("diagonal", {3, 2, 4}, [](const Tensor& x) { return diagonal(x, 1, 0, 2); });
+  one("diag_embed", {2, 3}, [](const Tensor& x) { return diag_embed(x, -1, 2, 0); });
+  one("where", {3, 4}, [](const Tensor& x) { return tril(x, 1); });
+  one("copy", {2, 3}, [](const Tensor& x) { return repeat(tile(x, {2, 1, 2}), 2, 1); });
+  one("cumsum", {2, 4, 3}, [](const Tensor& x) { return cumsum(x, 1); });
+  one("cumprod", {2, 5, 2}, [](const Tensor& x) { return cumprod(x, 1); });
+  one("cumprod", {3, 1}, [](const Tensor& x) { return cumprod(x, 1); });
+  // Factors that are zero and still have a derivative.
+  rows.push_back({"cumprod", {{{6}}, {{6}, 0, 0}}, [](const Inputs& x) {
+                    return cumprod(where(tensor({1, 0, 1, 0, 1, 1}), x[0], x[1]));
+                  }});
+  rows.push_back({"concatenate",
+                  {{{2, 3}}, {{2, 1}}},
+                  [](const Inputs& x) { return concatenate({x[0], x[1], x[1], x[0], x[0]}, 1); },
+                  kComplex});
+  rows.push_back({"unslice",
+                  {{{3, 4}}, {{}}},
+                  [](const Inputs& x) { return pad(x[0], {{-1, 2, 1}, {1, -1}}, x[1]); },
+                  kComplex});
+}
+
+void add_indexing(std::vector<OpRow>& rows) {
+  const Tensor repeated = tensor({2, 0, 2, 1});
+  rows.push_back({"gather",
+                  {{{3, 2, 3}}},
+                  [=](const Inputs& x) { return x[0][{repeated, Slice{}, -1}]; },
+                  kComplex});
+  rows.push_back({"gather", {{{3, 5}}}, [](const Inputs& x) { return topk(x[0], 2, 0).values; }});
+  rows.push_back(
+      {"embedding", {{{4, 3}}}, [=](const Inputs& x) { return embedding(x[0], repeated); }});
+  // Windows that overlap, one of them clamped.
+  rows.push_back({"scatter",
+                  {{{2, 5}}, {{3, 2, 2}}},
+                  [](const Inputs& x) {
+                    return scatter(x[0], tensor({1, 2, 9}), x[1],
+                                   {.window = {1, 2}, .indexed = {1}, .index_vector = 1});
+                  },
+                  kComplex});
+  rows.push_back({"scatter_set",
+                  {{{3, 4}}, {{2, 2}}},
+                  [](const Inputs& x) { return dynamic_update_slice(x[0], x[1], tensor({5, 1})); },
+                  kComplex});
+  rows.push_back({"scatter_set",
+                  {{{2, 4}}, {{4}}},
+                  [=](const Inputs& x) {
+                    Tensor y = x[0].copy();
+                    assign(y, {Slice{}, repeated}, x[1]);
+                    assign(y, {0, Slice{1, {}}}, y[{1, Slice{{}, -1}}]);
+                    return y;
+                  },
+                  kComplex});
+}
+
 void add_products(std::vector<OpRow>& rows) {
   const Function product = [](const Inputs& x) { return matmul(x[0], x[1]); };
   rows.push_back({"matmul", {{{2, 1, 3, 4}}, {{3, 4, 2}}}, product, kComplex});
   rows.push_back({"matmul", {{{2, 3, 4}}, {{4}}}, product, kComplex});
+  rows.push_back(
+      {"matmul",
+       {{{2, 3, 4}}, {{4, 2}}},
+       [](const Inputs& x) { return dot_general(x[0], x[1], {{2}, {0}, true}, {{0}, {1}}); },
+       kComplex});
+  rows.push_back({"matmul",
+                  {{{3, 3}}, {{3, 2}}, {{1, 4}}},
+                  [](const Inputs& x) { return einsum("ii,ij,jk->ki", x); },
+                  kComplex});
   rows.push_back({"linear", {{{2, 3, 5}}, {{4, 5}}, {{4}}}, [](const Inputs& x) {
                     return linear(x[0], x[1], {.bias = x[2]});
                   }});
@@ -187,6 +254,8 @@ const std::vector<OpRow>& op_rows() {
     add_elementwise(rows);
     add_reductions(rows);
     add_views(rows);
+    add_arrangements(rows);
+    add_indexing(rows);
     add_products(rows);
     add_layers(rows);
     return rows;

@@ -10,6 +10,15 @@ void run(const primitive::Unary& params, Arrays in, Arrays out);
 void run(const primitive::Binary& params, Arrays in, Arrays out);
 void run(const primitive::Select& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Reduce& params, Arrays in, Arrays out);
+void run(const primitive::Scan& params, Arrays in, Arrays out);
+void run(const primitive::ArgReduce& params, Arrays in, Arrays out);
+void run(const primitive::ArgSort& params, Arrays in, Arrays out);
+
+void run(const primitive::Concatenate& params, Arrays in, Arrays out);
+void run(const primitive::Nonzero& /*params*/, Arrays in, Arrays out);
+void run(const primitive::WrapIndices& params, Arrays in, Arrays out);
+void run(const primitive::Gather& params, Arrays in, Arrays out);
+void run(const primitive::Scatter& params, Arrays in, Arrays out);
 
 void run(const primitive::Quantize& params, Arrays in, Arrays out);
 void run(const primitive::Dequantize& /*params*/, Arrays in, Arrays out);

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "ops/checks.h"
+
+// Arithmetic on shapes and lists of axes, for the ops that rearrange their operands.
+namespace nybble {
+
+/// `first`, `first` + 1, ... up to but without `last`.
+inline Axes axis_range(Index first, Index last) {
+  Axes axes;
+  for (Index axis = first; axis < last; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+inline bool contains(const Axes& axes, Index axis) {
+  return std::ranges::find(axes, axis) != axes.end();
+}
+
+/// Where `axis` stands in `axes`.
+inline Index place_of(const Axes& axes, Index axis) {
+  return std::ranges::find(axes, axis) - axes.begin();
+}
+
+/// The axes below `rank` that are not among `axes`.
+inline Axes other_axes(const Axes& axes, Index rank) {
+  Axes others;
+  for (Index axis = 0; axis < rank; ++axis) {
+    if (!contains(axes, axis)) others.push_back(axis);
+  }
+  return others;
+}
+
+inline Shape joined(Shape first, const Shape& second, const Shape& third = {}) {
+  for (const Index value : second) first.push_back(value);
+  for (const Index value : third) first.push_back(value);
+  return first;
+}
+
+/// The entries of `shape` at `axes`.
+inline Shape sizes_at(const Shape& shape, Axes axes) {
+  for (Index& axis : axes) axis = shape[axis];
+  return axes;
+}
+
+/// The entries of `shape` from `first` up to `last`.
+inline Shape sizes_between(const Shape& shape, Index first, Index last) {
+  return {shape.begin() + first, shape.begin() + last};
+}
+
+/// The order that undoes a transposition by `order`.
+inline Axes inverse_order(const Axes& order) {
+  Axes inverse = order;
+  for (Index i = 0; i < order.size(); ++i) inverse[order[i]] = i;
+  return inverse;
+}
+
+/// The vector `x` as axis `axis` of a tensor of `rank`, for broadcasting.
+inline Tensor along_axis(const Tensor& x, Index axis, Index rank) {
+  Shape shape = Shape::filled(rank, 1);
+  shape[axis] = x.size();
+  return reshape(x, shape);
+}
+
+/// `x` as a contiguous [A, N, B], where N is `axis` or else everything.
+inline Tensor around_axis(std::string_view op, const Tensor& x, std::optional<Index> axis) {
+  if (!axis) return reshape(contiguous(x), {1, x.size(), 1});
+  const Index at = normalize_axis(op, *axis, x.ndim());
+  return reshape(contiguous(x), {element_count(sizes_between(x.shape(), 0, at)), x.shape(at),
+                                 element_count(sizes_between(x.shape(), at + 1, x.ndim()))});
+}
+
+/// For a view of a temporary: nobody else holds its storage, so it may be written like any result.
+inline Tensor as_result(Tensor view) {
+  view.impl().is_view = false;
+  return view;
+}
+
+}  // namespace nybble
