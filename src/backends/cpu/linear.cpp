@@ -58,10 +58,7 @@ class LinearProduct final : public Product {
 
   void store(Index panel, Index first_row, Index rows, const void* sums) const override {
     const Weight& weight = locate(panel);
-    for (Index row = 0; row < rows; ++row) {
-      weight.store(first_row + row, panel * kPanel, kPanel,
-                   static_cast<const float*>(sums) + row * kPanel, row_scales_[first_row + row]);
-    }
+    weight.store({first_row, rows, panel * kPanel, kPanel}, sums, row_scales_.data());
   }
 
  private:
@@ -125,7 +122,7 @@ class LinearProduct final : public Product {
         const Index count = std::min(end - next, weight.panels() - panel);
         for (Index row = 0; row < rows_; ++row) {
           weight.stream(prepared[row], panel, count, sums);
-          weight.store(row, panel * kPanel, count * kPanel, sums, row_scales_[row]);
+          weight.store({row, 1, panel * kPanel, count * kPanel}, sums, row_scales_.data());
         }
         next += count;
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "backends/cpu/blocked.h"
 #include "backends/cpu/dense_panel.h"
@@ -86,22 +87,36 @@ void Weight::stream(const void* row, Index first_panel, Index count, void* sums)
   stream_(row, {matrix_->data() + panels_.offset(first_panel, 0), count, panels_.steps()}, sums);
 }
 
-void Weight::store(Index row, Index first, Index count, const void* sums, float row_scale) const {
+void Weight::store(const OutputBlock& block, const void* sums, const float* row_scales) const {
   const Index width = matrix_->shape[0];
-  count = std::min(count, width - first);
-  float* out = out_ + row * width + first;
+  const Index count = std::min(block.columns, width - block.first_column);
+  const auto for_each_row = [&](const auto& body) {
+    for (Index row = 0; row < block.rows; ++row) {
+      body(row, out_ + (block.first_row + row) * width + block.first_column);
+    }
+  };
   if (integer_ != nullptr && !has_blocks()) {
-    const auto* exact = static_cast<const std::int32_t*>(sums);
-    const float* scales = matrix_->scales->data<float>() + first;
-    for (Index i = 0; i < count; ++i) out[i] = static_cast<float>(exact[i]) * row_scale * scales[i];
-  } else if (count == kPanel) {
-    std::copy_n(static_cast<const float*>(sums), kPanel, out);  // A fixed size needs no call.
+    const float* scales = matrix_->scales->data<float>() + block.first_column;
+    for_each_row([&](Index row, float* out) {
+      const auto* exact = static_cast<const std::int32_t*>(sums) + row * block.columns;
+      const float row_scale = row_scales[block.first_row + row];
+      for (Index i = 0; i < count; ++i)
+        out[i] = static_cast<float>(exact[i]) * row_scale * scales[i];
+    });
   } else {
-    std::copy_n(static_cast<const float*>(sums), count, out);
+    for_each_row([&](Index row, float* out) {
+      const float* from = static_cast<const float*>(sums) + row * block.columns;
+      if (count == kPanel) {
+        std::memcpy(out, from, kPanel * sizeof(float));  // A fixed size needs no call.
+      } else {
+        std::copy_n(from, count, out);
+      }
+    });
   }
-  if (bias_ != nullptr) {
-    for (Index i = 0; i < count; ++i) out[i] += bias_[first + i];
-  }
+  if (bias_ == nullptr) return;
+  for_each_row([&](Index /*row*/, float* out) {
+    for (Index i = 0; i < count; ++i) out[i] += bias_[block.first_column + i];
+  });
 }
 
 }  // namespace nybble::cpu

@@ -5,6 +5,14 @@
 
 namespace nybble::cpu {
 
+/// A rectangle of a product's output. Columns may reach past its edge.
+struct OutputBlock {
+  Index first_row;
+  Index rows;
+  Index first_column;
+  Index columns;
+};
+
 /// The right operand of `linear`, in any layout, with its bias and its output.
 class Weight {
  public:
@@ -28,9 +36,9 @@ class Weight {
   /// Multiplies one row by `count` panels, and writes sums[count][kPanel].
   void stream(const void* row, Index first_panel, Index count, void* sums) const;
 
-  /// Finishes the sums of `count` outputs of one row, from output `first`. `row_scale` is that of
-  /// the activations, where they have one for each row.
-  void store(Index row, Index first, Index count, const void* sums, float row_scale) const;
+  /// Finishes sums[rows][columns]. `row_scales` are those of all the activations, where they have
+  /// one for each row.
+  void store(const OutputBlock& block, const void* sums, const float* row_scales) const;
 
  private:
   const std::byte* packed_steps(Index panel, Index first_step, Index steps,

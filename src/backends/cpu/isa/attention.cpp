@@ -6,6 +6,7 @@ namespace nybble::cpu::NYBBLE_ISA {
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr Index kPrefetchDistance = 4096;
 constexpr Index kAccumulators = 12;
 constexpr Index kTileRows = kAccumulators / kPanelVectors;
 
@@ -43,14 +44,17 @@ template <Index kRows, Index kPanels, class T>
     for (Floats& sum : row) sum = Floats(0);
   }
   for (Index k = 0; k < depth; ++k, b.data += b.row_stride) {
+    if constexpr (HalfFloat<T>) {  // Read from the cache itself, which is in memory.
+      for (Index panel = 0; panel < kPanels; ++panel)
+        prefetch(b.data + panel * b.panel_stride, kPrefetchDistance, 1);
+    }
     NYBBLE_UNROLL
-    for (Index v = 0; v < kVectors; ++v) {
-      const Floats column =
-          load(b.data + v / kPanelVectors * b.panel_stride + v % kPanelVectors * kLanes);
-      NYBBLE_UNROLL
-      for (Index r = 0; r < kRows; ++r) {
-        sums[r][v] = xsimd::fma(Floats(a[r * a_stride + k]), column, sums[r][v]);
-      }
+    for (Index i = 0; i < kRows * kVectors; ++i) {
+      // The shorter side varies fastest, so that it is the one held in the spare registers.
+      const Index r = kVectors <= kRows ? i / kVectors : i % kRows;
+      const Index v = kVectors <= kRows ? i % kVectors : i / kRows;
+      const T* column = b.data + v / kPanelVectors * b.panel_stride + v % kPanelVectors * kLanes;
+      sums[r][v] = xsimd::fma(Floats(a[r * a_stride + k]), load(column), sums[r][v]);
     }
   }
   NYBBLE_UNROLL

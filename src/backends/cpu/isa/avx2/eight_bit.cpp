@@ -69,6 +69,9 @@ void expand(const std::byte* packed, Index steps, void* panel) {
 // registers and GCC 12 spills.
 void multiply_add(__m256i (&dots)[kHalves], const __m256i (&w)[2 * kHalves], const RowStep& a,
                   Index group) {
+  // GCC keeps an array in memory if an element of it is an operand here.
+  __m256i dots0 = dots[0];
+  __m256i dots1 = dots[1];
   __m256i even;
   __m256i odd;
   __m256i first;
@@ -84,10 +87,12 @@ void multiply_add(__m256i (&dots)[kHalves], const __m256i (&w)[2 * kHalves], con
       "vpmaddwd %[even], %[odd], %[even]\n\t"
       "vpaddd %[first], %[dots0], %[dots0]\n\t"
       "vpaddd %[even], %[dots1], %[dots1]"
-      : [dots0] "+x"(dots[0]), [dots1] "+x"(dots[1]), [even] "=&x"(even), [odd] "=&x"(odd),
+      : [dots0] "+x"(dots0), [dots1] "+x"(dots1), [even] "=&x"(even), [odd] "=&x"(odd),
         [first] "=&x"(first), [second] "=&x"(second)
       : [w0_even] "x"(w[0]), [w0_odd] "x"(w[1]), [w1_even] "x"(w[2]), [w1_odd] "x"(w[3]),
         [a_even] "m"(a.even[group]), [a_odd] "m"(a.odd[group]));
+  dots[0] = dots0;
+  dots[1] = dots1;
 }
 
 template <Index kRows, bool kScaled>

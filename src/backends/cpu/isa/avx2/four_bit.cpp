@@ -22,13 +22,14 @@ struct PanelStep {
 __m256i low_codes(__m256i bytes) { return _mm256_and_si256(bytes, _mm256_set1_epi8(15)); }
 __m256i high_codes(__m256i bytes) { return low_codes(_mm256_srli_epi16(bytes, 4)); }
 
-// sums += the 16-bit pair products of `weights` and `activations`. In assembly, because GCC 12
+// `sums` plus the 16-bit pair products of `weights` and `activations`. In assembly, because GCC 12
 // reorders the additions of a block into a tree that does not fit the registers.
-void multiply_add(__m256i& sums, __m256i weights, __m256i activations) {
+__m256i multiply_add(__m256i sums, __m256i weights, __m256i activations) {
   __m256i products;
   asm volatile("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
                : "+x"(sums), "=&x"(products)
                : "x"(weights), "x"(activations));
+  return sums;
 }
 
 void expand(const std::byte* packed, Index steps, void* panel) {
@@ -59,8 +60,8 @@ void multiply_rows(const Int8Block* a, const PanelStep* w, Index steps, float* s
       NYBBLE_UNROLL
       for (Index r = 0; r < kRows; ++r) {
         const __m256i activations = broadcast_word(a[r].codes + 4 * group);
-        multiply_add(dots[r][0], left, activations);
-        multiply_add(dots[r][1], right, activations);
+        dots[r][0] = multiply_add(dots[r][0], left, activations);
+        dots[r][1] = multiply_add(dots[r][1], right, activations);
       }
     }
     NYBBLE_UNROLL
@@ -88,8 +89,9 @@ void stream(const void* row, const PanelRun& panels, void* sums) {
     NYBBLE_UNROLL
     for (Index group = 0; group < kGroups / 2; ++group) {
       const __m256i bytes = load_bytes(w.codes[group][half * kLanes]);
-      multiply_add(dots, low_codes(bytes), broadcast_word(a.codes + 4 * group));
-      multiply_add(dots, high_codes(bytes), broadcast_word(a.codes + 4 * group + kBlock / 2));
+      dots = multiply_add(dots, low_codes(bytes), broadcast_word(a.codes + 4 * group));
+      dots =
+          multiply_add(dots, high_codes(bytes), broadcast_word(a.codes + 4 * group + kBlock / 2));
     }
     return add_pairs(dots);
   });
