@@ -1,0 +1,33 @@
+#pragma once
+
+#include "nybble/nybble.h"
+#include "support/compare.h"
+#include "support/data.h"
+#include "support/errors.h"
+#include "support/targets.h"
+
+// The notation of the catalogue's A, S and P rows.
+namespace nybble::testing {
+
+/// A float64 vector, unless a shape is given.
+inline Tensor f64(const std::vector<double>& values, const std::optional<Shape>& shape = {}) {
+  return from_values(values, shape.value_or(Shape{std::ssize(values)}), DType::kFloat64);
+}
+
+inline Tensor i64(const std::vector<double>& values, const std::optional<Shape>& shape = {}) {
+  return f64(values, shape).cast(DType::kInt64);
+}
+
+inline Tensor scalar(double value) { return f64({value}, Shape{}); }
+
+inline Tensor complex_scalar(double real, double imag) {
+  return tensor({std::complex(real, imag)}, Shape{}).to(target_device());
+}
+
+/// The catalogue's M.
+inline Tensor matrix() { return f64({1, 3, 2, 4}, Shape{2, 2}); }
+
+/// The gradient of the sum of `y`.
+inline Tensor nabla(const Tensor& y, const Tensor& x) { return grad(sum(y), x); }
+
+}  // namespace nybble::testing
