@@ -5,6 +5,7 @@
 #include "backends/backend.h"
 #include "nybble/ops/creation.h"
 #include "nybble/ops/logic.h"
+#include "nybble/ops/math.h"
 #include "ops/axes.h"
 #include "ops/elementwise.h"
 #include "ops/positions.h"
@@ -61,31 +62,6 @@ Tensor join(std::string_view op, std::vector<Tensor> parts, Index axis) {
   check_shape(op, shape);
   for (Tensor& part : parts) part = part.cast(dtype);
   return dispatch(kConcatenate, primitive::Concatenate{axis}, parts, {shape, dtype});
-}
-
-enum class Repeated : bool { kWholeAxis, kEachPosition };
-
-// Gives each axis a neighbour of stride 0, and merges the two in a copy.
-Tensor replicate(std::string_view op, const Tensor& x, const Shape& sizes, const Shape& counts,
-                 Repeated what) {
-  Shape shape = sizes;
-  Shape before;
-  Shape after;
-  const auto add_axis = [&](Index from, Index to) {
-    if (to == 1) return;  // Leaving these out keeps the rank within its limit.
-    before.push_back(from);
-    after.push_back(to);
-  };
-  for (Index axis = 0; axis < sizes.size(); ++axis) {
-    check_count(op, counts[axis]);
-    shape[axis] = checked_size(op, axis, Wide{sizes[axis]} * counts[axis]);
-    const Index count = sizes[axis] == 0 ? 1 : counts[axis];
-    if (what == Repeated::kWholeAxis) add_axis(1, count);
-    add_axis(sizes[axis], sizes[axis]);
-    if (what == Repeated::kEachPosition) add_axis(1, count);
-  }
-  check_shape(op, shape);
-  return as_result(reshape(broadcast_to(reshape(x.dequantize(), before), after).copy(), shape));
 }
 
 // What padding does to one axis.
@@ -146,17 +122,38 @@ Tensor stack(const std::vector<Tensor>& tensors, Index axis) {
   return join("stack", std::move(parts), axis);
 }
 
+// Puts an axis of stride 0 before each axis, and merges the two in a copy.
 Tensor tile(const Tensor& x, const Shape& counts) {
   const Index extra = counts.size() - x.ndim();
-  return replicate("tile", x, joined(Shape::filled(extra, 1), x.shape()),
-                   joined(Shape::filled(-extra, 1), counts), Repeated::kWholeAxis);
+  const Shape times = joined(Shape::filled(-extra, 1), counts);
+  Shape shape = joined(Shape::filled(extra, 1), x.shape());
+  Shape before;
+  Shape after;
+  const auto add_axis = [&](Index from, Index to) {
+    if (to == 1) return;  // Leaving these out keeps the rank within its limit.
+    before.push_back(from);
+    after.push_back(to);
+  };
+  for (Index axis = 0; axis < shape.size(); ++axis) {
+    const Index size = shape[axis];
+    check_count("tile", times[axis]);
+    shape[axis] = checked_size("tile", axis, Wide{size} * times[axis]);
+    if (size > 0) add_axis(1, times[axis]);
+    add_axis(size, size);
+  }
+  check_shape("tile", shape);
+  return as_result(reshape(broadcast_to(reshape(x.dequantize(), before), after).copy(), shape));
 }
 
 Tensor repeat(const Tensor& x, Index count, std::optional<Index> axis) {
-  const Shape sizes = axis ? x.shape() : Shape{x.size()};
-  Shape counts = Shape::filled(sizes.size(), 1);
-  counts[normalize_axis("repeat", axis.value_or(0), sizes.size())] = count;
-  return replicate("repeat", x, sizes, counts, Repeated::kEachPosition);
+  check_count("repeat", count);
+  Shape shape = axis ? x.shape() : Shape{x.size()};
+  const Index at = normalize_axis("repeat", axis.value_or(0), shape.size());
+  shape[at] = checked_size("repeat", at, Wide{shape[at]} * count);
+  check_shape("repeat", shape);
+  if (x.size() == 0) return reshape(x.dequantize(), shape).copy();
+  const Tensor positions = floor_divide(all_positions(shape[at], x.device()), count);
+  return gather_at(x, positions, {at, axis ? 1 : x.ndim()});
 }
 
 Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<Index> axis) {

@@ -62,6 +62,8 @@ TEST_P(Arranging, RepeatsAndRolls) {
   EXPECT_TRUE(exact(repeat(x, 2, 0), {0, 1, 0, 1, 2, 3, 2, 3}));
   EXPECT_TRUE(exact(repeat(transpose(x), 2), {0, 0, 2, 2, 1, 1, 3, 3}));
   EXPECT_TRUE(exact(repeat(x, from_values({0, 2}, {2}, DType::kInt32), 1), {1, 1, 3, 3}));
+  EXPECT_EQ(repeat(x, 0, 1).shape(), (Shape{2, 0}));
+  EXPECT_EQ(repeat(counting({0, 2}), Index{1} << 50, 1).shape(), (Shape{0, Index{1} << 51}));
   EXPECT_TRUE(tile(filled({1}, 7), {3}).is_writable());
 
   EXPECT_TRUE(exact(roll(x, 1), {3, 0, 1, 2}));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "backends/cpu/loops.h"
 #include "backends/cpu/run.h"
@@ -33,7 +34,10 @@ class AxisGroup {
   }
 
   Index count() const { return element_count(sizes_); }
-  bool has_step(Index bytes) const { return steps_.size() == 1 && steps_[0] == bytes; }
+  // The bytes between neighbours, if they are evenly spaced.
+  std::optional<Index> even_step() const {
+    return steps_.size() == 1 ? std::optional(steps_[0]) : std::nullopt;
+  }
 
   // In bytes.
   Index offset(Index position) const {
@@ -69,13 +73,25 @@ struct Rows {
         inner(array, at.axis + at.rank, array.ndim()),
         item(itemsize(array.dtype)),
         length(inner.count()),
-        is_dense(inner.has_step(item)) {}
+        is_dense(inner.even_step() == item) {}
 
-  void read(const std::byte* row, std::byte* values) const {
-    if (is_dense) {
-      copy_bytes(values, row, length * item);
-    } else {
-      for (Index i = 0; i < length; ++i) copy_bytes(values + i * item, row + inner.offset(i), item);
+  // Copies the rows at `positions`, counted from `source`, to contiguous `values`.
+  void read(const std::byte* source, std::span<const Index> positions, std::byte* values) const {
+    if (const std::optional<Index> step = indexed.even_step(); step && is_dense) {
+      // Locals, because a store of bytes makes the compiler reload every member.
+      const Index bytes = length * item;
+      for (const Index position : positions) {
+        copy_bytes(values, source + position * *step, bytes);
+        values += bytes;
+      }
+      return;
+    }
+    for (const Index position : positions) {
+      const std::byte* row = source + indexed.offset(position);
+      const Index piece = is_dense ? length : 1;
+      for (Index i = 0; i < length; i += piece, values += piece * item) {
+        copy_bytes(values, row + inner.offset(i), piece * item);
+      }
     }
   }
 
@@ -102,14 +118,11 @@ void run(const primitive::Gather& params, Arrays in, Arrays out) {
   const auto* positions = in[1]->data<const Index>();
   const Index count = in[1]->size();
   parallel_ranges(rows.outer.count() * count, rows.length, [&](Index begin, Index end) {
-    std::byte* values = out[0]->data() + begin * rows.length * rows.item;
     for (Index a = begin / count; a * count < end; ++a) {
-      const std::byte* source = in[0]->data() + rows.outer.offset(a);
+      const Index first = std::max<Index>(begin - a * count, 0);
       const Index last = std::min(count, end - a * count);
-      for (Index p = std::max<Index>(begin - a * count, 0); p < last; ++p) {
-        rows.read(source + rows.indexed.offset(positions[p]), values);
-        values += rows.length * rows.item;
-      }
+      rows.read(in[0]->data() + rows.outer.offset(a), {positions + first, positions + last},
+                out[0]->data() + (a * count + first) * rows.length * rows.item);
     }
   });
 }
