@@ -111,6 +111,17 @@ struct Rows {
   bool is_dense;
 };
 
+void add_one_float(const void* const* operands, void* sum, Index /*count*/) {
+  *static_cast<float*>(sum) =
+      *static_cast<const float*>(operands[0]) + *static_cast<const float*>(operands[1]);
+}
+
+// Gradients of indexing add single floats, for which a vector loop is all overhead.
+Loop adding_loop(DType dtype, Index length) {
+  if (dtype == DType::kFloat32 && length == 1) return add_one_float;
+  return binary_loop(primitive::BinaryOp::kAdd, dtype);
+}
+
 }  // namespace
 
 void run(const primitive::Gather& params, Arrays in, Arrays out) {
@@ -137,7 +148,7 @@ void run(const primitive::Scatter& params, Arrays in, Arrays out) {
   const auto* positions = in[1]->data<const Index>();
   const Index count = in[1]->size();
   const Index size = rows.indexed.count();
-  const Loop add = params.add ? binary_loop(primitive::BinaryOp::kAdd, y.dtype) : nullptr;
+  const Loop add = params.add ? adding_loop(y.dtype, rows.length) : nullptr;
 
   constexpr Index kUpdatesPerThread = 32768;
   const Index total = rows.outer.count() * size;
