@@ -20,15 +20,25 @@ std::vector<Tensor> aliases(const std::vector<Tensor>& tensors) {
 std::vector<Tensor> call(std::string_view name, const TensorFunction& function,
                          const std::vector<Tensor>& inputs) {
   if (!function) throw ValueError(message(name, ": no function was given"));
+  const std::uint64_t start = next_serial();
   const std::vector<Tensor> results = function(inputs);
   if (results.empty()) throw ValueError(message(name, ": the function returned no tensor"));
   std::vector<Tensor> outputs = aliases(results);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const TensorImpl& result = results[i].impl();
-    const bool is_own = result.array.buffer.use_count() == 2;  // By `result` and its alias.
+    // Made by the function, and held only by `result` and its alias.
+    const bool is_own = result.serial > start && result.array.buffer.use_count() == 2;
     outputs[i].impl().is_view = !is_own;
   }
   return outputs;
+}
+
+// Such a write went unrecorded, and the derivative would see the new values in place of the old.
+void require_unchanged(std::string_view name, const Watch& watch, std::size_t index) {
+  if (!watch.has_changed(index)) return;
+  throw ContextError(message(name, ": the function changed in place a tensor of shape ",
+                             watch.tensors()[index].shape(),
+                             " that it did not make; change a copy instead"));
 }
 
 std::vector<Tensor> apply_custom_rule(const CustomOp& op, std::size_t output_count, const Call& c,
@@ -37,7 +47,10 @@ std::vector<Tensor> apply_custom_rule(const CustomOp& op, std::size_t output_cou
   std::vector<Tensor> outputs(output_count);
   for (std::size_t i = 0; i < output_count; ++i) outputs[i] = c.output(i);
   const std::vector<Tensor> inputs = c.inputs();
-  const auto given = op.vjp(inputs, outputs, {cotangents.begin(), cotangents.end()});
+  // Other steps may hold the same cotangents, and the rule may change its own in place.
+  std::vector<Tensor> copies(cotangents.size());
+  std::ranges::transform(cotangents, copies.begin(), &Tensor::copy);
+  const auto given = op.vjp(inputs, outputs, copies);
   if (given.size() != inputs.size()) {
     throw ValueError(message(op.name, ": its vjp gave ", given.size(), " gradients for ",
                              inputs.size(), " inputs"));
@@ -64,6 +77,17 @@ std::vector<Tensor> apply_custom_rule(const CustomOp& op, std::size_t output_cou
   return gradients;
 }
 
+// Whether `now` has the values and the history that were recorded as `saved`.
+bool is_same_tensor(const Tensor& saved, const Tensor& now) {
+  const Array& a = array_of(saved);
+  const Array& b = array_of(now);
+  const Node* history = saved.impl().edge.node.get();
+  return a.buffer == b.buffer && a.offset == b.offset && a.shape == b.shape &&
+         a.strides == b.strides &&
+         (history == nullptr || history == now.impl().edge.node.get() ||
+          history->traced_serial == now.impl().serial);
+}
+
 struct Recomputation {
   TensorFunction function;
   std::vector<Tensor> inputs;
@@ -83,12 +107,8 @@ struct Recomputation {
       read = watch.tensors();
       floor = watch.serial();
     }
-    const auto same = [](const Tensor& a, const Tensor& b) {
-      return array_of(a).buffer == array_of(b).buffer && array_of(a).offset == array_of(b).offset &&
-             a.shape() == b.shape() && a.strides() == b.strides();
-    };
     const auto same_shape = [](const Tensor& a, const Tensor& b) { return a.shape() == b.shape(); };
-    if (!std::ranges::equal(before, read, same) ||
+    if (!std::ranges::equal(before, read, is_same_tensor) ||
         !std::ranges::equal(outputs, cotangents, same_shape)) {
       throw ContextError(
           "checkpoint: run again, the function read other tensors or gave other shapes; it must do "
@@ -106,14 +126,18 @@ struct Recomputation {
 std::vector<Tensor> CustomOp::operator()(const std::vector<Tensor>& inputs) const {
   const std::uint64_t context = admit(name, inputs);
   const bool recording = !thread_mode().no_grad;
+  const bool is_recorded = will_record(inputs);
   std::vector<Tensor> outputs;
   {
     const NoGrad unrecorded;
     const Watch watch;
     outputs = call(name, forward, aliases(inputs));
-    for (const Tensor& read : watch.tensors()) {
+    for (std::size_t i = 0; i < watch.tensors().size(); ++i) {
+      const Tensor& read = watch.tensors()[i];
       const auto is_same = [&](const Tensor& input) { return &input.impl() == &read.impl(); };
-      if (recording && read.requires_grad() && std::ranges::none_of(inputs, is_same)) {
+      if (std::ranges::any_of(inputs, is_same)) {
+        if (is_recorded) require_unchanged(name, watch, i);
+      } else if (recording && read.requires_grad()) {
         throw ContextError(message(name, ": its forward reads a tracked tensor of shape ",
                                    read.shape(),
                                    " that is not an input; pass it as one, or detach it"));
@@ -121,7 +145,7 @@ std::vector<Tensor> CustomOp::operator()(const std::vector<Tensor>& inputs) cons
     }
   }
   for (const Tensor& output : outputs) output.impl().context = context;
-  if (will_record(inputs)) {
+  if (is_recorded) {
     const auto rule = [op = CustomOp{name, nullptr, vjp}, count = outputs.size()](
                           const Call& c, Tensors cotangents) {
       return apply_custom_rule(op, count, c, cotangents);
@@ -139,11 +163,16 @@ std::vector<Tensor> checkpoint(const TensorFunction& function, const std::vector
   std::vector<Tensor> outputs;
   std::vector<Tensor> read;
   {
-    const NoGrad unrecorded;
     const Watch watch;
-    outputs = call("checkpoint", function, again.inputs);
+    {
+      const NoGrad unrecorded;
+      outputs = call("checkpoint", function, again.inputs);
+    }
     read = watch.tensors();
     again.keys = watch.keys();
+    if (will_record(read)) {
+      for (std::size_t i = 0; i < read.size(); ++i) require_unchanged("checkpoint", watch, i);
+    }
   }
   admit("checkpoint", read);
   if (will_record(read)) {

@@ -71,6 +71,7 @@ void Tensor::set_grad(const std::optional<Tensor>& gradient) const {
           message("grad: got shape ", gradient->shape(), " for a variable of shape ", shape()));
     }
     value = gradient->detach().dequantize(dtype()).to(device());
+    value.impl().context = node->context;
   }
   const std::scoped_lock lock(node->mutex);
   std::swap(node->gradient, value);

@@ -120,7 +120,10 @@ void Tensor::backward(const std::optional<Tensor>& cotangent, bool retain_graph)
   VariableGradients result = differentiate_variables(*this, seed);
 
   // All that can fail comes before the first change.
-  for (auto& [node, gradient] : result.gradients) gradient = gradient.copy();
+  for (auto& [node, gradient] : result.gradients) {
+    gradient = gradient.copy();
+    gradient.impl().context = node->context;  // An ordinary variable may serve several contexts.
+  }
   for (auto& [node, gradient] : result.gradients) {
     const std::scoped_lock lock(node->mutex);
     node->gradient = node->gradient.defined() ? node->gradient + gradient : gradient;

@@ -11,7 +11,7 @@
 #include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
 #include "nybble/ops/reduce.h"
-#include "ops/checks.h"
+#include "ops/axes.h"
 #include "ops/copy.h"
 
 namespace nybble {
@@ -53,8 +53,8 @@ Tensor decompose_attention(const Primitive& params, Tensors inputs) {
   scores = where(sees_any, where(visible, scores, -std::numeric_limits<double>::infinity()), 0);
   const Tensor mixed =
       matmul(where(sees_any, softmax(scores), 0), by_key_head(inputs[2], key_heads));
-  return reshape(transpose(mixed, Axes{0, 3, 1, 2, 4}),
-                 {q.shape(0), queries, q.shape(2), inputs[2].shape(3)});
+  return as_result(reshape(transpose(mixed, Axes{0, 3, 1, 2, 4}),
+                           {q.shape(0), queries, q.shape(2), inputs[2].shape(3)}));
 }
 
 const Op kAttention{.name = "attention", .decomposition = decompose_attention};

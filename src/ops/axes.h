@@ -64,12 +64,19 @@ inline Tensor along_axis(const Tensor& x, Index axis, Index rank) {
   return reshape(x, shape);
 }
 
-/// `x` as a contiguous [A, N, B], where N is `axis` or else everything.
+/// `x` as a contiguous [A, N, B], where N is the axes from `first` up to `last`.
+inline Tensor around_axes(const Tensor& x, Index first, Index last) {
+  const auto merged = [&x](Index from, Index to) {
+    return element_count(sizes_between(x.shape(), from, to));
+  };
+  return reshape(contiguous(x), {merged(0, first), merged(first, last), merged(last, x.ndim())});
+}
+
+/// As above, where N is `axis` or else everything.
 inline Tensor around_axis(std::string_view op, const Tensor& x, std::optional<Index> axis) {
-  if (!axis) return reshape(contiguous(x), {1, x.size(), 1});
+  if (!axis) return around_axes(x, 0, x.ndim());
   const Index at = normalize_axis(op, *axis, x.ndim());
-  return reshape(contiguous(x), {element_count(sizes_between(x.shape(), 0, at)), x.shape(at),
-                                 element_count(sizes_between(x.shape(), at + 1, x.ndim()))});
+  return around_axes(x, at, at + 1);
 }
 
 /// For a view of a temporary: nobody else holds its storage, so it may be written like any result.

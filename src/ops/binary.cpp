@@ -13,32 +13,43 @@ using primitive::BinaryOp;
 
 constexpr Reads kBoth = kFirst | kSecond;
 
+// `x` in the wider of the inputs' dtypes. They differ only for a number beside a 16-bit float,
+// which arithmetic with a 16-bit `x` would round, or turn into zero or infinity.
+Tensor precise(const Call& c, const Tensor& x) {
+  return x.cast(promote_types(c.dtype(0), c.dtype(1)));
+}
+
+template <std::size_t kOther>
+Tensor factor_gradient(const Call& c, const Tensor& t) {
+  return precise(c, t) * conj(c.input(kOther));
+}
+
 const Op kAdd{.name = "add", .rules = {kPassThrough, kPassThrough}};
 
 const Op kSubtract{
     .name = "subtract",
     .rules = {kPassThrough, {kNothing, [](const Call&, const Tensor& t) { return -t; }}}};
 
-const Op kMultiply{
-    .name = "multiply",
-    .rules = {{{kSecond, [](const Call& c, const Tensor& t) { return t * conj(c.input(1)); }},
-               {kFirst, [](const Call& c, const Tensor& t) { return t * conj(c.input(0)); }}}}};
+const Op kMultiply{.name = "multiply",
+                   .rules = {{{kSecond, factor_gradient<1>}, {kFirst, factor_gradient<0>}}}};
+
+Tensor dividend_gradient(const Call& c, const Tensor& t) {
+  return precise(c, t) / conj(c.input(1));
+}
 
 // Not -a / (b * b): the square overflows float16 once |b| reaches 256.
 Tensor divisor_gradient(const Call& c, const Tensor& t) {
   return -t * conj(c.output() / c.input(1));
 }
 
-const Op kDivide{
-    .name = "divide",
-    .rules = {{{kSecond, [](const Call& c, const Tensor& t) { return t / conj(c.input(1)); }},
-               {kSecond | kOutputs, divisor_gradient}}}};
+const Op kDivide{.name = "divide",
+                 .rules = {{{kSecond, dividend_gradient}, {kSecond | kOutputs, divisor_gradient}}}};
 
 const Op kFloorDivide{.name = "floor_divide", .rules = {kZeroGradient, kZeroGradient}};
 
 // a = n b + y for a whole n. Rounding recovers n even where a / b falls on the other side of it.
 Tensor modulus_gradient(const Call& c, const Tensor& t) {
-  return t * round((c.output() - c.input(0)) / c.input(1));
+  return t * round((precise(c, c.output()) - c.input(0)) / c.input(1));
 }
 
 const Op kRemainder{.name = "remainder",
@@ -47,7 +58,7 @@ const Op kRem{.name = "rem", .rules = {kPassThrough, {kBoth | kOutputs, modulus_
 
 // At a base of zero, the formulas would give 0 * infinity where the derivative is zero.
 Tensor base_gradient(const Call& c, const Tensor& t) {
-  const Tensor a = c.input(0);
+  const Tensor a = precise(c, c.input(0));
   const Tensor b = c.input(1);
   return t * conj(b * power(where((a == 0) & (b == 0), 1, a), b - 1));
 }

@@ -125,7 +125,9 @@ Axes places_of(const Labels& labels, Labels wanted) {
 class Contraction {
  public:
   Contraction(std::vector<Term> terms, const Labels& output)
-      : terms_(std::move(terms)), output_(output) {
+      : terms_(std::move(terms)),
+        output_(output),
+        first_storage_(array_of(terms_[0].values).buffer) {
     DType dtype = terms_[0].values.dtype();
     for (Term& term : terms_) {
       take_diagonals(term);
@@ -142,14 +144,13 @@ class Contraction {
   }
 
   Tensor run() {
-    const bool is_product = terms_.size() > 1;
     while (terms_.size() > 1) {
       const auto [first, second] = cheapest_pair();
       terms_[first] = multiply(terms_[first], terms_[second]);
       terms_.erase(terms_.begin() + second);
     }
     const Tensor result = transpose(terms_[0].values, places_of(terms_[0].labels, output_));
-    return is_product ? as_result(result) : result;
+    return array_of(result).buffer == first_storage_ ? result : as_result(result);
   }
 
  private:
@@ -234,6 +235,7 @@ class Contraction {
 
   std::vector<Term> terms_;
   Labels output_;
+  std::shared_ptr<Buffer> first_storage_;  // A result that only rearranges it is a view.
   std::map<Index, Index> sizes_;
   std::map<Index, Index> uses_;  // By the terms that are left, and by the output.
 };

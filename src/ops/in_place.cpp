@@ -103,6 +103,7 @@ void assign(const Tensor& target, const Operand& value) {
 }
 
 void update(const Tensor& target, const std::function<Tensor(const Tensor&)>& function) {
+  if (!function) throw ValueError("update: no function was given");
   check_target(target);
   // The function's derivative may need the old values, so it gets a copy of them.
   const bool may_record = !thread_mode().no_grad && is_differentiable(target.dtype());

@@ -200,6 +200,14 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, Index axis) {
                              "; expected one rank, and sizes that broadcast outside axis ", axis));
   }
   const Tensor within = wrap_indices("take_along_axis", indices, axis, x.shape(axis));
+  if (within.size() == 0 || x.size() == 0) {
+    // Numbering the other axes could take any amount of memory.
+    Shape lines = x.shape();
+    lines[axis] = 1;
+    return gather_at(
+        x, broadcast_to(within, broadcast_shapes("take_along_axis", lines, within.shape())),
+        {0, rank});
+  }
   const Strides steps = row_major_strides(x.shape());
   Tensor line_starts = all_positions(1, x.device());
   for (const Index other : others) {

@@ -1,6 +1,6 @@
 #include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
-#include "ops/checks.h"
+#include "ops/axes.h"
 #include "ops/int8_limit.h"
 
 namespace nybble {
@@ -30,7 +30,7 @@ Tensor multiply_matrices(const Tensor& a, const Tensor& b) {
   if (a.ndim() > 2 && b.ndim() == 2) {
     // One tall product reads the right operand once.
     const Tensor rows = reshape(a, {row_count(a.shape()), k});
-    return reshape(multiply_matrices(rows, b), with_matrix(batch, m, n));
+    return as_result(reshape(multiply_matrices(rows, b), with_matrix(batch, m, n)));
   }
   const DType dtype = promote_types(a.dtype(), b.dtype());
   if (dtype == DType::kInt8) check_int8_depth("matmul", k);
@@ -54,7 +54,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   Shape shape = product.shape();
   if (a.ndim() == 1) shape.erase(shape.size() - 2);
   if (b.ndim() == 1) shape.pop_back();
-  return reshape(product, shape);
+  return as_result(reshape(product, shape));
 }
 
 }  // namespace nybble

@@ -5,7 +5,7 @@
 #include "nybble/ops/layers.h"
 #include "nybble/ops/math.h"
 #include "nybble/ops/reduce.h"
-#include "ops/checks.h"
+#include "ops/axes.h"
 
 namespace nybble {
 namespace {
@@ -78,7 +78,7 @@ Tensor layer_norm(const Tensor& x, const std::optional<Tensor>& weight,
 Tensor softmax(const Tensor& x, Index axis) {
   axis = normalize_axis("softmax", axis, x.ndim());
   require_floating("softmax", "x", x.dtype());
-  if (axis != x.ndim() - 1) return swapaxes(softmax(swapaxes(x, axis, -1)), axis, -1);
+  if (axis != x.ndim() - 1) return as_result(swapaxes(softmax(swapaxes(x, axis, -1)), axis, -1));
   const DType dtype = widened(x.dtype());
   return dispatch(kSoftmax, primitive::Softmax{}, {dense(x, dtype)}, {x.shape(), dtype})
       .cast(x.dtype());

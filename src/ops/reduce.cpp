@@ -1,11 +1,11 @@
 #include "nybble/ops/reduce.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "nybble/ops/creation.h"
 #include "nybble/ops/logic.h"
 #include "nybble/ops/math.h"
+#include "ops/axes.h"
 #include "ops/elementwise.h"
 
 namespace nybble {
@@ -63,16 +63,10 @@ struct Plan {
   // `x` as a contiguous [A, count, B], without a copy where its reduced axes are neighbours.
   Tensor arrange(const Tensor& x) const {
     if (axes.empty() || axes.back() - axes[0] + 1 == axes.size()) {
-      const auto product = [](const Index* first, const Index* last) {
-        return std::accumulate(first, last, Index{1}, std::multiplies{});
-      };
-      const Index* first = x.shape().begin() + (axes.empty() ? 0 : axes[0]);
-      return reshape(contiguous(x), {product(x.shape().begin(), first), count,
-                                     product(first + axes.size(), x.shape().end())});
+      const Index first = axes.empty() ? 0 : axes[0];
+      return around_axes(x, first, first + axes.size());
     }
-    Axes order = kept;
-    for (const Index axis : axes) order.push_back(axis);
-    return reshape(contiguous(transpose(x, order)), {element_count(result), count, 1});
+    return reshape(contiguous(transpose(x, joined(kept, axes))), {element_count(result), count, 1});
   }
 
   Axes axes;
@@ -86,18 +80,17 @@ Tensor reduce(const Op& op, BinaryOp kernel, const Tensor& x, const AxisSet& axi
   const Plan plan(op.name, x.shape(), axis, keepdims);
   const Tensor rows = plan.arrange(x.cast(widened(x.dtype())));
   const TensorSpec spec{{rows.shape(0), rows.shape(2)}, rows.dtype()};
-  if (plan.count > 0) {
-    return reshape(dispatch(op, primitive::Reduce{kernel}, {rows}, spec), plan.result)
-        .cast(x.dtype());
-  }
-  if (kernel != BinaryOp::kAdd && kernel != BinaryOp::kMultiply) {
+  if (plan.count == 0 && kernel != BinaryOp::kAdd && kernel != BinaryOp::kMultiply) {
     throw ShapeError(message(op.name, ": axes ", plan.axes, " of shape ", x.shape(),
                              " are empty; expected at least one value"));
   }
-  const Tensor identity = dispatch_composite(kSum, primitive::Reduce{kernel}, {rows}, [&] {
+  const auto identity = [&] {
     return full(spec.shape, kernel == BinaryOp::kMultiply, spec.dtype, x.device());
-  });
-  return reshape(identity, plan.result).cast(x.dtype());
+  };
+  const primitive::Reduce params{kernel};
+  const Tensor folded = plan.count > 0 ? dispatch(op, params, {rows}, spec)
+                                       : dispatch_composite(kSum, params, {rows}, identity);
+  return as_result(reshape(folded, plan.result)).cast(x.dtype());
 }
 
 Tensor summable(const Tensor& x) {
@@ -161,7 +154,10 @@ Tensor var(const Tensor& x, const AxisSet& axis, bool keepdims, double ddof) {
 }
 
 Tensor stddev(const Tensor& x, const AxisSet& axis, bool keepdims, double ddof) {
-  return sqrt(precise_variance(x, axis, keepdims, ddof))
+  const Tensor variance = precise_variance(x, axis, keepdims, ddof);
+  // At zero the root's slope is infinite. The gradient there is zero, as that of abs is.
+  const Tensor is_zero = variance == 0;
+  return where(is_zero, 0, sqrt(where(is_zero, 1, variance)))
       .cast(real_dtype(dtype_within("std", kFloats, x.dtype())));
 }
 
@@ -173,7 +169,7 @@ Tensor logsumexp(const Tensor& x, const AxisSet& axis, bool keepdims) {
   // The shift cancels, so no gradient needs to pass through it.
   const Tensor peak = max(values.detach(), axis, true);
   const Tensor shift = where(isfinite(peak), peak, 0);
-  return reshape(log(sum(exp(values - shift), axis, true)) + shift, plan.result).cast(dtype);
+  return (log(sum(exp(values - shift), axis, keepdims)) + reshape(shift, plan.result)).cast(dtype);
 }
 
 }  // namespace nybble

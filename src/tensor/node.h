@@ -12,6 +12,11 @@
 
 namespace nybble {
 
+/// Counts the in-place writes to the values of `array`, or to its scales.
+inline std::uint64_t version_of(const Array& array) {
+  return array.buffer->version + (array.scales ? array.scales->buffer->version.load() : 0);
+}
+
 /// Values kept for a derivative. They hold no history, so that the graph has no cycle.
 struct SavedValues {
   Array array;

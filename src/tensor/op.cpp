@@ -26,7 +26,7 @@ Tensor Call::restore(std::size_t slot_index) const {
     throw ContextError(message(node_->name(), ": an earlier backward freed the values that its ",
                                "derivative needs; pass retain_graph to that call"));
   }
-  if (slot.saved->array.buffer->version != slot.saved->version) {
+  if (version_of(slot.saved->array) != slot.saved->version) {
     throw ContextError(message(node_->name(), ": a tensor of shape ", slot.shape,
                                " that its derivative needs was ",
                                "changed in place after it was used; change a copy instead"));

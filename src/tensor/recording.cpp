@@ -54,8 +54,7 @@ void link(const std::shared_ptr<Node>& node, Tensors inputs, Tensors outputs) {
     slot.dtype = impl.array.dtype;
     slot.backend = impl.array.buffer->backend;
     if ((reads & (is_input ? kFirst << std::min<std::size_t>(i, 3) : kOutputs)) != 0) {
-      slot.saved =
-          std::make_unique<SavedValues>(SavedValues{impl.array, impl.array.buffer->version});
+      slot.saved = std::make_unique<SavedValues>(SavedValues{impl.array, version_of(impl.array)});
     }
     if (!is_input && is_differentiable(slot.dtype)) {
       impl.edge = {node, i - inputs.size()};
@@ -77,7 +76,9 @@ Watch::Watch(const std::vector<Rng::Key>* replay)
 void Watch::note(const Tensor& x) {
   const std::uint64_t serial = x.impl().serial;
   for (Watch* watch = thread_mode().watch; watch != nullptr; watch = watch->outer_) {
-    if (serial < watch->serial_ && watch->seen_.insert(serial).second) watch->tensors_.push_back(x);
+    if (serial >= watch->serial_ || !watch->seen_.insert(serial).second) continue;
+    watch->tensors_.push_back(x);
+    watch->versions_.push_back(version_of(array_of(x)));
   }
 }
 

@@ -47,6 +47,10 @@ class Watch {
   std::uint64_t serial() const { return serial_; }
   /// Each once, in the order in which they were first read.
   const std::vector<Tensor>& tensors() const { return tensors_; }
+  /// Whether `tensors()[index]` has been written since it was first read.
+  bool has_changed(std::size_t index) const {
+    return version_of(array_of(tensors_[index])) != versions_[index];
+  }
   const std::vector<Rng::Key>& keys() const { return keys_; }
 
   /// Tells this thread's watches that `x` is being read.
@@ -59,6 +63,7 @@ class Watch {
   const std::vector<Rng::Key>* replay_;
   std::uint64_t serial_ = next_serial();
   std::vector<Tensor> tensors_;
+  std::vector<std::uint64_t> versions_;
   std::unordered_set<std::uint64_t> seen_;
   std::vector<Rng::Key> keys_;
 };

@@ -71,6 +71,42 @@ TEST(CustomOp, RefusesWhatWouldBeSilentlyWrong) {
   EXPECT_TRUE(exact(grad(sum(x * x), x), {2, 4}));
 }
 
+TEST(CustomOp, RefusesAForwardThatChangesAnInput) {
+  CustomOp op = cube();
+  op.forward = [](const List& in) { return List{in[0] *= in[0] * in[0]}; };
+  EXPECT_ERROR(op({tracked(1, 2) * 1}), ContextError, "in place");
+  EXPECT_TRUE(exact(op({filled({1}, 2)})[0], {8}));
+}
+
+TEST(CustomOp, ARuleMayChangeItsCotangents) {
+  const CustomOp twice{
+      "twice", [](const List& x) { return List{2 * x[0]}; },
+      [](const List&, const List&, const List& t) { return Gradients{t[0] *= 2}; }};
+  const Tensor x = tracked(1, 2);
+  const Tensor seed = ones({2}, DType::kFloat64);
+  (twice({x})[0] + x).backward(seed);
+  EXPECT_TRUE(exact(*x.grad(), {3, 3}));
+  EXPECT_TRUE(exact(seed, {1, 1}));
+}
+
+TEST(Checkpoint, RefusesAFunctionThatChangesAnOlderTensor) {
+  const Tensor x = tracked(1, 2);
+  const Tensor state = ones({2}, DType::kFloat64);
+  const TensorFunction grows = [&](const List& in) { return List{in[0] * (state += 1)}; };
+  const TensorFunction doubles = [](const List& in) { return List{in[0] *= 2}; };
+  const TensorFunction local = [](const List& in) { return List{in[0] * 2 += in[0]}; };
+  EXPECT_ERROR(checkpoint(grows, {x}), ContextError, "in place");
+  EXPECT_ERROR(checkpoint(doubles, {x * 1}), ContextError, "in place");
+  EXPECT_TRUE(exact(grad(sum(checkpoint(local, {x})[0]), x), {3, 3}));
+}
+
+TEST(Checkpoint, ACapturedTensorThatIsReturnedIsAView) {
+  const Tensor weight = tracked(1, 2);
+  const Tensor y = checkpoint([&](const List&) { return List{weight}; }, {})[0];
+  EXPECT_ERROR(y += 1, ContextError, "view");
+  EXPECT_TRUE(exact(weight.detach(), {1, 2}));
+}
+
 TEST(Checkpoint, GivesTheSameDerivativesToInputsAndCapturedTensors) {
   const Tensor x = tracked(0.5, -1);
   const Tensor weight = tracked(2, 3);
@@ -97,6 +133,15 @@ TEST(Checkpoint, GivesTheSameDerivativesToInputsAndCapturedTensors) {
     EXPECT_GT(calls, 1);
     for (std::size_t i = 0; i < want.size(); ++i) EXPECT_TRUE(tight(got[i], want[i])) << i;
   }
+}
+
+TEST(Checkpoint, GivesGradientsToTracedTensors) {
+  const Tensor x = filled({1}, 2);
+  const Tensor captured = filled({1}, 3);
+  const Trace trace;
+  const Tensor y = checkpoint([&](const List& in) { return List{in[0] * captured}; }, {x})[0];
+  EXPECT_TRUE(exact(grad(y, x), {3}));
+  EXPECT_TRUE(exact(grad(y, captured), {2}));
 }
 
 TEST(Checkpoint, KeepsNothingFromInside) {
@@ -141,6 +186,11 @@ TEST(Checkpoint, RefusesAFunctionThatHasChanged) {
   const Tensor second = sum(checkpoint(function, {x})[0]);
   shift = zeros({2}, DType::kFloat64);
   EXPECT_ERROR(second.backward(), ContextError, "other tensors");
+
+  shift = x * 2;
+  const Tensor third = sum(checkpoint(function, {x})[0]);
+  shift = shift.detach();  // The same values, through which no gradient would pass.
+  EXPECT_ERROR(third.backward(), ContextError, "other tensors");
 }
 
 TEST(Checkpoint, ALongChainIsReleasedWithoutRecursion) {

@@ -1,5 +1,6 @@
 // What the recorded graph keeps, frees and refuses.
 
+#include <cmath>
 #include <thread>
 
 #include "nybble/nybble.h"
@@ -87,6 +88,45 @@ TEST(Graph, AFailedBackwardChangesNoGradient) {
   EXPECT_TRUE(exact(grad(loss, b), {1, 1}));
 }
 
+TEST(Graph, AnOrdinaryVariableCollectsGradientsFromAnyContext) {
+  const Tensor w = tracked({1, 2});
+  const Context first;
+  const Context second;
+  w.set_grad(first.constant(zeros({2})));
+  for (const Context& context : {second, first}) {
+    const Tensor x = context.variable(filled({2}, 3));
+    sum(w * x).backward();
+    EXPECT_TRUE(context.owns(*x.grad()));
+    EXPECT_FALSE(context.owns(*w.grad()));
+  }
+  EXPECT_TRUE(exact(*w.grad(), {6, 6}));
+}
+
+TEST(Graph, SeesAChangeToSavedScales) {
+  const Tensor w = quantize(counting({2, 32}), "int8");
+  const Tensor loss = sum(linear(variable(filled({32}, 2)), w));
+  *w.scales() *= 2;
+  EXPECT_ERROR(loss.backward(), ContextError, "changed in place");
+}
+
+TEST(Graph, ANumberBeyondFloat16KeepsItsValueInDerivatives) {
+  const auto pulled = [](double at, double cotangent, Tensor (*f)(const Tensor&)) {
+    const Tensor x = variable(filled({1}, at, DType::kFloat16));
+    return vjp(f(x), x, filled({1}, cotangent)).item<double>();
+  };
+  EXPECT_EQ(pulled(1, 1024, [](const Tensor& x) { return x / 0x1p17; }), 0x1p-7);
+  EXPECT_EQ(pulled(1, 1024, [](const Tensor& x) { return 0x1p-30 * x; }), 0x1p-20);
+  EXPECT_EQ(pulled(0.25, 0.25, [](const Tensor& x) { return x * 0x1p17; }), 0x1p15);
+  EXPECT_EQ(pulled(1, 0.25, [](const Tensor& x) { return power(x, 0x1p17); }), 0x1p15);
+  EXPECT_EQ(pulled(3000, 1, [](const Tensor& x) { return remainder(1e5, x); }), -33);
+  EXPECT_NEAR(pulled(0, 1, [](const Tensor& x) { return power(1e5, x); }), std::log(1e5), 4e-3);
+}
+
+TEST(Graph, TheDeviationOfEqualValuesHasAZeroGradient) {
+  const Tensor x = tracked({2, 2});
+  EXPECT_TRUE(exact(grad(stddev(x), x), {0, 0}));
+}
+
 TEST(Graph, DifferentiatesByAnIntermediateResult) {
   const Tensor x = tracked({1, 2});
   const Tensor h = x * 3;
@@ -154,6 +194,33 @@ TEST(InPlace, RecordsAStepOnAResult) {
   EXPECT_TRUE(exact(grad(sum(y), x), {0, 0}));
 }
 
+TEST(InPlace, AcceptsEveryResultWithStorageOfItsOwn) {
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    const Tensor a = variable(counting({2, 3, 3}, 0, dtype));
+    const Tensor heads = expand_dims(a, 0);
+    const std::vector<Tensor> results = {sum(a),
+                                         prod(a, 1),
+                                         max(a, {0, 2}),
+                                         min(a, 0, true),
+                                         sum(slice(a, 0, 0, 0), 0),
+                                         logsumexp(a, 1),
+                                         trace(a),
+                                         softmax(a, 0),
+                                         matmul(a, a[0]),
+                                         matmul(a, a[{0, 0}]),
+                                         linear(a, a[0]),
+                                         einsum("ijk->ki", {a}),
+                                         attention(heads, heads, heads)};
+    for (std::size_t i = 0; i < results.size(); ++i) EXPECT_NO_THROW(results[i] += 1) << i;
+    EXPECT_ERROR(einsum("ijj->ji", {a}) += 1, ContextError, "view");
+  }
+
+  const Tensor x = tracked({1, 2});
+  const Tensor loss = sum(x);
+  loss += sum(x * x);
+  EXPECT_TRUE(exact(grad(loss, x), {3, 5}));
+}
+
 TEST(InPlace, MakesAnUntrackedTargetTracked) {
   const Tensor x = tracked({1, 2});
   const Tensor total = zeros({3, 2}, DType::kFloat64);
@@ -201,6 +268,7 @@ TEST(InPlace, LeavesTheTargetAloneOnAnError) {
   EXPECT_ERROR(x += 0.5, DTypeError, "float32");
   EXPECT_ERROR(x += ones({2, 3}, DType::kInt32), ShapeError, "[2, 3]");
   EXPECT_ERROR(assign(x, from_values({7, 1e20, 7}, {3})), ValueError, "int32");
+  EXPECT_ERROR(update(x, nullptr), ValueError, "no function");
   EXPECT_ERROR(broadcast_to(x, {2, 3}) += 1, ValueError, "read-only");
   EXPECT_TRUE(exact(x, {0, 1, 2}));
 }

@@ -86,5 +86,11 @@ TEST_P(Scans, CumprodHasBothDerivativesAtZeros) {
   EXPECT_TRUE(exact(grad(gradient[1], x), {6, 0, 2, 10}));
 }
 
+TEST(Sort, NeedsNoMemoryForTheOtherAxesOfAnEmptyTensor) {
+  const Shape shape = {std::int64_t{1} << 50, 0};
+  EXPECT_EQ(sort(zeros(shape)).shape(), shape);
+  EXPECT_EQ(topk(zeros(shape), 0).values.shape(), shape);
+}
+
 }  // namespace
 }  // namespace nybble::testing
