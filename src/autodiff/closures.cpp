@@ -162,11 +162,19 @@ std::vector<Tensor> checkpoint(const TensorFunction& function, const std::vector
   Recomputation again{function, aliases(inputs), {}, thread_mode().trace};
   std::vector<Tensor> outputs;
   std::vector<Tensor> read;
+  // It runs recorded, so that a value that leaves it by a side effect keeps its history. The
+  // history of its results is dropped.
+  const auto first_run = [&](const std::vector<Tensor>& arguments) {
+    const ScopedRecording on(true, again.trace);
+    std::vector<Tensor> results = function(arguments);
+    std::ranges::transform(results, results.begin(), &Tensor::detach);
+    return results;
+  };
   {
     const Watch watch;
     {
       const NoGrad unrecorded;
-      outputs = call("checkpoint", function, again.inputs);
+      outputs = call("checkpoint", function ? TensorFunction(first_run) : nullptr, again.inputs);
     }
     read = watch.tensors();
     again.keys = watch.keys();

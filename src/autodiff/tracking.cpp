@@ -50,6 +50,7 @@ Tensor Tensor::detach() const {
   const NoGrad unrecorded;
   Tensor result = alias(*this);
   result.impl().recorded_version.reset();
+  result.impl().hides_history = false;
   return result;
 }
 

@@ -23,6 +23,11 @@ bool may_overlap(const Tensor& target, const Tensor& source) {
 }
 
 void check_target(const Tensor& target) {
+  if (target.impl().hides_history && !thread_mode().no_grad) {
+    throw ContextError(message(
+        kInPlace.name, ": the target is a view of a tracked tensor that was taken under no_grad; ",
+        "write to it under no_grad too"));
+  }
   if (!target.is_writable()) {
     throw ValueError(message(kInPlace.name, ": the target of shape ", target.shape(),
                              " is read-only: it is mapped from a file, packed, ",

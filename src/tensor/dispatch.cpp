@@ -112,6 +112,7 @@ Tensor dispatch_view(const Op& op, const Primitive& primitive, const Tensor& x, 
   TensorImpl& impl = result.impl();
   impl.context = context;
   impl.is_view = true;
+  impl.hides_history = x.impl().hides_history || (thread_mode().no_grad && x.requires_grad());
   impl.recorded_version = x.impl().recorded_version;
   if (will_record(inputs)) record(op, primitive, inputs, {&result, 1});
   return result;

@@ -29,6 +29,8 @@ struct TensorImpl {
   /// through another tensor. Nothing for a detached tensor, which wants no history.
   std::optional<std::uint64_t> recorded_version;
   bool is_view = false;
+  /// A view of a tracked tensor that was taken under NoGrad, and so is untracked by accident.
+  bool hides_history = false;
 };
 
 constexpr bool is_differentiable(DType dtype) { return is_floating(dtype) || is_complex(dtype); }

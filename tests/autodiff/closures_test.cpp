@@ -96,7 +96,7 @@ TEST(Checkpoint, RefusesAFunctionThatChangesAnOlderTensor) {
   const TensorFunction doubles = [](const List& in) { return List{in[0] *= 2}; };
   const TensorFunction local = [](const List& in) { return List{in[0] * 2 += in[0]}; };
   EXPECT_ERROR(checkpoint(grows, {x}), ContextError, "in place");
-  EXPECT_ERROR(checkpoint(doubles, {x * 1}), ContextError, "in place");
+  EXPECT_ERROR(checkpoint(doubles, {x * 1}), ContextError, "is a view");
   EXPECT_TRUE(exact(grad(sum(checkpoint(local, {x})[0]), x), {3, 3}));
 }
 
@@ -156,6 +156,17 @@ TEST(Checkpoint, KeepsNothingFromInside) {
   EXPECT_EQ(alive, 0);
   sum(y).backward();
   EXPECT_TRUE(exact(*x.grad(), {2, 3}));
+}
+
+TEST(Checkpoint, AValueThatLeavesByASideEffectKeepsItsHistory) {
+  const Tensor x = tracked(1, 2);
+  Tensor penalty;
+  const auto function = [&](const List& in) {
+    penalty = sum(in[0] * in[0]);
+    return List{in[0] * 10};
+  };
+  const Tensor y = checkpoint(function, {x})[0];
+  EXPECT_TRUE(exact(grad(sum(y) + penalty, x), {12, 14}));
 }
 
 TEST(Checkpoint, DrawsTheSameRandomNumbersAgain) {

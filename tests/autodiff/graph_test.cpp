@@ -256,6 +256,19 @@ TEST(InPlace, AnOlderViewOfARecordedWriteCannotBeUsed) {
   }
 }
 
+TEST(InPlace, AViewTakenUnderNoGradCannotHideAWrite) {
+  const Tensor y = tracked({1, 2}) * 2;
+  Tensor view;
+  {
+    const NoGrad scope;
+    view = slice(y, 0, 0, 1);
+  }
+  EXPECT_ERROR(view *= 3, ContextError, "taken under no_grad");
+  EXPECT_ERROR(assign(reshape(view, {}), 0), ContextError, "taken under no_grad");
+  view.detach() += 1;
+  EXPECT_TRUE(exact(y, {3, 4}));
+}
+
 TEST(InPlace, ReadsAnOverlappingOperandFirst) {
   const Tensor x = counting({40, 40});
   const Tensor want = x + transpose(x);
