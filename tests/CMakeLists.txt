@@ -41,8 +41,6 @@ if(NYBBLE_BUILD_LM)
   foreach(folder text hub lm)
     nybble_test(${folder} nybble_lm)
   endforeach()
-  add_executable(dump_logits tools/dump_logits.cpp)
-  target_link_libraries(dump_logits PRIVATE nybble_lm)
 endif()
 
 if(TARGET nybble_avx2)

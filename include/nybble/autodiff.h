@@ -17,6 +17,10 @@ namespace nybble {
 /// @throws DTypeError unless `x` is float or complex.
 Tensor variable(const Tensor& x);
 
+/// Whether a recorded operation keeps the storage of `x` for its derivative. `backward` notices
+/// in-place operations on such storage, but not writes through a pointer.
+bool is_saved(const Tensor& x);
+
 /// Stops recording on this thread until the end of the scope.
 class NoGrad {
  public:

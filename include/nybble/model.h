@@ -59,7 +59,8 @@ class Model {
   /// number of tokens in a forward pass, and changes no bit.
   ///
   /// @throws ShapeError if `ids` is longer than the context; IndexError for an unknown id.
-  Tensor logits(std::span<const Token> ids, std::optional<std::int64_t> batch = {}) const;
+  Tensor logits(std::span<const Token> ids, std::optional<std::int64_t> batch = {},
+                const ProgressCallback& progress = {}) const;
 
   struct Impl;
 

@@ -9,8 +9,8 @@ packages_for() {
         libpcre2-dev libutf8proc-dev libcurl4-openssl-dev ca-certificates
       ;;
     test) echo libgtest-dev libgmock-dev python3-venv python3-dev ;;
-    # clang-tidy parses the tests too, and git says which files are the project's.
-    lint) echo clang-format-19 clang-tidy-19 shellcheck git libgtest-dev libgmock-dev python3-venv ;;
+    # clang-tidy parses the tests and the Python module too, and git says which files are the project's.
+    lint) echo clang-format-19 clang-tidy-19 shellcheck git "$(packages_for test)" ;;
     peers | bench) echo python3-venv ;;
   esac
 }

@@ -84,6 +84,8 @@ Tensor variable(const Tensor& x) {
   return result;
 }
 
+bool is_saved(const Tensor& x) { return array_of(x).buffer->saves > 0; }
+
 Context::Context() : id_(next_serial()) {}
 
 bool Context::owns(const Tensor& x) const { return x.impl().context == id_; }

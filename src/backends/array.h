@@ -24,6 +24,8 @@ struct Buffer {
   std::atomic<std::uint64_t> version = 0;
   /// Counts those among them that autodiff recorded.
   std::atomic<std::uint64_t> recorded_version = 0;
+  /// How many recorded operations keep its values for their derivatives.
+  std::atomic<std::int64_t> saves = 0;
 };
 
 /// What a kernel sees of a tensor.

@@ -4,6 +4,7 @@
 
 #include "core/ascii.h"
 #include "core/host_memory.h"
+#include "core/progress.h"
 #include "lm/sequence.h"
 #include "nybble/hub.h"
 
@@ -72,7 +73,8 @@ const Tokenizer& Model::tokenizer() const {
   return *impl_->tokenizer;
 }
 
-Tensor Model::logits(std::span<const Token> ids, std::optional<Index> batch) const {
+Tensor Model::logits(std::span<const Token> ids, std::optional<Index> batch,
+                     const ProgressCallback& progress) const {
   Sequence sequence(*impl_);
   const Index count = std::ssize(ids);
   const Index width = info().vocabulary_size;
@@ -81,6 +83,7 @@ Tensor Model::logits(std::span<const Token> ids, std::optional<Index> batch) con
   sequence.append(ids, batch, count, [&](const Tensor& logits, Index done) {
     std::copy_n(static_cast<const float*>(logits.data()), logits.size(),
                 memory->data<float>() + done * width - logits.size());
+    report(progress, {"Computing logits", done, count});
   });
   return from_memory(memory->data<float>(), {count, width}, {}, [memory] {});
 }

@@ -88,7 +88,9 @@ Tensor abs(const Tensor& x) {
 Tensor sign(const Tensor& x) {
   return x.dtype() == DType::kBool ? x.copy() : unary(kSign, UnaryOp::kSign, kNumbers, x);
 }
-Tensor square(const Tensor& x) { return x * x; }
+Tensor square(const Tensor& x) {
+  return x.dtype() == DType::kBool ? x.cast(DType::kInt64) : x * x;  // As in PyTorch.
+}
 Tensor reciprocal(const Tensor& x) { return 1 / x; }
 Tensor sqrt(const Tensor& x) { return unary(kSqrt, UnaryOp::kSqrt, kFloats, x); }
 Tensor rsqrt(const Tensor& x) { return unary(kRsqrt, UnaryOp::kRsqrt, kFloats, x); }

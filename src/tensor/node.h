@@ -19,6 +19,17 @@ inline std::uint64_t version_of(const Array& array) {
 
 /// Values kept for a derivative. They hold no history, so that the graph has no cycle.
 struct SavedValues {
+  explicit SavedValues(Array values) : array(std::move(values)), version(version_of(array)) {
+    ++array.buffer->saves;
+    if (array.scales) ++array.scales->buffer->saves;
+  }
+  ~SavedValues() {
+    --array.buffer->saves;
+    if (array.scales) --array.scales->buffer->saves;
+  }
+  SavedValues(const SavedValues&) = delete;
+  SavedValues& operator=(const SavedValues&) = delete;
+
   Array array;
   std::uint64_t version;
 };

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tiny_llama import write_tiny_llama
+from support.tiny_llama import write_tiny_llama
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ from safetensors.numpy import load_file, save_file
 
 from support.model_config import edit_config
 from support.programs import nybble, nybble_json
-from tiny_llama import CONTEXT
+from support.tiny_llama import CONTEXT
 
 
 def assert_fails(model, *causes, prompt="Hello", env=None):

@@ -3,7 +3,7 @@ import pytest
 from support.model_config import edit_config
 from support.programs import nybble, nybble_json
 from support.small_tokenizer import read_tokenizer
-from tiny_llama import CONTEXT
+from support.tiny_llama import CONTEXT
 
 PROMPT = "Why is the sky blue?"
 GREEDY = ("--temperature", 0)

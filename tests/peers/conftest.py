@@ -1,13 +1,12 @@
 import warnings
 from pathlib import Path
 
-import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
+import nybble as ny
 from reference import gpt2_config, llama_config, random_model, save_model
-from support.programs import run
 
 # Each real model, with the configuration of its stand-in.
 REAL_MODELS = {
@@ -34,15 +33,12 @@ def real_model(request, tmp_path_factory):
 
 
 @pytest.fixture
-def nybble_logits(tmp_path):
+def nybble_logits():
     """Computes nybble's [len(ids), vocabulary] logits. Keywords are the command line's options."""
 
-    def compute(model, ids, **options):
-        output = tmp_path / "logits.f32"
-        flags = [word for key, value in options.items() for word in (f"--{key}", value)]
-        run("dump_logits", model, output, "--ids", ",".join(map(str, ids)), *flags)
-        logits = np.fromfile(output, np.float32).reshape(len(ids), -1)
-        output.unlink()
-        return logits
+    def compute(model, ids, threads=0, batch=None, **options):
+        ny.set_threads(threads)
+        return ny.Model.load(model, **options).logits(ids, batch).numpy()
 
-    return compute
+    yield compute
+    ny.set_threads(0)

@@ -1,0 +1,82 @@
+"""Plain records that functions take and give."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from ._core import Tensor
+    from ._typing import Ints
+
+__all__ = ["FormatInfo", "Generation", "ModelInfo", "Progress", "TopK", "WindowAxes"]
+
+
+class TopK(NamedTuple):
+    """The result of `topk`."""
+
+    values: Tensor
+    indices: Tensor
+
+
+class WindowAxes(NamedTuple):
+    """How `gather` and `scatter` read their indices and lay out their windows, as in StableHLO."""
+
+    #: The axes of the result, or of the updates, that run within a window (offset_dims).
+    window: Ints = ()
+    #: The operand's axes along which a window has size 1 and no axis (collapsed_slice_dims).
+    collapsed: Ints = ()
+    #: The operand's axis for each component of a start (start_index_map).
+    indexed: Ints = ()
+    #: The axis of the indices that holds those components (index_vector_dim).
+    index_vector: int = -1
+    #: Axes of the operand and of the indices that are walked in step.
+    operand_batch: Ints = ()
+    index_batch: Ints = ()
+
+
+class FormatInfo(NamedTuple):
+    """A quantized format."""
+
+    name: str
+    description: str
+    #: How many consecutive values of a row share a scale; 0 if the whole row does.
+    block_size: int
+    #: Counts block scales, but not a row's single scale.
+    bits_per_value: float
+
+
+class Progress(NamedTuple):
+    """How far a piece of long work has come."""
+
+    task: str
+    done: int
+    #: 0 while unknown.
+    total: int
+    unit: Literal["items", "bytes"]
+
+
+class ModelInfo(NamedTuple):
+    """A model's architecture and sizes."""
+
+    architecture: str
+    context_length: int
+    vocabulary_size: int
+    parameters: int
+    weight_bytes: int
+    #: What was done otherwise than asked, such as another format for rows that do not fit a block.
+    notices: list[str]
+
+
+class Generation(NamedTuple):
+    """What `Session.generate` wrote. It prints as its text."""
+
+    text: str
+    #: The new ids, with the end token if one was reached. `text` leaves that out.
+    tokens: list[int]
+    prompt_tokens: list[int]
+    stop_reason: Literal["end_token", "max_tokens", "context_full", "cancelled"]
+    prompt_tokens_per_second: float
+    generate_tokens_per_second: float
+
+    def __str__(self) -> str:
+        return self.text

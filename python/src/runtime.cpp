@@ -1,0 +1,57 @@
+// Devices, threads, files and the command line.
+
+#include <nanobind/stl/map.h>
+
+#include "binder.h"
+#include "command_line.h"
+
+namespace nybble::python {
+
+void bind_runtime(Binder& bind) {
+  const auto device = "device"_a = "cpu";
+  bind.function("_version", version, "");
+  bind.function(
+      "devices",
+      [] {
+        std::vector<std::string_view> names;
+        for (const Device found : devices()) names.push_back(found.name());
+        return names;
+      },
+      "The names of the devices that this machine can use, the CPU first.");
+  bind.function(
+      "device_description", [](Device chosen) { return chosen.description(); },
+      "A device's hardware and the kernels in use, for people.", device);
+  bind.function(
+      "set_threads",
+      [](Index count) {
+        if (count != static_cast<int>(count))
+          throw ValueError("set_threads: got " + std::to_string(count) + "; expected 0 to 1024");
+        set_threads(static_cast<int>(count));
+      },
+      "Sets how many threads CPU kernels use; 0 restores the default. No result depends on it.",
+      "count"_a);
+  bind.function("threads", threads, "How many threads CPU kernels use.");
+
+  bind.function("set_debug", set_debug, "Turns on or off the keeping of `named` values.", "on"_a,
+                device);
+  bind.function(
+      "named", [](const Tensor& x, const std::string& name) { return named(x, name); },
+      "Returns `x`. After `set_debug`, also keeps a copy of it under `name`.", "x"_a, "name"_a);
+  bind.function(
+      "find_named", [](const std::string& name, Device chosen) { return find_named(name, chosen); },
+      "The values kept under `name`, or None.", "name"_a, device);
+
+  bind.function("load", load,
+                "The tensors of a .safetensors or .gguf file, by name. Quantized ones stay "
+                "quantized.\n\nThey are read-only views of the mapped file.",
+                "path"_a);
+
+  bind.function(
+      "_run_command",
+      [](const std::vector<std::filesystem::path>& arguments) {
+        return cli::run({arguments.begin(), arguments.end()});
+      },
+      "");
+}
+
+}  // namespace nybble::python
