@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "formats/format_spec.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
@@ -13,18 +14,23 @@ namespace nybble::testing {
 namespace {
 
 struct Origin {
-  const char* format;
-  const char* file;
-  const char* name;
+  std::string format;
+  std::string file;
+  std::string name;
   QuantizeOptions options;
 };
 
-const Origin kOrigins[] = {
-    {"q4_0", "gguf", "q4_0"},
-    {"q8_0", "gguf", "q8_0"},
-    {"int8", "cider", "w8_channel"},
-    {"int8", "ccv_int8", "rowwise_f32", {.refine = true}},
-};
+std::vector<Origin> origins() {
+  std::vector<Origin> all = {
+      {"int8", "cider", "w8_channel"},
+      {"int8", "ccv_int8", "rowwise_f32", {.refine = true}},
+  };
+  for (const Format format : formats()) {
+    const std::string name(format.name());
+    if (format.spec().gguf_type) all.push_back({name, "gguf", name});
+  }
+  return all;
+}
 
 std::vector<double> row_errors(const Tensor& x, const Tensor& decoded) {
   const Values want(x);
@@ -38,7 +44,7 @@ NYBBLE_WEIGHT_SUITE(Origins, format_names());
 
 TEST_P(Origins, GiveTheSameCodesScalesAndValues) {
   int checked = 0;
-  for (const Origin& origin : kOrigins) {
+  for (const Origin& origin : origins()) {
     if (origin.format != type()) continue;
     SCOPED_TRACE(origin.name);
     const GoldenCase golden(origin.file, origin.name);
@@ -56,7 +62,9 @@ TEST_P(Origins, GiveTheSameCodesScalesAndValues) {
 NYBBLE_TARGET_SUITE(Golden);
 
 TEST_P(Golden, GgufBlocksThatNoEncoderWritesDecodeAsInGgml) {
-  for (const std::string type : {"q4_0", "q8_0"}) {
+  for (const std::string& type : format_names()) {
+    if (!Format(type).spec().gguf_type) continue;
+    SCOPED_TRACE(type);
     const GoldenCase golden("gguf", type + "_bits");
     const Tensor want = golden["dequant"];
     EXPECT_TRUE(same_bits(from_codes(type, want.shape(), golden["codes"]).dequantize(), want));

@@ -38,8 +38,9 @@ TEST_P(Quantize, ZerosComeBackAsZeros) {
   const Tensor x = tabulate({2 * half}, [&](Index i) { return i < half ? 0 : 0.001; });
   const Tensor q = quantize(x, format());
   EXPECT_TRUE(exact(slice(q, 0, 0, half), filled({half}, 0)));
-  // A subnormal float16 scale is off by up to 2^-25, and codes reach 127.
-  EXPECT_TRUE(within_abs(q, x, 127 * 0x1p-25));
+  // A subnormal float16 scale is off by up to 2^-25. Codes reach 127, and with the scales of
+  // sub-blocks, 4096.
+  EXPECT_TRUE(within_abs(q, x, (format().block_size() == 256 ? 4096 : 127) * 0x1p-25));
 }
 
 TEST_P(Quantize, TinyValuesStayFinite) {
@@ -68,7 +69,8 @@ TEST_P(Quantize, NeverStoresAnInfiniteScale) {
       EXPECT_TRUE(within_rel(quantize(x, format()), x, unit_roundoff(DType::kFloat16)));
     } catch (const FormatError& error) {
       EXPECT_THAT(error.what(), ::testing::HasSubstr("float16 scale of " + type()));
-      EXPECT_GT(large, 8 * 65504);
+      // q4_1 and q5_1 store the least value itself in float16.
+ EXPECT_GT(large, (type().ends_with("_1") ? 1 : 8) * 65504);
     }
   }
 }
