@@ -55,7 +55,7 @@ void add_model_options(CLI::App& command, ModelArguments& arguments) {
       ->transform(one_of(model_formats()));
   command
       .add_option("--activations", arguments.activations,
-                  "The default is int8 for quantized weights")
+                  "The default is int8 where that is faster")
       ->transform(one_of({"float", "int8"}));
   command.add_option("--device", arguments.device, "One of 'nybble devices'")
       ->capture_default_str();

@@ -28,7 +28,7 @@ void list_formats(bool json) {
                     {"description", format.description()}});
     if (!json) {
       std::cout << std::left << std::setw(8) << format.name() << std::setw(6)
-                << fixed(format.bits_per_value(), 1) << format.description() << '\n';
+                << fixed(format.bits_per_value(), 2) << format.description() << '\n';
     }
   }
   if (json) print_json({{"formats", rows}});

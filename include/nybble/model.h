@@ -22,7 +22,7 @@ std::vector<std::string> model_formats();
 struct ModelOptions {
   /// What to convert the weight matrices to while loading. By default they stay as stored.
   std::optional<std::string> format;
-  /// The default is int8 for quantized weights and float for the others.
+  /// The default is int8 for the formats in which that is faster, and float for the others.
   std::optional<Activations> activations;
   Device device;
   /// The dtype of the KV cache: float16 or float32.

@@ -31,6 +31,9 @@ class Backend {
   /// Bytes that `matrix` takes once packed, without separate scales.
   virtual Index packed_bytes(const Array& matrix) const = 0;
 
+  /// Whether `linear` with this weight gains speed from int8 activations.
+  virtual bool has_integer_product(const Array& weight) const = 0;
+
   /// Whether `run` takes a primitive whose result has that dtype. Asked of ops that decompose.
   virtual bool supports(const Primitive& primitive, DType dtype) const = 0;
 

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/backend.h"
 #include "core/ascii.h"
 #include "core/message.h"
 #include "core/progress.h"
 #include "nybble/ops/shape.h"
 #include "nybble/quantize.h"
+#include "tensor/tensor_impl.h"
 
 namespace nybble {
 namespace {
@@ -109,10 +111,11 @@ Projection Weights::projection(const std::string& name, Index outputs, Index inp
 }
 
 Projections Weights::group(std::vector<Projection> parts) const {
-  const bool quantized =
-      std::ranges::all_of(parts, [](const Projection& p) { return p.weight.format().has_value(); });
+  const bool gains = std::ranges::all_of(parts, [](const Projection& part) {
+    return part.weight.device().backend().has_integer_product(array_of(part.weight));
+  });
   return {std::move(parts),
-          options_->activations.value_or(quantized ? Activations::kInt8 : Activations::kFloat)};
+          options_->activations.value_or(gains ? Activations::kInt8 : Activations::kFloat)};
 }
 
 Weights::Vocabulary Weights::vocabulary(const std::string& name, const Shape& shape, bool tied) {

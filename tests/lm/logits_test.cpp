@@ -124,15 +124,29 @@ TEST_P(StoredLogits, DependOnNeitherBatchNorThreads) {
 
 TEST_P(StoredLogits, AreThoseOfTheRoundedWeights) {
   const std::vector<Token> ids = random_tokens(20);
-  TinyModel tiny = TinyModel::llama();
+  // Only the rows of one matrix in a layer fit a block of 256. The others become int8.
+  TinyModel tiny = TinyModel::llama(R"({"intermediate_size": 256})");
   const Model model = tiny.load({.format = type(),
                                  .activations = Activations::kFloat,
                                  .device = target_device(),
                                  .kv = DType::kFloat32});
   for (auto& [name, weight] : tiny.tensors) {
-    if (weight.ndim() == 2) weight = stored(weight);
+    if (weight.ndim() != 2) continue;
+    weight = fit(weight.shape(1)) == weight.shape(1) ? stored(weight) : quantize(weight, "int8");
   }
   EXPECT_TRUE(tight(model.logits(ids), reference_llama(tiny, ids)));
+}
+
+TEST(DefaultActivations, AreInt8OnlyWhereThatIsFaster) {
+  const std::vector<Token> ids = random_tokens(5);
+  const TinyModel tiny = TinyModel::llama();
+  for (const auto& [format, activations] : {std::pair{"q4_0", Activations::kInt8},
+                                            {"q5_1", Activations::kFloat},
+                                            {"f16", Activations::kFloat}}) {
+    EXPECT_TRUE(same_bits(tiny.load({.format = format}).logits(ids),
+                          tiny.load({.format = format, .activations = activations}).logits(ids)))
+        << format;
+  }
 }
 
 }  // namespace

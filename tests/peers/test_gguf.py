@@ -47,7 +47,7 @@ def write_gguf(model, path, matrix_type):
     writer.close()
 
 
-@pytest.mark.parametrize("matrix_type", ["F32", "F16", "Q8_0", "Q4_0"])
+@pytest.mark.parametrize("matrix_type", ["F32", "F16", "Q8_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1"])
 @pytest.mark.parametrize(
     "changes",
     [{}, {"tie_word_embeddings": False, "head_dim": 64}],

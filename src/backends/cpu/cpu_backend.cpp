@@ -51,6 +51,11 @@ class CpuBackend final : public Backend {
 
   Index packed_bytes(const Array& matrix) const override { return cpu::Panels(matrix).bytes(); }
 
+  bool has_integer_product(const Array& weight) const override {
+    const cpu::WeightKernels* fast = cpu::Panels(weight).weight_kernels();
+    return fast != nullptr && fast->integer.expand != nullptr;
+  }
+
   bool supports(const Primitive& primitive, DType dtype) const override {
     using namespace primitive;
     return dtype == DType::kFloat32 || !is_any_of<Norm, Softmax, Rope, Attention>(primitive);
