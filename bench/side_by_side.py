@@ -1,5 +1,6 @@
-"""Times nybble and a native llama.cpp in turn on the same GGUF files, and measures this machine's
-limits. Prints Markdown. Run it on an otherwise idle machine."""
+"""Times nybble and a native llama.cpp in turn on the same GGUF files, compares the cost of a
+tiny operation with PyTorch's, and measures this machine's limits. Prints Markdown. Run it on an
+otherwise idle machine."""
 
 import argparse
 import os
@@ -10,6 +11,7 @@ from pathlib import Path
 from commands import progress
 from machine import core_count, limits_table, processor
 from model_files import DEFAULT_MODEL, ModelFiles, token_cost
+from op_overhead import overhead_table
 from random_gguf import SHAPES
 from report import Comparison, describe, speed_table
 from runners import LlamaBench, Nybble, Runner, Work
@@ -98,6 +100,7 @@ def main() -> None:
     speeds = speed_table(compare(args, peers), list(programs))
     progress("Measuring the machine's limits")
     limits = limits_table(BIN / "machine_limits", args.threads)
+    overhead = overhead_table(BIN / "record_op", args.rounds)
 
     print(f"- Machine: {processor()}; {platform.system()}; load average {load:.1f} at the start.")
     print(f"- Threads: {args.threads}. Rounds: {args.rounds}. Timings a turn: {args.repeat}.")
@@ -105,6 +108,7 @@ def main() -> None:
     print("\nTokens a second, as median (least to most) of the rounds.", end=" ")
     print("A peer has the faster of its settings.")
     print(f"\n{speeds}\n\nThe machine's limits:\n\n{limits}")
+    print(f"\nRecording a tiny operation:\n\n{overhead}")
 
 
 if __name__ == "__main__":
