@@ -53,17 +53,29 @@ std::ostream& operator<<(std::ostream& out, DType dtype);
 template <class T>
 constexpr DType dtype_of() {
   constexpr bool kSigned = std::is_integral_v<T> && std::is_signed_v<T>;
-  if constexpr (std::is_same_v<T, bool>) return DType::kBool;
-  else if constexpr (std::is_same_v<T, std::uint8_t>) return DType::kUInt8;
-  else if constexpr (kSigned && sizeof(T) == 1) return DType::kInt8;
-  else if constexpr (kSigned && sizeof(T) == 2) return DType::kInt16;
-  else if constexpr (kSigned && sizeof(T) == 4) return DType::kInt32;
-  else if constexpr (kSigned && sizeof(T) == 8) return DType::kInt64;
-  else if constexpr (std::is_same_v<T, float>) return DType::kFloat32;
-  else if constexpr (std::is_same_v<T, double>) return DType::kFloat64;
-  else if constexpr (std::is_same_v<T, std::complex<float>>) return DType::kComplex64;
-  else if constexpr (std::is_same_v<T, std::complex<double>>) return DType::kComplex128;
-  else return T::kDType;
+  if constexpr (std::is_same_v<T, bool>) {
+    return DType::kBool;
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return DType::kUInt8;
+  } else if constexpr (kSigned && sizeof(T) == 1) {
+    return DType::kInt8;
+  } else if constexpr (kSigned && sizeof(T) == 2) {
+    return DType::kInt16;
+  } else if constexpr (kSigned && sizeof(T) == 4) {
+    return DType::kInt32;
+  } else if constexpr (kSigned && sizeof(T) == 8) {
+    return DType::kInt64;
+  } else if constexpr (std::is_same_v<T, float>) {
+    return DType::kFloat32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return DType::kFloat64;
+  } else if constexpr (std::is_same_v<T, std::complex<float>>) {
+    return DType::kComplex64;
+  } else if constexpr (std::is_same_v<T, std::complex<double>>) {
+    return DType::kComplex128;
+  } else {
+    return T::kDType;
+  }
 }
 
 }  // namespace nybble

@@ -16,10 +16,11 @@ class Scalar {
 
   template <std::integral T>
   Scalar(T value) {
-    if constexpr (std::is_same_v<T, bool>)
+    if constexpr (std::is_same_v<T, bool>) {
       value_ = value;
-    else
+    } else {
       value_ = static_cast<std::int64_t>(value);
+    }
   }
   template <std::floating_point T>
   Scalar(T value) : value_(static_cast<double>(value)) {}

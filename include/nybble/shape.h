@@ -58,8 +58,11 @@ class Shape {
     heap_.push_back(value);
   }
   void pop_back() {
-    if (spilled()) heap_.pop_back();
-    else --inline_size_;
+    if (spilled()) {
+      heap_.pop_back();
+    } else {
+      --inline_size_;
+    }
   }
   void insert(std::int64_t position, std::int64_t value) {
     push_back(value);
@@ -70,9 +73,7 @@ class Shape {
     pop_back();
   }
 
-  friend bool operator==(const Shape& a, const Shape& b) {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end());
-  }
+  friend bool operator==(const Shape& a, const Shape& b) { return std::ranges::equal(a, b); }
 
  private:
   static constexpr std::int64_t kInline = 5;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "support/compare.h"
 #include "support/data.h"
@@ -54,8 +55,8 @@ TEST_P(HalfFloats, MatchPyTorch) {
 }
 
 TEST_P(HalfFloats, EveryPatternWidensExactlyAndComesBack) {
-  std::vector<std::uint16_t> patterns;
-  for (int bits = 0; bits < 65536; ++bits) patterns.push_back(bits);
+  std::vector<std::uint16_t> patterns(65536);
+  std::iota(patterns.begin(), patterns.end(), 0);
   for (const HalfType& type : kTypes) {
     const Tensor all = type.from_bits(patterns);
     const Tensor want = tabulate({65536}, [&](Index bits) { return type.value(bits); });

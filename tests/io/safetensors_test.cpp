@@ -64,7 +64,7 @@ TEST(Safetensors, AlignsATensorThatIsCopiedInSeveralPieces) {
   std::string header =
       R"({"x": {"dtype": "I32", "shape": [2500000], "data_offsets": [0, 10000000]}})";
   header.resize(101, ' ');
-  const std::string data(reinterpret_cast<const char*>(values.data()), 10'000'000);
+  const std::string data(reinterpret_cast<const char*>(values.data()), 4 * values.size());
   const TempFolder folder;
   const Tensor x = load(folder.write("x.safetensors", safetensors(header, data))).at("x");
   EXPECT_TRUE(x.to_vector<std::int32_t>() == values);

@@ -62,6 +62,6 @@ class TargetTest : public ::testing::TestWithParam<Target> {
 
 /// Declares a suite whose TEST_Ps each run once on every target.
 #define NYBBLE_TARGET_SUITE(Suite)                                                               \
-  class Suite : public ::nybble::testing::TargetTest {};                                         \
+  using Suite = ::nybble::testing::TargetTest;                                                   \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::nybble::testing::available_targets()), \
                            ::testing::PrintToStringParamName())

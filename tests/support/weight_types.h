@@ -54,7 +54,7 @@ class WeightTypeTest : public ::testing::TestWithParam<std::tuple<Target, std::s
 /// Declares a suite whose TEST_Ps run on every target for each of `types`, which is
 /// `format_names()` or `weight_types()`.
 #define NYBBLE_WEIGHT_SUITE(Suite, types)                                             \
-  class Suite : public ::nybble::testing::WeightTypeTest {};                          \
+  using Suite = ::nybble::testing::WeightTypeTest;                                    \
   INSTANTIATE_TEST_SUITE_P(                                                           \
       , Suite,                                                                        \
       ::testing::Combine(::testing::ValuesIn(::nybble::testing::available_targets()), \

@@ -90,9 +90,10 @@ Division<T> divide_down(T a, T b) {
 }
 
 std::uint64_t integer_power(Index base, Index exponent) {
-  if (exponent < 0)
+  if (exponent < 0) {
     throw ValueError(
         "power: an integer to a negative power is no integer; convert it to a float dtype");
+  }
   std::uint64_t result = 1;
   for (auto factor = static_cast<std::uint64_t>(base); exponent > 0;
        exponent /= 2, factor *= factor) {
@@ -195,16 +196,17 @@ Loop complex_loop(BinaryOp op) {
 Loop binary_loop(BinaryOp op, DType dtype) {
   if (const Loop vectorized = kernels().binary(op, dtype)) return vectorized;
   return visit_dtype(dtype, [op]<class T>() -> Loop {
-    if constexpr (Complex<T>)
+    if constexpr (Complex<T>) {
       return complex_loop<T>(op);
-    else if constexpr (std::is_floating_point_v<T>)
+    } else if constexpr (std::is_floating_point_v<T>) {
       return real_loop<T>(op);
-    else if constexpr (std::is_same_v<T, bool>)
+    } else if constexpr (std::is_same_v<T, bool>) {
       return bool_loop(op);
-    else if constexpr (std::is_integral_v<T>)
+    } else if constexpr (std::is_integral_v<T>) {
       return integer_loop<T>(op);
-    else
+    } else {
       return nullptr;
+    }
   });
 }
 

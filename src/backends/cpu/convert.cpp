@@ -42,14 +42,13 @@ To convert_value(From value) {
     return convert_value<To>(static_cast<float>(value));
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != From{};
-  } else if constexpr (Complex<From> && Complex<To>) {
+  } else if constexpr ((Complex<From> && Complex<To>) ||
+                       (HalfFloat<To> && std::is_same_v<From, float>)) {
     return To(value);
   } else if constexpr (Complex<From>) {
     return convert_value<To>(value.real());
   } else if constexpr (Complex<To>) {
     return To(static_cast<typename To::value_type>(value));
-  } else if constexpr (HalfFloat<To> && std::is_same_v<From, float>) {
-    return To(value);
   } else if constexpr (HalfFloat<To>) {
     return To(round_to_odd(static_cast<double>(value)));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {

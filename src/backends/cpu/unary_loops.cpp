@@ -143,14 +143,15 @@ Loop complex_loop(UnaryOp op) {
 Loop unary_loop(UnaryOp op, DType dtype) {
   if (const Loop vectorized = kernels().unary(op, dtype)) return vectorized;
   return visit_dtype(dtype, [op]<class T>() -> Loop {
-    if constexpr (Complex<T>)
+    if constexpr (Complex<T>) {
       return complex_loop<T>(op);
-    else if constexpr (std::is_floating_point_v<T>)
+    } else if constexpr (std::is_floating_point_v<T>) {
       return real_loop<T>(op);
-    else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>)
+    } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
       return integer_loop<T>(op);
-    else
+    } else {
       return nullptr;
+    }
   });
 }
 

@@ -91,7 +91,7 @@ void weigh(float* scores, const float* bias, Index count, float* peak_and_total)
 
   Floats peaks(-kInfinity);
   for (Index i = 0; i < padded; i += kLanes) peaks = xsimd::max(peaks, load(scores + i));
-  const float peak = max_lanes<float>(peaks);
+  const auto peak = max_lanes<float>(peaks);
   const Floats shift(peak == -kInfinity ? 0 : peak);
   Floats total(0);
   for (Index i = 0; i < padded; i += kLanes) {

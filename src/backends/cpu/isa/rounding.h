@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
 #include "backends/cpu/isa/simd.h"
@@ -41,7 +42,7 @@ void round_row(const float* x, Index count, Int8Block* out) {
 
   std::int32_t peak = 0;
   for (Index i = 0; i < ceil_div(count, kBlock); ++i) {
-    if (const std::int32_t bits = Steps::peak_bits(block(i)); bits > peak) peak = bits;
+    peak = std::max(peak, Steps::peak_bits(block(i)));
   }
   const RoundingScale rule(peak);
   for (Index i = 0; i < ceil_div(count, kBlock); ++i) {

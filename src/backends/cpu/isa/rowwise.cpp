@@ -51,7 +51,7 @@ void softmax(const float* x, float* y, Index count) {
   Floats peaks(-kInfinity);
   Index i = 0;
   for (; i + kLanes <= count; i += kLanes) peaks = xsimd::max(peaks, load(x + i));
-  const float peak = max_lanes<float>(xsimd::max(peaks, load_tail(x + i, count - i, -kInfinity)));
+  const auto peak = max_lanes<float>(xsimd::max(peaks, load_tail(x + i, count - i, -kInfinity)));
   map([peak](Floats v) { return xsimd::exp(v - peak); }, y, count, x);
   const auto scale = static_cast<float>(1 / sum_of(y, count));
   map([scale](Floats v) { return v * scale; }, y, count, y);

@@ -49,7 +49,8 @@ void expand(const std::byte* packed, Index steps, void* panel) {
           const int byte = in[s].codes[k % 16 / 4][lane][k % 4];
           out[s].codes[k][lane] = static_cast<float>((k < 16 ? byte & 15 : byte >> 4) - 8);
         } else {
-          out[s].codes[k][lane] = in[s].codes[k / 4][lane][k % 4];
+          const std::int8_t code = in[s].codes[k / 4][lane][k % 4];
+          out[s].codes[k][lane] = code;
         }
       }
     }
