@@ -61,7 +61,9 @@ class TargetTest : public ::testing::TestWithParam<Target> {
 }  // namespace nybble::testing
 
 /// Declares a suite whose TEST_Ps each run once on every target.
+// NOLINTBEGIN(bugprone-macro-parentheses): `Suite` is a name, not an expression.
 #define NYBBLE_TARGET_SUITE(Suite)                                                               \
   using Suite = ::nybble::testing::TargetTest;                                                   \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::nybble::testing::available_targets()), \
                            ::testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)

@@ -53,6 +53,7 @@ class WeightTypeTest : public ::testing::TestWithParam<std::tuple<Target, std::s
 
 /// Declares a suite whose TEST_Ps run on every target for each of `types`, which is
 /// `format_names()` or `weight_types()`.
+// NOLINTBEGIN(bugprone-macro-parentheses): `Suite` is a name, not an expression.
 #define NYBBLE_WEIGHT_SUITE(Suite, types)                                             \
   using Suite = ::nybble::testing::WeightTypeTest;                                    \
   INSTANTIATE_TEST_SUITE_P(                                                           \
@@ -60,3 +61,4 @@ class WeightTypeTest : public ::testing::TestWithParam<std::tuple<Target, std::s
       ::testing::Combine(::testing::ValuesIn(::nybble::testing::available_targets()), \
                          ::testing::ValuesIn(types)),                                 \
       ::nybble::testing::WeightTypeTest::name_of)
+// NOLINTEND(bugprone-macro-parentheses)
