@@ -7,7 +7,7 @@ namespace {
 
 using Self = Py<TensorOnly>;
 using Binary = Tensor (*)(const Operand&, const Operand&);
-using InPlace = const Tensor& (*)(const Tensor&, const Operand&);
+using InPlace = Tensor (*)(const Tensor&, const Operand&);
 
 Tensor as_tensor(const Operand& operand) {
   return operand.tensor() != nullptr ? *operand.tensor() : full({}, *operand.scalar());

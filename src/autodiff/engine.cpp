@@ -1,6 +1,7 @@
 #include "autodiff/engine.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "core/function_ref.h"
@@ -103,12 +104,12 @@ class ReversePass {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (wants(outputs[i].impl().edge)) send(outputs[i].impl().edge, cotangents[i]);
     }
-    for (auto node = order_.rbegin(); node != order_.rend(); ++node) {
-      State& state = states_[*node];
+    for (Node* node : std::views::reverse(order_)) {
+      State& state = states_[node];
       std::vector<Tensor> received = std::move(state.cotangents);
       if (received.empty()) continue;
-      if (state.is_target) on_target(**node, received);
-      if (state.leads_on) step(**node, received);
+      if (state.is_target) on_target(*node, received);
+      if (state.leads_on) step(*node, received);
     }
   }
 

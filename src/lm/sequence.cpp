@@ -45,7 +45,8 @@ void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, In
       done += count;
       on_pass(model_->network->forward(pass), done);
     }
-    tokens_.insert(tokens_.end(), ids.begin(), ids.end());
+    const std::vector<Token> added(ids.begin(), ids.end());  // `ids` may be our own tokens.
+    tokens_.insert(tokens_.end(), added.begin(), added.end());
   } catch (...) {
     truncate(start);
     throw;

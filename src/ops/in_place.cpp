@@ -60,8 +60,8 @@ void write(const Tensor& target, const Tensor& value) {
   }
 }
 
-const Tensor& arithmetic(const Tensor& target, const Operand& operand, BinaryOp kernel,
-                         Tensor (*function)(const Operand&, const Operand&)) {
+Tensor arithmetic(const Tensor& target, const Operand& operand, BinaryOp kernel,
+                  Tensor (*function)(const Operand&, const Operand&)) {
   const DType dtype = target.dtype();
   const Tensor* other = operand.tensor();
   const bool is_direct =
@@ -124,16 +124,16 @@ void update(const Tensor& target, const std::function<Tensor(const Tensor&)>& fu
   assign(target, result);
 }
 
-const Tensor& operator+=(const Tensor& target, const Operand& operand) {
+Tensor operator+=(const Tensor& target, const Operand& operand) {
   return arithmetic(target, operand, BinaryOp::kAdd, add);
 }
-const Tensor& operator-=(const Tensor& target, const Operand& operand) {
+Tensor operator-=(const Tensor& target, const Operand& operand) {
   return arithmetic(target, operand, BinaryOp::kSubtract, subtract);
 }
-const Tensor& operator*=(const Tensor& target, const Operand& operand) {
+Tensor operator*=(const Tensor& target, const Operand& operand) {
   return arithmetic(target, operand, BinaryOp::kMultiply, multiply);
 }
-const Tensor& operator/=(const Tensor& target, const Operand& operand) {
+Tensor operator/=(const Tensor& target, const Operand& operand) {
   return arithmetic(target, operand, BinaryOp::kDivide, divide);
 }
 

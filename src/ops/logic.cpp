@@ -34,10 +34,11 @@ Tensor compare(const Op& op, BinaryOp kernel, Domain domain, const Operand& a, c
   // An integer that wrapped around to fit the other's dtype would compare wrongly.
   for (const Operand* operand : {&a, &b}) {
     if (!is_integer(dtype)) break;
-    if (const Tensor* tensor = operand->tensor())
+    if (const Tensor* tensor = operand->tensor()) {
       dtype = promote_types(dtype, tensor->dtype());
-    else if (!holds(dtype, *operand->scalar()))
+    } else if (!holds(dtype, *operand->scalar())) {
       dtype = DType::kInt64;
+    }
   }
   const std::array inputs = {as_tensor(op.name, a, dtype, device_of(a, b)),
                              as_tensor(op.name, b, dtype, device_of(a, b))};

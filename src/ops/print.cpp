@@ -95,10 +95,11 @@ std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
   if (!tensor.defined()) return out << "tensor(undefined)";
   const NoGrad unrecorded;
   std::ostringstream text;
-  if (tensor.size() == 0)
+  if (tensor.size() == 0) {
     text << kOpening << "[]";
-  else
+  } else {
     text << Printer(tensor.to(Device()).dequantize()).text();
+  }
   if (tensor.size() == 0 || tensor.size() > kShownWhole) text << ", shape=" << tensor.shape();
   text << ", dtype=" << tensor.dtype();
   if (tensor.format()) text << ", format=" << *tensor.format();

@@ -52,10 +52,11 @@ struct Plan {
     for (Index axis = 0; axis < shape.size(); ++axis) {
       if (!set.axes()) axes.push_back(axis);
       const bool reduced = std::ranges::binary_search(axes, axis);
-      if (reduced)
+      if (reduced) {
         count *= shape[axis];
-      else
+      } else {
         kept.push_back(axis);
+      }
       if (!reduced || keepdims) result.push_back(reduced ? 1 : shape[axis]);
     }
   }

@@ -20,9 +20,9 @@ void assign(const Tensor& target, const Operand& value);
 /// as floats for an integer target.
 void update(const Tensor& target, const std::function<Tensor(const Tensor&)>& function);
 
-const Tensor& operator+=(const Tensor& target, const Operand& operand);
-const Tensor& operator-=(const Tensor& target, const Operand& operand);
-const Tensor& operator*=(const Tensor& target, const Operand& operand);
-const Tensor& operator/=(const Tensor& target, const Operand& operand);
+Tensor operator+=(const Tensor& target, const Operand& operand);
+Tensor operator-=(const Tensor& target, const Operand& operand);
+Tensor operator*=(const Tensor& target, const Operand& operand);
+Tensor operator/=(const Tensor& target, const Operand& operand);
 
 }  // namespace nybble

@@ -74,6 +74,8 @@ Loop real_loop(UnaryOp op) {
       return loop<T>([](T x) { return std::log2(x); });
     case UnaryOp::kErf:
       return loop<T>([](T x) { return std::erf(x); });
+    case UnaryOp::kGelu:
+      return loop<T>([](T x) { return x / 2 * std::erfc(x / -std::numbers::sqrt2_v<T>); });
     case UnaryOp::kFloor:
       return loop<T>([](T x) { return std::floor(x); });
     case UnaryOp::kCeil:

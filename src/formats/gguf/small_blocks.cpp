@@ -70,7 +70,8 @@ struct Shifted {
     offset = narrow_scale(kName, lowest);
     Levels<kBlock> levels;
     std::ranges::transform(x, levels.begin(), [lowest, multiplier = inverse(step)](float value) {
-      return std::min(kTop, static_cast<int>((value - lowest) * multiplier + 0.5F));
+      const float raised = (value - lowest) * multiplier + 0.5F;
+      return std::min(kTop, static_cast<int>(raised));
     });
     codes.put(levels);
   }

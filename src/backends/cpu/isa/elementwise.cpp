@@ -56,10 +56,7 @@ Vector<T> sigmoid(Vector<T> x) {
                     [](double v) { return std::exp(v); });
 }
 
-template <class T>
-Vector<T> gelu(Vector<T> x) {
-  return T(0.5) * x * xsimd::erfc(x / -std::numbers::sqrt2_v<T>);
-}
+Floats gelu(Floats x) { return 0.5F * x * xsimd::erfc(x / -std::numbers::sqrt2_v<float>); }
 
 // tanh's form, as a sigmoid: 1 + tanh(u) would cancel for negative u.
 template <class T>
@@ -130,7 +127,7 @@ Loop unary(UnaryOp op) {
     case UnaryOp::kSilu:
       return loop<T>([](V x) { return gate<T>(x, x); });
     case UnaryOp::kGelu:
-      return loop<T>([](V x) { return gelu<T>(x); });
+      return sizeof(T) == 4 ? loop<float>([](Floats x) { return gelu(x); }) : nullptr;
     case UnaryOp::kGeluTanh:
       return loop<T>([](V x) { return gelu_tanh<T>(x); });
     default:
