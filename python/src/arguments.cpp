@@ -84,7 +84,7 @@ double Call::convert(nb::handle object, As<double>) const {
     throw ContextError(message("got a tracked tensor; expected a number, such as its item()"));
   const double value = PyFloat_AsDouble(object.ptr());
   if (value != -1 || !PyErr_Occurred()) return value;
-  const bool overflows = PyErr_ExceptionMatches(PyExc_OverflowError);
+  const bool overflows = PyErr_ExceptionMatches(PyExc_OverflowError) != 0;
   if (!overflows && !PyErr_ExceptionMatches(PyExc_TypeError)) throw nb::python_error();
   PyErr_Clear();
   if (overflows) throw ValueError(message("got an integer that does not fit float64"));
@@ -270,8 +270,8 @@ Token Call::convert(nb::handle object, As<Token>) const {
 }
 
 Message Call::convert(nb::handle object, As<Message>) const {
-  if (!PyMapping_HasKeyString(object.ptr(), "role") ||
-      !PyMapping_HasKeyString(object.ptr(), "content")) {
+  if (PyMapping_HasKeyString(object.ptr(), "role") == 0 ||
+      PyMapping_HasKeyString(object.ptr(), "content") == 0) {
     reject(object, "a message with the keys 'role' and 'content'");
   }
   const auto field = [&](const char* key) {

@@ -50,9 +50,10 @@ Tensor borrow_buffer(nb::handle array, const Py<DType>& name) {
   if (view->itemsize != itemsize(dtype)) throw DTypeError("from_numpy: the item sizes differ");
   Strides strides(view->strides, view->strides + view->ndim);
   for (Index& stride : strides) {
-    if (stride % view->itemsize != 0)
+    if (stride % view->itemsize != 0) {
       throw ValueError(
           "from_numpy: a stride is not a whole number of elements; use tensor to copy");
+    }
     stride /= view->itemsize;
   }
   return from_memory(view->buf, dtype, Shape(view->shape, view->shape + view->ndim),

@@ -57,6 +57,7 @@ void translate(const std::exception_ptr& thrown, void* errors_module) {
 }  // namespace
 }  // namespace nybble::python
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares it.
 NB_MODULE(_core, module) {
   using namespace nybble::python;
 

@@ -133,10 +133,11 @@ void bind_operators(Binder& bind) {
         },
         "The in-place operator as a method. Returns the tensor.", "other"_a);
   }
-  for (const char* name : {"copy_", "fill_"})
+  for (const char* name : {"copy_", "fill_"}) {
     bind.tensor.def(name, assign_all,
                     "Writes `value`, broadcast and cast, into the tensor, and returns that.",
                     "value"_a);
+  }
   bind.tensor.def(
       "zero_", [](const Self& self) { return assign_all(self, {nb::int_(0)}); },
       "Writes zeros into the tensor, and returns it.");

@@ -10,7 +10,7 @@ template <class Sizes>
 auto spread(const char* name, Tensor (*function)(const Tensor&, const Sizes&)) {
   return [name, function](const Py<Tensor>& self, const nb::args& sizes) {
     nb::object packed = sizes.size() == 1 ? sizes[0] : nb::object(sizes);
-    if (sizes.size() == 0 && !std::is_same_v<Sizes, Shape>) packed = nb::none();
+    if (sizes.empty() && !std::is_same_v<Sizes, Shape>) packed = nb::none();
     return adapt(name, function)(self, {packed});
   };
 }
