@@ -186,7 +186,7 @@ def test_python_protocols():
     "duplicate", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
 )
 def test_copies_keep_all_but_history(duplicate):
-    plain = ny.random.default_rng(0).standard_normal((4, 64))
+    plain = ny.random.default_rng(0).standard_normal((4, 256))
     quantized = [ny.quantize(plain, name) for name in ny.formats()]
     for x in (plain, ny.pack(plain), *quantized, ny.pack(quantized[0]), ny.variable(plain) * 2):
         y = duplicate(x)
