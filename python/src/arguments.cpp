@@ -249,8 +249,8 @@ Subscript Call::subscript(nb::handle object) {
     const auto* slice = reinterpret_cast<const PySliceObject*>(object.ptr());
     return Slice{position(slice->start), position(slice->stop), position(slice->step).value_or(1)};
   }
-  const bool is_position =
-      PyIndex_Check(object.ptr()) && !PyBool_Check(object.ptr()) && !PySequence_Check(object.ptr());
+  const bool is_position = PyIndex_Check(object.ptr()) != 0 && !PyBool_Check(object.ptr()) &&
+                           PySequence_Check(object.ptr()) == 0;
   if (is_position) return *position(object);
   return parse<Tensor>(from_package("_arrays", "to_index")(object));
 }
@@ -270,9 +270,9 @@ Token Call::convert(nb::handle object, As<Token>) const {
 }
 
 Message Call::convert(nb::handle object, As<Message>) const {
-  if (PyMapping_HasKeyString(object.ptr(), "role") == 0 ||
-      PyMapping_HasKeyString(object.ptr(), "content") == 0) {
-    reject(object, "a message with the keys 'role' and 'content'");
+  for (const char* key : {"role", "content"}) {
+    if (PyMapping_HasKeyString(object.ptr(), key) == 0)
+      reject(object, "a message with the keys 'role' and 'content'");
   }
   const auto field = [&](const char* key) {
     return convert(nb::object(object[key]), As<std::string>{});
