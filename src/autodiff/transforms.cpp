@@ -132,9 +132,9 @@ void Tensor::backward(const std::optional<Tensor>& cotangent, bool retain_graph)
   if (retain_graph) return;
   for (Node* node : result.visited) {
     for (Slot& slot : node->slots) {
-      std::unique_ptr<SavedValues> freed;  // After the lock: a deleter may run the user's code.
+      SavedValues freed;  // After the lock: a deleter may run the user's code.
       const std::scoped_lock lock(node->mutex);
-      freed.swap(slot.saved);
+      freed = std::move(slot.saved);
     }
   }
 }

@@ -2,6 +2,22 @@
 
 namespace nybble {
 
+SavedValues::SavedValues(const Array& array)
+    : buffer_(array.buffer), offset_(array.offset), version_(version_of(array)) {
+  if (!array.is_plain() || array.strides != row_major_strides(array.shape))
+    layout_ = std::make_unique<Array>(array);
+  count_saves(1);
+}
+
+void SavedValues::count_saves(int change) const {
+  buffer_->saves += change;
+  if (layout_ && layout_->scales) layout_->scales->buffer->saves += change;
+}
+
+Array SavedValues::array(const Shape& shape, DType dtype) const {
+  return layout_ ? *layout_ : Array{buffer_, offset_, shape, row_major_strides(shape), dtype};
+}
+
 Node::~Node() {
   // The outermost destructor on a thread releases every ancestor in a loop; the others only hand
   // it their inputs. A closure goes the same way, since it may hold tensors.

@@ -18,20 +18,39 @@ inline std::uint64_t version_of(const Array& array) {
 }
 
 /// Values kept for a derivative. They hold no history, so that the graph has no cycle.
-struct SavedValues {
-  explicit SavedValues(Array values) : array(std::move(values)), version(version_of(array)) {
-    ++array.buffer->saves;
-    if (array.scales) ++array.scales->buffer->saves;
+class SavedValues {
+ public:
+  /// Nothing, as after they are freed.
+  SavedValues() = default;
+  explicit SavedValues(const Array& array);
+  SavedValues(SavedValues&& other) noexcept { *this = std::move(other); }
+  /// Exchanges the two.
+  SavedValues& operator=(SavedValues&& other) noexcept {
+    buffer_.swap(other.buffer_);
+    layout_.swap(other.layout_);
+    std::swap(offset_, other.offset_);
+    std::swap(version_, other.version_);
+    return *this;
   }
   ~SavedValues() {
-    --array.buffer->saves;
-    if (array.scales) --array.scales->buffer->saves;
+    if (buffer_) count_saves(-1);
   }
-  SavedValues(const SavedValues&) = delete;
-  SavedValues& operator=(const SavedValues&) = delete;
 
-  Array array;
-  std::uint64_t version;
+  bool empty() const { return buffer_ == nullptr; }
+  /// Whether they have been written in place since.
+  bool has_changed() const {
+    return (layout_ ? version_of(*layout_) : buffer_->version.load()) != version_;
+  }
+  /// The array again, given its shape and dtype.
+  Array array(const Shape& shape, DType dtype) const;
+
+ private:
+  void count_saves(int change) const;
+
+  std::shared_ptr<Buffer> buffer_;
+  Index offset_ = 0;
+  std::uint64_t version_ = 0;
+  std::unique_ptr<Array> layout_;  // Null for a plain, row-major array, which most are.
 };
 
 /// What a node remembers of one input or output.
@@ -40,7 +59,7 @@ struct Slot {
   Shape shape;
   DType dtype = DType::kFloat32;
   Backend* backend = nullptr;  ///< Null for an absent input.
-  std::unique_ptr<SavedValues> saved;
+  SavedValues saved;
 };
 
 /// A joint rule that is made while the program runs. It reads all inputs, and what `reads` adds.

@@ -22,16 +22,16 @@ Tensor Call::restore(std::size_t slot_index) const {
   if (slot.backend == nullptr) return {};
 
   const std::scoped_lock lock(node_->mutex);
-  if (!slot.saved) {
+  if (slot.saved.empty()) {
     throw ContextError(message(node_->name(), ": an earlier backward freed the values that its ",
                                "derivative needs; pass retain_graph to that call"));
   }
-  if (version_of(slot.saved->array) != slot.saved->version) {
+  if (slot.saved.has_changed()) {
     throw ContextError(message(node_->name(), ": a tensor of shape ", slot.shape,
                                " that its derivative needs was ",
                                "changed in place after it was used; change a copy instead"));
   }
-  Tensor value = wrap(slot.saved->array);
+  Tensor value = wrap(slot.saved.array(slot.shape, slot.dtype));
   TensorImpl& impl = value.impl();
   impl.context = node_->context;
   impl.is_view = true;

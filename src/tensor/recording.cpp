@@ -54,7 +54,7 @@ void link(const std::shared_ptr<Node>& node, Tensors inputs, Tensors outputs) {
     slot.dtype = impl.array.dtype;
     slot.backend = impl.array.buffer->backend;
     if ((reads & (is_input ? kFirst << std::min<std::size_t>(i, 3) : kOutputs)) != 0) {
-      slot.saved = std::make_unique<SavedValues>(impl.array);
+      slot.saved = SavedValues(impl.array);
     }
     if (!is_input && is_differentiable(slot.dtype)) {
       impl.edge = {node, i - inputs.size()};
