@@ -70,7 +70,7 @@ TEST_P(Quantize, NeverStoresAnInfiniteScale) {
     } catch (const FormatError& error) {
       EXPECT_THAT(error.what(), ::testing::HasSubstr("float16 scale of " + type()));
       // q4_1 and q5_1 store the least value itself in float16.
- EXPECT_GT(large, (type().ends_with("_1") ? 1 : 8) * 65504);
+      EXPECT_GT(large, (type().ends_with("_1") ? 1 : 8) * 65504);
     }
   }
 }
