@@ -4,7 +4,9 @@
 
 #include "nybble/autodiff.h"
 #include "nybble/debug.h"
+#include "nybble/delayed_scaling.h"
 #include "nybble/io.h"
+#include "nybble/layouts.h"
 #include "nybble/ops/arrange.h"
 #include "nybble/ops/attention.h"
 #include "nybble/ops/contract.h"

@@ -8,8 +8,8 @@ namespace nybble {
 enum class Activations : std::uint8_t {
   kFloat,
   /// Rounded to int8 first, with a scale for each 32 values if the weights come in blocks and
-  /// for each row otherwise. Two to three times faster with quantized weights. A row that holds
-  /// infinity gives NaN.
+  /// for each row otherwise. Two to three times faster where the weights have an integer kernel. A
+  /// row that holds infinity gives NaN.
   kInt8,
 };
 

@@ -47,7 +47,7 @@ class Tensor {
   /// The dtype of the values. For a quantized tensor, the one that it dequantizes to.
   DType dtype() const;
   Device device() const;
-  /// Bytes that the values take as stored: codes and scales, for a quantized tensor.
+  /// Bytes that the values take as stored: for a quantized tensor, all of its parts.
   std::int64_t nbytes() const;
   /// Whether the elements lie in row-major order without gaps.
   bool is_contiguous() const;
@@ -61,12 +61,28 @@ class Tensor {
   std::optional<Format> format() const;
   /// Whether `pack` has laid this tensor out for fast products.
   bool is_packed() const;
-  /// The codes as uint8, in the layout of the format's origin. For GGUF types, whole blocks.
-  /// @throws FormatError if the tensor is not quantized.
+
+  // The parts of a quantized tensor. Each throws FormatError for a plain one.
+
+  /// The codes as uint8, in the layout of the format's origin. FP6 shows one code a byte. For GGUF
+  /// types and palettes, the whole blob.
   Tensor codes() const;
-  /// The scales, or nothing where the format keeps them among the codes.
-  /// @throws FormatError if the tensor is not quantized.
+  /// One for each block, row-major, or nothing where the format keeps them among the codes.
   std::optional<Tensor> scales() const;
+  /// One value that multiplies every scale, if there is one. Rounded, if it is stored as an `amax`
+  /// or a `tensor_divisor`.
+  std::optional<Tensor> tensor_scale() const;
+  /// Each of these is there only if the tensor stores it. See FromCodesOptions.
+  std::optional<Tensor> tensor_divisor() const;
+  std::optional<Tensor> amax() const;
+  std::optional<Tensor> zero_points() const;
+  /// The second copy, if one was asked for: the transpose, quantized from the original values. Its
+  /// shape is [K, M], or under a single scale this one's with the last axis first.
+  std::optional<Tensor> columnwise() const;
+  BlockShape block() const;
+  /// The type of the codes; nothing for GGUF types and palettes.
+  std::optional<Element> element() const;
+
   /// The exact values of the codes, in `dtype` or else the tensor's own.
   Tensor dequantize(std::optional<DType> dtype = {}) const;
 
@@ -164,8 +180,8 @@ Tensor from_memory(void* pointer, DType dtype, const Shape& shape, MemoryOptions
 template <class T>
 Tensor from_memory(T* pointer, const Shape& shape, std::optional<Strides> strides = {},
                    std::function<void()> deleter = {}) {
-  using Element = std::remove_const_t<T>;
-  return from_memory(const_cast<Element*>(pointer), dtype_of<Element>(), shape,
+  using Value = std::remove_const_t<T>;
+  return from_memory(const_cast<Value*>(pointer), dtype_of<Value>(), shape,
                      {std::move(strides), std::move(deleter), std::is_const_v<T>});
 }
 

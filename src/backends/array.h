@@ -4,14 +4,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "core/shapes.h"
-#include "formats/format_spec.h"
+#include "formats/encoding.h"
 #include "nybble/dtype.h"
 
 namespace nybble {
 
 class Backend;
+struct Quantized;
 
 /// Memory on one device. Each back end derives the class that owns it.
 struct Buffer {
@@ -30,7 +32,7 @@ struct Buffer {
 
 /// What a kernel sees of a tensor.
 ///
-/// A plain array is strided. A quantized one holds the codes of its rows one after another, and a
+/// A plain array is strided. A quantized one holds its codes as its encoding lays them out, and a
 /// packed one is in its back end's own layout; `strides` are then those of the decoded values.
 struct Array {
   std::shared_ptr<Buffer> buffer;
@@ -39,22 +41,61 @@ struct Array {
   Strides strides;  ///< In elements; may be zero or negative.
   DType dtype = DType::kFloat32;
   bool packed = false;
-  const FormatSpec* format = nullptr;
-  std::shared_ptr<const Array> scales;  ///< Contiguous; null unless the format has separate ones.
+  std::shared_ptr<const Quantized> quantized;
 
   Index ndim() const { return shape.size(); }
   Index size() const { return element_count(shape); }
-  bool is_plain() const { return format == nullptr && !packed; }
+  bool is_plain() const { return quantized == nullptr && !packed; }
 
-  /// Bytes of one row, unpacked.
-  Index row_bytes() const {
-    return format != nullptr ? format->code_bytes(shape.back()) : shape.back() * itemsize(dtype);
-  }
+  /// Null unless it is quantized.
+  const Encoding* encoding() const;
+  /// Bytes of one row, unpacked. Palettes have no rows.
+  Index row_bytes() const;
+  /// Bytes of the values or codes, unpacked.
+  Index bytes() const;
 
   template <class T = std::byte>
   T* data() const {
     return reinterpret_cast<T*>(buffer->data + offset);
   }
 };
+
+/// What a quantized array has beside its codes. The arrays are contiguous.
+struct Quantized {
+  Encoding encoding;
+  std::optional<Array> scales;
+  std::optional<Array> zero_points;   ///< float32, shaped like the scales.
+  std::optional<Array> tensor_scale;  ///< float32 [1].
+  std::optional<Array> columnwise;
+  /// Whether it is a view that shares a scale or a second copy with values outside it.
+  bool is_entangled = false;
+};
+
+inline const Encoding* Array::encoding() const {
+  return quantized ? &quantized->encoding : nullptr;
+}
+
+inline Index Array::row_bytes() const {
+  const Index columns = row_length(shape);
+  return quantized ? encoding()->row_bytes(columns) : columns * itemsize(dtype);
+}
+
+inline Index Array::bytes() const {
+  return quantized ? encoding()->code_bytes(shape, dtype) : size() * itemsize(dtype);
+}
+
+/// Calls `visit` with `array`, and with each other array that its values are stored in.
+template <class Visit>
+void for_each_part(const Array& array, const Visit& visit) {
+  for (const Array* copy = &array; copy != nullptr;) {
+    visit(*copy);
+    const Quantized* parts = copy->quantized.get();
+    if (parts == nullptr) return;
+    for (const auto* part : {&parts->scales, &parts->zero_points, &parts->tensor_scale}) {
+      if (*part) visit(**part);
+    }
+    copy = parts->columnwise ? &*parts->columnwise : nullptr;
+  }
+}
 
 }  // namespace nybble

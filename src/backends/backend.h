@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -28,7 +29,10 @@ class Backend {
   /// @throws MemoryError
   virtual std::shared_ptr<Buffer> allocate(Index bytes) = 0;
 
-  /// Bytes that `matrix` takes once packed, without separate scales.
+  /// Why this device cannot hold `format`, or nothing if it can.
+  virtual std::optional<std::string> why_unavailable(const FormatSpec& format) const = 0;
+
+  /// Bytes that the values or codes of `matrix` take once packed.
   virtual Index packed_bytes(const Array& matrix) const = 0;
 
   /// Whether `linear` with this weight gains speed from int8 activations.

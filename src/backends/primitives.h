@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "core/integers.h"
-#include "formats/format_spec.h"
+#include "nybble/format.h"
 #include "nybble/options.h"
 #include "nybble/shape.h"
 
@@ -108,9 +108,25 @@ struct Scatter {
   bool add;  ///< Or else replace.
 };
 
-/// x -> quantized y.
+/// x in any layout -> float32 [1]: its largest magnitude; NaN if it holds one, and 0 if it is empty.
+struct Peak {};
+
+/// x in any layout, [peak [1]], [multiplier [1]], [importance, shaped like x] -> quantized y, with
+/// all parts but the columnwise copy. An encoding that `needs_peak` gets one of the first two.
+/// Raises FormatError for a value that the encoding cannot hold.
 struct Quantize {
-  EncodeRule rule;
+  std::uint64_t seed;
+};
+
+/// Contiguous float32 x -> uint8 codes, as `encode_elements`.
+struct EncodeElements {
+  Element element;
+  bool saturate;
+};
+
+/// Contiguous uint8 codes -> float32 values, as `decode_elements`.
+struct DecodeElements {
+  Element element;
 };
 
 /// x, quantized or packed -> plain y of any float dtype.
@@ -135,6 +151,9 @@ struct Matmul {};
 struct Linear {
   Activations activations;
 };
+
+/// Contiguous float32 x [..., N], w [N, K] quantized or packed -> float32 [..., K].
+struct LinearTransposed {};
 
 /// x [..., n], [weight [n]], [bias [n]] -> y. All are contiguous float32.
 struct Norm {
@@ -190,9 +209,9 @@ using Primitive =
     std::variant<primitive::Copy, primitive::Unary, primitive::Binary, primitive::Select,
                  primitive::Reduce, primitive::Scan, primitive::ArgReduce, primitive::ArgSort,
                  primitive::Concatenate, primitive::Nonzero, primitive::WrapIndices,
-                 primitive::Gather, primitive::Scatter, primitive::Quantize, primitive::Dequantize,
+                 primitive::Gather, primitive::Scatter, primitive::Peak, primitive::Quantize, primitive::EncodeElements, primitive::DecodeElements, primitive::Dequantize,
                  primitive::Pack, primitive::Unpack, primitive::GatherRows, primitive::Matmul,
-                 primitive::Linear, primitive::Norm, primitive::Softmax, primitive::Rope,
+                 primitive::Linear, primitive::LinearTransposed, primitive::Norm, primitive::Softmax, primitive::Rope,
                  primitive::CacheAppend, primitive::Attention, primitive::Reshape,
                  primitive::Broadcast, primitive::Transpose, primitive::Slice, primitive::Diagonal>;
 

@@ -24,6 +24,9 @@ inline Index row_count(const Shape& shape) {
   return count;
 }
 
+/// The size of the last axis. A scalar is a row of one.
+inline Index row_length(const Shape& shape) { return shape.empty() ? 1 : shape.back(); }
+
 /// @throws ShapeError if a size is negative, the rank passes kMaxRank, or a byte count or stride
 /// could overflow.
 void check_shape(std::string_view op, const Shape& shape);

@@ -49,7 +49,7 @@ Tensors decode(const Op& op, Tensors inputs, std::vector<Tensor>& decoded) {
 }
 
 void launch(const Primitive& primitive, Backend& backend, Tensors inputs, Tensors outputs) {
-  const auto is_empty = [](const Tensor& x) { return x.size() == 0 && !array_of(x).scales; };
+  const auto is_empty = [](const Tensor& x) { return x.size() == 0 && !array_of(x).quantized; };
   if (std::ranges::all_of(outputs, is_empty)) return;
   backend.run(primitive, ArrayList(inputs).arrays(), ArrayList(outputs).arrays());
 }

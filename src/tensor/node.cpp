@@ -10,8 +10,11 @@ SavedValues::SavedValues(const Array& array)
 }
 
 void SavedValues::count_saves(int change) const {
-  buffer_->saves += change;
-  if (layout_ && layout_->scales) layout_->scales->buffer->saves += change;
+  if (layout_) {
+    for_each_part(*layout_, [change](const Array& part) { part.buffer->saves += change; });
+  } else {
+    buffer_->saves += change;
+  }
 }
 
 Array SavedValues::array(const Shape& shape, DType dtype) const {

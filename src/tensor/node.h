@@ -12,9 +12,11 @@
 
 namespace nybble {
 
-/// Counts the in-place writes to the values of `array`, or to its scales.
+/// Counts the in-place writes to the values of `array`, or to its other parts.
 inline std::uint64_t version_of(const Array& array) {
-  return array.buffer->version + (array.scales ? array.scales->buffer->version.load() : 0);
+  std::uint64_t version = 0;
+  for_each_part(array, [&](const Array& part) { version += part.buffer->version; });
+  return version;
 }
 
 /// Values kept for a derivative. They hold no history, so that the graph has no cycle.

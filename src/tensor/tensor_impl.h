@@ -41,7 +41,7 @@ inline const Array& array_of(const Tensor& x) { return x.impl().array; }
 struct TensorSpec {
   Shape shape;
   DType dtype;
-  const FormatSpec* format = nullptr;
+  const Encoding* encoding = nullptr;
   bool packed = false;
 };
 

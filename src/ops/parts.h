@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+
+#include "formats/encoding.h"
+#include "nybble/tensor.h"
+
+namespace nybble {
+
+/// All that a quantized tensor stores, as untracked tensors. What it lacks is undefined.
+struct Parts {
+  Tensor codes;  ///< uint8, in `Encoding::code_shape`. Unlike `Tensor::codes`, FP6 takes 6 bits.
+  Tensor scales;
+  Tensor zero_points;
+  Tensor tensor_scale;
+  Tensor columnwise;  ///< Quantized.
+};
+
+/// @throws FormatError, naming `op`, unless `q` is quantized.
+const Encoding& encoding_of(std::string_view op, const Tensor& q);
+
+/// Views of the storage of quantized `q`. The codes of a packed tensor are a read-only copy.
+Parts parts_of(const Tensor& q);
+
+/// The untracked tensor with those parts, which are shared if they are contiguous and of the stored
+/// dtype. Everything is checked, so the arguments may come from a file.
+///
+/// @throws FormatError, ShapeError, DTypeError or DeviceError, naming `op`.
+Tensor assemble(std::string_view op, const Encoding& encoding, const Shape& shape, DType dtype,
+                const Parts& parts);
+
+}  // namespace nybble
