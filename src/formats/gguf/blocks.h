@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "core/half.h"
-#include "formats/codecs.h"
+#include "formats/gguf/codec.h"
 
 // What GGUF's block types share. A block type is a struct with the file's layout and
 //   kName, kValues, encode(Values<kValues>) and decode(std::span<float, kValues>).
@@ -77,25 +77,30 @@ inline int nearest(float value, int low, int high) {
 }
 
 template <class Block>
-constexpr Codec kBlockCodec = {
-    .encode =
-        [](std::span<const float> values, const EncodeRule& /*rule*/, RowBytes<std::byte> row) {
-          finite_peak(Block::kName, values);
-          for (std::size_t i = 0; i < values.size() / Block::kValues; ++i) {
-            Block block{};
-            block.encode(values.subspan(i * Block::kValues).template first<Block::kValues>());
-            std::memcpy(row.codes + i * sizeof block, &block, sizeof block);
-          }
-        },
-    .decode =
-        [](EncodedRow row, Index first, std::span<float> values) {
-          for (std::size_t i = 0; i < values.size() / Block::kValues; ++i) {
-            Block block;
-            std::memcpy(&block, row.codes + (first / Block::kValues + i) * sizeof block,
-                        sizeof block);
-            block.decode(values.subspan(i * Block::kValues).template first<Block::kValues>());
-          }
-        },
-};
+constexpr BlockCodec codec_of(std::uint32_t type) {
+  constexpr std::size_t kValues = Block::kValues;
+  return {
+      .type = type,
+      .values = kValues,
+      .bytes = sizeof(Block),
+      .encode =
+          [](std::span<const float> values, std::span<const float> /*importance*/,
+             std::byte* blocks) {
+            for (std::size_t i = 0; i < values.size() / kValues; ++i) {
+              Block block{};
+              block.encode(values.subspan(i * kValues).first<kValues>());
+              std::memcpy(blocks + i * sizeof block, &block, sizeof block);
+            }
+          },
+      .decode =
+          [](const std::byte* blocks, std::span<float> values) {
+            for (std::size_t i = 0; i < values.size() / kValues; ++i) {
+              Block block;
+              std::memcpy(&block, blocks + i * sizeof block, sizeof block);
+              block.decode(values.subspan(i * kValues).first<kValues>());
+            }
+          },
+  };
+}
 
 }  // namespace nybble::gguf

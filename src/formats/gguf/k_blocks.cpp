@@ -3,6 +3,7 @@
 // sub-block whose stored step is zero keeps the levels of its fit.
 
 #include <algorithm>
+#include <optional>
 
 #include "formats/gguf/blocks.h"
 #include "formats/gguf/fits.h"
@@ -257,10 +258,10 @@ struct Q6_K {
 
 }  // namespace
 
-constinit const Codec kQ2_K = kBlockCodec<Q2_K>;
-constinit const Codec kQ3_K = kBlockCodec<Q3_K>;
-constinit const Codec kQ4_K = kBlockCodec<Q4_K>;
-constinit const Codec kQ5_K = kBlockCodec<Q5_K>;
-constinit const Codec kQ6_K = kBlockCodec<Q6_K>;
+constinit const BlockCodec kQ2_K = codec_of<Q2_K>(10);
+constinit const BlockCodec kQ3_K = codec_of<Q3_K>(11);
+constinit const BlockCodec kQ4_K = codec_of<Q4_K>(12);
+constinit const BlockCodec kQ5_K = codec_of<Q5_K>(13);
+constinit const BlockCodec kQ6_K = codec_of<Q6_K>(14);
 
 }  // namespace nybble::gguf

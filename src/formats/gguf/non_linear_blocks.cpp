@@ -80,7 +80,7 @@ struct Iq4Xs {
 
 }  // namespace
 
-constinit const Codec kIq4Nl = kBlockCodec<Iq4Nl>;
-constinit const Codec kIq4Xs = kBlockCodec<Iq4Xs>;
+constinit const BlockCodec kIq4Nl = codec_of<Iq4Nl>(20);
+constinit const BlockCodec kIq4Xs = codec_of<Iq4Xs>(23);
 
 }  // namespace nybble::gguf

@@ -94,7 +94,7 @@ struct Q8_0 {
   static constexpr std::size_t kValues = kBlock;
 
   void encode(Values<kBlock> x) {
-    const float step = finite_peak(kName, x) / 127;
+    const float step = std::abs(signed_peak(x)) / 127;
     scale = narrow_scale(kName, step);
     std::ranges::transform(x, codes.begin(), [multiplier = inverse(step)](float value) {
       // Rounds halves away from zero, as std::round does, without a call for each value.
@@ -116,10 +116,10 @@ struct Q8_0 {
 
 }  // namespace
 
-constinit const Codec kQ4_0 = kBlockCodec<Centered<4>>;
-constinit const Codec kQ5_0 = kBlockCodec<Centered<5>>;
-constinit const Codec kQ4_1 = kBlockCodec<Shifted<4>>;
-constinit const Codec kQ5_1 = kBlockCodec<Shifted<5>>;
-constinit const Codec kQ8_0 = kBlockCodec<Q8_0>;
+constinit const BlockCodec kQ4_0 = codec_of<Centered<4>>(2);
+constinit const BlockCodec kQ5_0 = codec_of<Centered<5>>(6);
+constinit const BlockCodec kQ4_1 = codec_of<Shifted<4>>(3);
+constinit const BlockCodec kQ5_1 = codec_of<Shifted<5>>(7);
+constinit const BlockCodec kQ8_0 = codec_of<Q8_0>(8);
 
 }  // namespace nybble::gguf

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/integers.h"
+
+namespace nybble::gguf {
+
+/// Turns values into one of GGUF's block types and back. Both functions take whole blocks, and
+/// assume no alignment of `blocks`.
+struct BlockCodec {
+  std::uint32_t type;  ///< The number in a GGUF file.
+  Index values;        ///< In a block.
+  Index bytes;         ///< Of a block.
+
+  /// `values` is a row, which the caller has checked to be finite. `importance` is empty, or one
+  /// finite weight >= 0 for each value.
+  /// @throws FormatError if a scale overflows float16.
+  void (*encode)(std::span<const float> values, std::span<const float> importance,
+                 std::byte* blocks);
+  void (*decode)(const std::byte* blocks, std::span<float> values);
+};
+
+extern const BlockCodec kQ4_0, kQ4_1, kQ5_0, kQ5_1, kQ8_0, kQ2_K, kQ3_K, kQ4_K, kQ5_K, kQ6_K,
+    kIq4Nl, kIq4Xs;
+
+}  // namespace nybble::gguf
