@@ -42,8 +42,10 @@ struct Encoding {
   /// Whether quantizing starts from the largest magnitude of the whole tensor.
   bool needs_peak() const { return has_one_scale() || family() == Family::kNvfp4; }
   /// Whether rows mean nothing to it, so that any shape of the same size has the same bytes.
-  bool ignores_rows() const { return has_one_scale() || family() == Family::kPalette; }
+  bool ignores_rows() const;
 
+  /// The fewest values whose codes fill whole bytes of their own.
+  Index code_group() const;
   /// Bytes of the codes of a row's first `columns` values. Not for palettes.
   Index row_bytes(Index columns) const;
   /// The shape of the stored codes, as bytes: a vector for palettes, and rows otherwise.

@@ -1,38 +1,71 @@
+#include <algorithm>
 #include <array>
 #include <ostream>
 
 #include "core/ascii.h"
 #include "core/message.h"
-#include "formats/codecs.h"
+#include "core/shapes.h"
+#include "formats/elements.h"
+#include "formats/encoding.h"
+#include "formats/gguf/codec.h"
 #include "nybble/error.h"
 
 namespace nybble {
 namespace {
 
+FormatSpec palette(std::string_view name, std::string_view description, Index bits) {
+  return {name, description, Family::kPalette, Element{}, 64 << bits, {}, bits};
+}
+
+FormatSpec blocks(std::string_view name, std::string_view description,
+                  const gguf::BlockCodec& codec) {
+  return {name, description, Family::kGguf, Element{}, codec.values, {}, 0, &codec};
+}
+
 const auto& registry() {
-  static const std::array kFormats = {
-      FormatSpec{.name = "int8",
-                 .description = "8-bit integers, one float32 scale a row",
-                 .block_size = 0,
-                 .block_bytes = 1,
-                 .codec = kInt8Codec},
-      // Name, description, values and bytes in a block, GGUF's type number, codec.
-      FormatSpec{"q4_0", "GGUF: 4 bits, a scale for 32", 32, 18, 2, gguf::kQ4_0},
-      FormatSpec{"q4_1", "GGUF: 4 bits, a scale and an offset for 32", 32, 20, 3, gguf::kQ4_1},
-      FormatSpec{"q5_0", "GGUF: 5 bits, a scale for 32", 32, 22, 6, gguf::kQ5_0},
-      FormatSpec{"q5_1", "GGUF: 5 bits, a scale and an offset for 32", 32, 24, 7, gguf::kQ5_1},
-      FormatSpec{"q8_0", "GGUF: 8 bits, a scale for 32", 32, 34, 8, gguf::kQ8_0},
-      FormatSpec{"q2_k", "GGUF: 2 bits, a 4-bit scale and offset for 16", 256, 84, 10, gguf::kQ2_K},
-      FormatSpec{"q3_k", "GGUF: 3 bits, a 6-bit scale for 16", 256, 110, 11, gguf::kQ3_K},
-      FormatSpec{"q4_k", "GGUF: 4 bits, a 6-bit scale and offset for 32", 256, 144, 12,
-                 gguf::kQ4_K},
-      FormatSpec{"q5_k", "GGUF: 5 bits, a 6-bit scale and offset for 32", 256, 176, 13,
-                 gguf::kQ5_K},
-      FormatSpec{"q6_k", "GGUF: 6 bits, an 8-bit scale for 16", 256, 210, 14, gguf::kQ6_K},
-      FormatSpec{"iq4_nl", "GGUF: 4-bit table indices, a scale for 32", 32, 18, 20, gguf::kIq4Nl},
-      FormatSpec{"iq4_xs", "GGUF: 4-bit table indices, a 6-bit scale for 32", 256, 136, 23,
-                 gguf::kIq4Xs},
-  };
+  using enum Element;
+  using enum Family;
+  constexpr BlockShape kTensor{0, 0};
+  constexpr BlockShape kRow{1, 0};
+  constexpr EncodeRule kPow2{.pow2 = true};
+  constexpr EncodeRule kUp{.scale_rule = ScaleRule::kUp};
+  // clang-format off
+  static const auto kFormats = std::to_array<FormatSpec>({
+      {"fp8_e4m3",    "FP8 E4M3, one scale",                      kFp8, kE4M3, kTensor},
+      {"fp8_e5m2",    "FP8 E5M2, one scale",                      kFp8, kE5M2, kTensor},
+      {"fp8_block",   "FP8, a scale for 128",                     kFp8, kE4M3, 128, kPow2},
+      {"fp8_block2d", "FP8, a scale for 128 by 128",              kFp8, kE4M3, {128, 128}, kPow2},
+      {"mxfp8",       "MX: E4M3, a power of two for 32",          kMx, kE4M3, 32, kUp},
+      {"mxfp8_e5m2",  "MX: E5M2, a power of two for 32",          kMx, kE5M2, 32, kUp},
+      {"mxfp6_e2m3",  "MX: E2M3, a power of two for 32",          kMx, kE2M3, 32},
+      {"mxfp6_e3m2",  "MX: E3M2, a power of two for 32",          kMx, kE3M2, 32},
+      {"mxfp4",       "MX: E2M1, a power of two for 32",          kMx, kE2M1, 32},
+      {"nvfp4",       "NVFP4: E2M1, an E4M3 scale for 16",        kNvfp4, kE2M1, 16},
+      {"nvfp4_2d",    "NVFP4: E2M1, an E4M3 scale for 16 by 16",  kNvfp4, kE2M1, {16, 16}},
+      {"int8",        "8-bit integers, a scale for each row",     kInteger, kInt8, kRow},
+      {"int8_g64",    "8-bit integers, a scale for 64",           kInteger, kInt8, 64},
+      {"int8_g128",   "8-bit integers, a scale for 128",          kInteger, kInt8, 128},
+      {"int8_g256",   "8-bit integers, a scale for 256",          kInteger, kInt8, 256},
+      {"int4",        "4-bit integers, a scale for each row",     kInteger, kInt4, kRow},
+      palette("palette4", "4-bit indices, the best palette for 1024", 4),
+      palette("palette5", "5-bit indices, the best palette for 2048", 5),
+      palette("palette6", "6-bit indices, the best palette for 4096", 6),
+      palette("palette7", "7-bit indices, the best palette for 8192", 7),
+      palette("palette8", "8-bit indices, the best palette for 16384", 8),
+      blocks("q4_0",   "GGUF: 4 bits, a scale for 32",                    gguf::kQ4_0),
+      blocks("q4_1",   "GGUF: 4 bits, a scale and an offset for 32",      gguf::kQ4_1),
+      blocks("q5_0",   "GGUF: 5 bits, a scale for 32",                    gguf::kQ5_0),
+      blocks("q5_1",   "GGUF: 5 bits, a scale and an offset for 32",      gguf::kQ5_1),
+      blocks("q8_0",   "GGUF: 8 bits, a scale for 32",                    gguf::kQ8_0),
+      blocks("q2_k",   "GGUF: 2 bits, a 4-bit scale and offset for 16",   gguf::kQ2_K),
+      blocks("q3_k",   "GGUF: 3 bits, a 6-bit scale for 16",              gguf::kQ3_K),
+      blocks("q4_k",   "GGUF: 4 bits, a 6-bit scale and offset for 32",   gguf::kQ4_K),
+      blocks("q5_k",   "GGUF: 5 bits, a 6-bit scale and offset for 32",   gguf::kQ5_K),
+      blocks("q6_k",   "GGUF: 6 bits, an 8-bit scale for 16",             gguf::kQ6_K),
+      blocks("iq4_nl", "GGUF: 4-bit table indices, a scale for 32",       gguf::kIq4Nl),
+      blocks("iq4_xs", "GGUF: 4-bit table indices, a 6-bit scale for 32", gguf::kIq4Xs),
+  });
+  // clang-format on
   return kFormats;
 }
 
@@ -45,17 +78,59 @@ const FormatSpec& find_format(std::string_view name) {
                             join_names(registry(), [](const FormatSpec& f) { return f.name; })));
 }
 
+Index bytes_with_scales(const Encoding& encoding, const Shape& shape, DType dtype) {
+  const Index codes = encoding.code_bytes(shape, dtype);
+  if (!encoding.has_elements()) return codes;
+  return codes + element_count(encoding.scale_shape(shape)) * itemsize(encoding.scale_dtype());
+}
+
 }  // namespace
 
 Format::Format(std::string_view name) : spec_(&find_format(name)) {}
 
 std::string_view Format::name() const { return spec_->name; }
 std::string_view Format::description() const { return spec_->description; }
-std::int64_t Format::block_size() const { return spec_->block_size; }
+BlockShape Format::block() const { return spec_->block; }
+Index Format::row_multiple() const { return spec_->codec != nullptr ? spec_->codec->values : 1; }
 
 double Format::bits_per_value() const {
-  return 8.0 * static_cast<double>(spec_->block_bytes) /
-         static_cast<double>(std::max<Index>(spec_->block_size, 1));
+  if (block().columns == 0) return traits_of(spec_->element).bits;
+  const Shape shape{block().rows, block().columns};
+  return 8.0 * static_cast<double>(bytes_with_scales(Encoding(*spec_), shape, DType::kFloat32)) /
+         static_cast<double>(element_count(shape));
+}
+
+Index Format::nbytes(const Shape& shape, DType dtype) const {
+  const Encoding encoding(*spec_);
+  encoding.check("nbytes", shape);
+  return bytes_with_scales(encoding, shape, dtype) +
+         (encoding.tensor_scale != TensorScale::kNone ? itemsize(DType::kFloat32) : 0);
+}
+
+std::vector<std::string_view> Format::options() const {
+  switch (spec_->family) {
+    case Family::kFp8:
+      if (block().rows == 0) return {"pow2", "eps", "multiplier", "columnwise"};
+      return {"pow2", "eps", "element", "block", "columnwise"};
+    case Family::kMx:
+      return {"rule", "columnwise"};
+    case Family::kNvfp4:
+      return {"hadamard", "stochastic", "seed", "columnwise"};
+    case Family::kInteger:
+      return {"refine", "block", "columnwise"};
+    case Family::kPalette:
+      return {"block", "columnwise"};
+    default:
+      return {"importance", "columnwise"};
+  }
+}
+
+void require_option(std::string_view op, const FormatSpec& format, std::string_view option) {
+  const std::vector<std::string_view> options = Format(format).options();
+  if (std::ranges::find(options, option) == options.end()) {
+    throw FormatError(message(op, ": ", format.name, " has no option '", option, "'; it takes ",
+                              join_names(options, std::identity{})));
+  }
 }
 
 std::vector<Format> formats() { return {registry().begin(), registry().end()}; }

@@ -8,6 +8,7 @@
 #include "core/ascii.h"
 #include "core/message.h"
 #include "formats/format_spec.h"
+#include "formats/gguf/codec.h"
 
 namespace nybble {
 namespace {
@@ -34,8 +35,8 @@ std::optional<GgufType> find_gguf_type(std::uint32_t id) {
   }
   for (const Format format : formats()) {
     const FormatSpec& spec = format.spec();
-    if (spec.gguf_type == id) {
-      return GgufType{DType::kFloat32, format, spec.block_size, spec.block_bytes};
+    if (spec.codec != nullptr && spec.codec->type == id) {
+      return GgufType{DType::kFloat32, format, spec.codec->values, spec.codec->bytes};
     }
   }
   return std::nullopt;

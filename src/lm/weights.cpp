@@ -86,10 +86,10 @@ Tensor Weights::convert(const std::string& name, const Tensor& stored) {
   if (stored.format() == *format) return stored;
 
   const Index row = stored.shape(1);
-  const bool fits = format->block_size() == 0 || row % format->block_size() == 0;
+  const bool fits = row % format->row_multiple() == 0;
   if (!fits) {
     const std::string notice = message("Matrices with rows of ", row, " are int8: ", *format,
-                                       " needs a multiple of ", format->block_size());
+                                       " needs a multiple of ", format->row_multiple());
     if (std::ranges::count(info_->notices, notice) == 0) info_->notices.push_back(notice);
   }
   try {

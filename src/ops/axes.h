@@ -69,7 +69,7 @@ inline Tensor around_axes(const Tensor& x, Index first, Index last) {
   const auto merged = [&x](Index from, Index to) {
     return element_count(sizes_between(x.shape(), from, to));
   };
-  return reshape(contiguous(x), {merged(0, first), merged(first, last), merged(last, x.ndim())});
+  return reshape(dense(x), {merged(0, first), merged(first, last), merged(last, x.ndim())});
 }
 
 /// As above, where N is `axis` or else everything.

@@ -23,8 +23,13 @@ inline void require_integer(std::string_view op, std::string_view operand, DType
   }
 }
 
-/// `x` as the fused kernels take it: plain and row-major, in `dtype`.
-inline Tensor dense(const Tensor& x, DType dtype) { return contiguous(x.cast(dtype)); }
+/// `x` as most kernels take it: plain and row-major.
+inline Tensor dense(const Tensor& x) {
+  return array_of(x).is_plain() ? contiguous(x) : x.dequantize();
+}
+
+/// The same, in `dtype`.
+inline Tensor dense(const Tensor& x, DType dtype) { return dense(x.cast(dtype)); }
 
 /// As above, or the undefined Tensor that stands for an absent input.
 inline Tensor dense(const std::optional<Tensor>& x, DType dtype) {

@@ -5,6 +5,7 @@
 #include "nybble/autodiff.h"
 #include "nybble/quantize.h"
 #include "ops/elementwise.h"
+#include "ops/parts.h"
 
 namespace nybble {
 namespace {
@@ -45,15 +46,14 @@ Tensor Tensor::copy() const {
   if (array_of(*this).is_plain()) return copy_as(*this, dtype());
   return dispatch_composite(kCopy, primitive::Copy{}, {*this}, [this] {
     if (!format()) return pack(dequantize());
-    const std::optional<Tensor> own_scales = scales();
-    const Tensor result = from_codes(*format(), shape(), codes().copy(),
-                                     {own_scales ? own_scales->copy() : own_scales, dtype()});
+    const Parts parts = map_parts(parts_of(*this), [](const Tensor& part) { return part.copy(); });
+    const Tensor result = assemble("copy", encoding_of("copy", *this), shape(), dtype(), parts);
     return is_packed() ? pack(result) : result;
   });
 }
 
 Tensor contiguous(const Tensor& x) {
-  if (!array_of(x).is_plain()) return x.dequantize();
+  if (!array_of(x).is_plain()) return x.format() ? x : x.dequantize();
   return x.is_contiguous() ? x : copy_as(x, x.dtype());
 }
 

@@ -24,7 +24,7 @@ const Op kDiagEmbed{
     .rules = {{{kNothing, [](const Call&, const Tensor& t) { return main_diagonal(t); }}}}};
 
 Tensor main_diagonal(const Tensor& x) {
-  const Tensor source = sliceable(x, x.ndim() - 1);
+  const Tensor source = plain(x);
   Array view = array_of(source);
   const Index column_stride = view.strides.back();
   view.shape.pop_back();
@@ -85,7 +85,7 @@ Tensor diag_embed(const Tensor& x, Index offset, Index axis1, Index axis2) {
     paddings.insert(paddings.end(), {{below, above}, {above, below}});
     matrices = pad(matrices, paddings);
   }
-  return as_result(contiguous(moveaxis(matrices, {-2, -1}, axes)));
+  return as_result(dense(moveaxis(matrices, {-2, -1}, axes)));
 }
 
 Tensor diag(const Tensor& x, Index offset) {

@@ -46,7 +46,7 @@ class Windows {
   Tensor read(const Tensor& x, const Shape& sizes) const {
     const Layout layout = locate(sizes);
     const Tensor rows = gather_at(arranged(x, layout.order), layout.positions, layout.at);
-    return as_result(contiguous(transpose(rows, inverse_order(layout.window_order))));
+    return as_result(dense(transpose(rows, inverse_order(layout.window_order))));
   }
 
   // `combine` is `add_at` or `set_at`.
@@ -67,7 +67,7 @@ class Windows {
     const Tensor result =
         combine(arranged(x, layout.order), layout.positions,
                 transpose(updates.cast(x.dtype()), layout.window_order), layout.at);
-    return as_result(contiguous(transpose(result, inverse_order(layout.order))));
+    return as_result(dense(transpose(result, inverse_order(layout.order))));
   }
 
  private:

@@ -1,11 +1,13 @@
 #include "nybble/ops/in_place.h"
 
-#include "nybble/autodiff.h"
 #include "nybble/ops/logic.h"
 #include "nybble/ops/math.h"
 #include "nybble/quantize.h"
+#include "ops/checks.h"
 #include "ops/copy.h"
 #include "ops/elementwise.h"
+#include "ops/encode.h"
+#include "ops/parts.h"
 #include "tensor/recording.h"
 
 namespace nybble {
@@ -31,7 +33,8 @@ void check_target(const Tensor& target) {
   if (!target.is_writable()) {
     throw ValueError(message(kInPlace.name, ": the target of shape ", target.shape(),
                              " is read-only: it is mapped from a file, packed, ",
-                             "broadcast, or a dequantized slice. Write to a copy"));
+                             "broadcast, or a view of a quantized tensor that is a copy or shares ",
+                             "a scale with other values. Write to a copy"));
   }
 }
 
@@ -48,13 +51,32 @@ void check_recordable(const Tensor& target) {
   }
 }
 
+// Copies the parts of `encoded` over those of `target`, unless `skipped` is given and true.
+void overwrite_parts(const Tensor& target, const Tensor& encoded, const Tensor& skipped) {
+  const Parts to = parts_of(target);
+  const Parts from = parts_of(encoded);
+  for (const auto part :
+       {&Parts::codes, &Parts::scales, &Parts::zero_points, &Parts::tensor_scale}) {
+    if (!(to.*part).defined()) continue;
+    copy_into(to.*part, skipped.defined() ? where(skipped, to.*part, from.*part) : from.*part);
+  }
+  if (to.columnwise.defined()) overwrite_parts(to.columnwise, from.columnwise, skipped);
+}
+
+// `value` in the encoding of quantized `model`.
+Tensor encode_like(const Tensor& model, const Tensor& value, DType dtype,
+                   const Tensor& multiplier = {}) {
+  const Quantized& parts = *array_of(model).quantized;
+  return encode(value, parts.encoding, dtype,
+                {.multiplier = multiplier, .columnwise = parts.columnwise.has_value()});
+}
+
 // `value` has the target's dtype.
 void write(const Tensor& target, const Tensor& value) {
-  const NoGrad unrecorded;
-  if (const std::optional<Format> format = target.format()) {
-    const Tensor encoded = quantize(broadcast_to(value, target.shape()), *format);
-    copy_into(target.codes(), encoded.codes());
-    if (const std::optional<Tensor> scales = target.scales()) copy_into(*scales, *encoded.scales());
+  const ScopedRecording off(false);
+  if (target.format()) {
+    overwrite_parts(target,
+                    encode_like(target, broadcast_to(value, target.shape()), target.dtype()), {});
   } else {
     copy_into(target, may_overlap(target, value) ? value.copy() : value);
   }
@@ -122,6 +144,54 @@ void update(const Tensor& target, const std::function<Tensor(const Tensor&)>& fu
                              " does not fit the target's ", target.dtype()));
   }
   assign(target, result);
+}
+
+void requantize(const Tensor& target, const Tensor& x, const RequantizeOptions& options) {
+  constexpr std::string_view kOp = "requantize";
+  const Encoding& encoding = encoding_of(kOp, target);
+  check_target(target);
+  require_floating(kOp, "x", x.dtype());
+  if (x.shape() != target.shape()) {
+    throw ShapeError(message(kOp, ": got x ", x.shape(), " for a target of ", target.shape(),
+                             "; expected one shape, or use set_data"));
+  }
+  if (options.multiplier) require_option(kOp, *encoding.format, "multiplier");
+  admit(kOp, std::array{target, x});
+  if (will_record({target, x})) {
+    throw ContextError("requantize: has no derivative; call it under no_grad, or use assign");
+  }
+  const ScopedRecording off(false);
+  const Tensor skipped =
+      options.skip ? reshape(single_value(kOp, "skip", *options.skip), {}) == 1 : Tensor();
+  const Tensor multiplier =
+      options.multiplier ? single_value(kOp, "multiplier", *options.multiplier) : Tensor();
+  // Skipped values may be ones that the format refuses.
+  Tensor values = skipped.defined() ? where(skipped, 0, x) : x;
+  // Only palettes keep values in their dtype, which may overflow.
+  if (encoding.family() == Family::kPalette) values = values.cast(target.dtype());
+  overwrite_parts(target, encode_like(target, values, target.dtype(), multiplier), skipped);
+}
+
+void set_data(const Tensor& target, const Tensor& value) {
+  const bool is_variable = target.requires_grad();
+  if (is_variable && !target.impl().edge.node->is_variable()) {
+    throw ContextError("set_data: the target is a recorded result; detach it first");
+  }
+  if (is_variable && !is_differentiable(value.dtype())) {
+    throw DTypeError(message("set_data: got ", value.dtype(), " for a variable; expected floats"));
+  }
+  const std::uint64_t context = admit("set_data", std::array{target, value});
+  Tensor source = value;
+  if (target.format() && !value.format()) {
+    require_floating("set_data", "value", value.dtype());
+    encoding_of("set_data", target).check("set_data", value.shape());
+    source = encode_like(target, value, value.dtype());
+  }
+  TensorImpl replacement(array_of(source));
+  replacement.context = context;
+  if (!is_variable) replacement.recorded_version.reset();
+  target.impl() = std::move(replacement);
+  if (is_variable) target.impl().edge = {make_leaf(target)};
 }
 
 Tensor operator+=(const Tensor& target, const Operand& operand) {

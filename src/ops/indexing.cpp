@@ -165,7 +165,7 @@ void assign(const Tensor& target, const std::vector<Subscript>& subscripts, cons
   const Selection selection("assign", target, subscripts);
   if (target.format() && !(selection.is_view() && selection.view().format())) {
     throw ValueError(message("assign: got part of a tensor in ", *target.format(),
-                             " that is not a run of whole rows; dequantize it first"));
+                             " that is not a run of whole blocks; dequantize it first"));
   }
   const Tensor source = fitted(target, value, selection.shape());
   const std::uint64_t context = admit("assign", std::array{target, source});

@@ -9,9 +9,25 @@ namespace {
 
 Tensor as_matrix(const Tensor& x) { return reshape(x, {row_count(x.shape()), x.shape().back()}); }
 
+Tensor linear_of_cotangent(const Call& c, const Tensor& t) { return linear(t, c.input(1)); }
+Tensor outer_of_cotangent(const Call& c, const Tensor& t) {
+  return matmul(transpose(as_matrix(c.input(0))), as_matrix(t));
+}
+
+// x times w, for a w that is quantized or packed.
+const Op kLinearTransposed{
+    .name = "linear (transposed)",
+    .rules = {{{kSecond, linear_of_cotangent}, {kFirst, outer_of_cotangent}}},
+    .takes_encoded = true};
+
 // Gradients pass straight through the rounding of activations.
 Tensor input_gradient(const Call& c, const Tensor& t) {
-  return matmul(t, c.input(1).dequantize(t.dtype()));
+  const Tensor w = c.input(1);
+  if (array_of(w).is_plain()) return matmul(t, w.cast(t.dtype()));
+  Shape shape = t.shape();
+  shape.back() = w.shape(1);
+  return dispatch(kLinearTransposed, primitive::LinearTransposed{}, {dense(t, DType::kFloat32), w},
+                  {shape, DType::kFloat32});
 }
 Tensor weight_gradient(const Call& c, const Tensor& t) {
   return matmul(transpose(as_matrix(t)), as_matrix(c.input(0)));
@@ -43,7 +59,8 @@ void check_projection(const Tensor& x, const Projection& projection, Activations
   require_floating("linear", "x", x.dtype());
   require_floating("linear", "w", w.dtype());
   if (projection.bias) require_floating("linear", "bias", projection.bias->dtype());
-  if (activations == Activations::kInt8 && w.format() && w.format()->block_size() == 0) {
+  if (activations == Activations::kInt8 && w.format() && w.element() == Element::kInt8 &&
+      w.block().columns == 0) {
     check_int8_depth("linear", w.shape()[1]);
   }
 }

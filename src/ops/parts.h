@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-#include "formats/encoding.h"
+#include "backends/array.h"
+#include "core/function_ref.h"
 #include "nybble/tensor.h"
 
 namespace nybble {
@@ -28,5 +29,11 @@ Parts parts_of(const Tensor& q);
 /// @throws FormatError, ShapeError, DTypeError or DeviceError, naming `op`.
 Tensor assemble(std::string_view op, const Encoding& encoding, const Shape& shape, DType dtype,
                 const Parts& parts);
+
+/// `function` of each part that there is.
+Parts map_parts(const Parts& parts, FunctionRef<Tensor(const Tensor&)> function);
+
+/// Marks a quantized view as one that cannot be written without changing values outside it.
+void entangle(Array& array);
 
 }  // namespace nybble

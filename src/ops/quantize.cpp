@@ -1,8 +1,19 @@
 #include "nybble/quantize.h"
 
-#include "nybble/autodiff.h"
+#include <atomic>
+#include <bit>
+#include <cmath>
+
+#include "backends/backend.h"
+#include "formats/scales.h"
+#include "nybble/ops/arrange.h"
+#include "nybble/ops/creation.h"
+#include "nybble/ops/math.h"
+#include "nybble/ops/products.h"
 #include "ops/checks.h"
-#include "ops/copy.h"
+#include "ops/encode.h"
+#include "ops/parts.h"
+#include "tensor/recording.h"
 
 namespace nybble {
 namespace {
@@ -11,62 +22,124 @@ namespace {
 const Op kQuantize{.name = "quantize", .rules = {kPassThrough}, .takes_encoded = true};
 const Op kDequantize{.name = "dequantize", .rules = {kPassThrough}, .takes_encoded = true};
 const Op kPack{.name = "pack", .rules = {kPassThrough}, .takes_encoded = true};
-const Op kUnpack{.name = "unpack", .takes_encoded = true};
-const Op kFromCodes{.name = "from_codes"};
+const Op kPeak{.name = "amax", .takes_encoded = true};
+const Op kEncodeElements{.name = "encode_elements"};
+const Op kDecodeElements{.name = "decode_elements"};
 
-void check_rows(std::string_view op, const FormatSpec& format, const Shape& shape) {
-  if (shape.empty()) {
-    throw ShapeError(message(op, ": got a scalar; ", format.name, " needs at least one axis"));
+// Far from the small seeds that people choose.
+std::uint64_t next_seed() {
+  static std::atomic<std::uint64_t> last = std::uint64_t{1} << 62U;
+  return ++last;
+}
+
+void check_given_options(const FormatSpec& format, const QuantizeOptions& options) {
+  const std::pair<bool, std::string_view> given[] = {
+      {options.pow2.has_value(), "pow2"},
+      {options.eps.has_value(), "eps"},
+      {options.multiplier.has_value(), "multiplier"},
+      {options.element.has_value(), "element"},
+      {options.rule.has_value(), "rule"},
+      {options.seed.has_value(), "seed"},
+      {options.block.has_value(), "block"},
+      {options.importance.has_value(), "importance"},
+  };
+  for (const auto& [is_given, option] : given) {
+    if (is_given) require_option("quantize", format, option);
   }
-  if (format.gguf_type && shape.back() % format.block_size != 0) {
-    throw ShapeError(message(op, ": got shape ", shape, "; ", format.name,
-                             " needs rows that are a multiple of ", format.block_size,
-                             ", while int8 takes any length"));
+  if (options.multiplier && (options.pow2.value_or(false) || options.eps.value_or(0) != 0)) {
+    throw FormatError("quantize: pow2 and eps scale from the data; pass them or a multiplier");
   }
 }
 
-// The same values in or out of the packed layout. Scales are not part of it.
-Tensor relayout(const Op& op, const Primitive& primitive, const Tensor& w, bool packed) {
-  const Array& source = array_of(w);
-  Tensor result = dispatch(op, primitive, {w}, {w.shape(), w.dtype(), source.format, packed});
-  const NoGrad unrecorded;
-  if (source.scales) copy_into(*result.scales(), *w.scales());
-  return result;
+Encoding chosen_encoding(const FormatSpec& format, const QuantizeOptions& options) {
+  check_given_options(format, options);
+  Encoding encoding(format);
+  encoding.element = options.element.value_or(format.element);
+  encoding.block = options.block.value_or(format.block);
+  encoding.rule = {.pow2 = options.pow2.value_or(format.rule.pow2),
+                   .eps = options.eps.value_or(0),
+                   .scale_rule = options.rule.value_or(format.rule.scale_rule),
+                   .hadamard = options.hadamard,
+                   .stochastic = options.stochastic,
+                   .refine = options.refine};
+  return encoding;
 }
 
-const Array& quantized_array(std::string_view op, const Tensor& x) {
-  if (!x.format())
-    throw FormatError(message(op, ": the tensor is plain ", x.dtype(), "; quantize it first"));
-  return array_of(x);
+Tensor checked_importance(const Tensor& given, const Shape& shape) {
+  if (is_complex(given.dtype())) require_floating("quantize", "importance", given.dtype());
+  if (!broadcasts_to(given.shape(), shape)) {
+    throw ShapeError(message("quantize: got importance ", given.shape(), " for shape ", shape,
+                             "; expected one weight for each column, or each value"));
+  }
+  const ScopedRecording off(false);
+  const Tensor weights = dense(given, DType::kFloat32);
+  if (weights.size() > 0 &&
+      (!std::isfinite(peak_of(weights).item<float>()) || min(weights).item<float>() < 0)) {
+    throw ValueError("quantize: importance holds a weight that is negative or not finite");
+  }
+  return broadcast_to(weights, shape);
 }
 
-std::shared_ptr<const Array> given_scales(Format format, const Shape& shape,
-                                          const std::optional<Tensor>& scales) {
-  if (scales.has_value() != format.spec().has_row_scales()) {
-    throw FormatError(
-        message("from_codes: ", format,
-                scales ? " keeps its scales among the codes; pass none" : " needs scales"));
-  }
-  if (!scales) return nullptr;
-  require_floating("from_codes", "scales", scales->dtype());
-  if (scales->size() != row_count(shape)) {
-    throw ShapeError(message("from_codes: got scales ", scales->shape(), " for shape ", shape,
-                             "; expected one for each row"));
-  }
-  const Shape rows(shape.begin(), shape.end() - 1);
-  return std::make_shared<Array>(array_of(reshape(dense(*scales, DType::kFloat32), rows)));
+Tensor quantize_with(const Tensor& x, const Encoding& encoding, const EncodeInputs& inputs) {
+  require_floating("quantize", "x", x.dtype());
+  encoding.check("quantize", x.shape());
+  return dispatch_composite(kQuantize, primitive::Quantize{}, {x},
+                            [&] { return encode(x, encoding, x.dtype(), inputs); });
+}
+
+// What the columnwise copy is made from.
+Tensor transposed_values(const Tensor& x, const Encoding& encoding) {
+  const Tensor values = array_of(x).is_plain() ? x : x.dequantize(widened(x.dtype()));
+  if (encoding.has_one_scale()) return x.ndim() == 0 ? values : moveaxis(values, -1, 0);
+  const Tensor columns = transpose(reshape(values, {row_count(x.shape()), x.shape().back()}));
+  return encoding.rule.hadamard ? hadamard_transform(columns) : columns;
 }
 
 }  // namespace
 
-Tensor quantize(const Tensor& x, Format format, const QuantizeOptions& options) {
-  require_floating("quantize", "x", x.dtype());
-  check_rows("quantize", format.spec(), x.shape());
-  if (options.refine && !format.spec().has_row_scales()) {
-    throw FormatError(message("quantize: ", format, " has no option 'refine'; int8 does"));
+Tensor peak_of(const Tensor& x) {
+  const ScopedRecording off(false);
+  return dispatch(kPeak, primitive::Peak{}, {x}, {{1}, DType::kFloat32});
+}
+
+Tensor single_value(std::string_view op, std::string_view option, const Tensor& value) {
+  if (value.size() != 1) {
+    throw ShapeError(message(op, ": got ", option, " ", value.shape(), "; expected one value"));
   }
-  return dispatch(kQuantize, primitive::Quantize{{.refine = options.refine}}, {x},
-                  {x.shape(), x.dtype(), &format.spec()});
+  const ScopedRecording off(false);
+  return reshape(dense(value, DType::kFloat32), {1});
+}
+
+Tensor encode(const Tensor& x, const Encoding& encoding, DType dtype, const EncodeInputs& inputs) {
+  const ScopedRecording off(false);
+  const bool has_columnwise = inputs.columnwise || encoding.rule.hadamard;
+  if (has_columnwise) encoding.check("quantize (columnwise)", encoding.columnwise_shape(x.shape()));
+
+  std::uint64_t seed = 0;
+  if (encoding.rule.stochastic) seed = inputs.seed ? *inputs.seed : next_seed();
+  const Tensor peak = encoding.needs_peak() && !inputs.multiplier.defined() ? peak_of(x) : Tensor();
+  Tensor q =
+      dispatch(kQuantize, primitive::Quantize{seed},
+               {x, peak, inputs.multiplier, inputs.importance}, {x.shape(), dtype, &encoding});
+  if (!has_columnwise) return q;
+
+  Parts parts = parts_of(q);
+  parts.columnwise = encode(transposed_values(x, encoding), encoding.columnwise(), dtype,
+                            {.multiplier = inputs.multiplier, .seed = ~seed});
+  return assemble("quantize", encoding, x.shape(), dtype, parts);
+}
+
+Tensor quantize_by(const Tensor& x, Format format, const Tensor& multiplier, bool columnwise) {
+  return quantize_with(x, Encoding(format.spec()),
+                       {.multiplier = multiplier, .columnwise = columnwise});
+}
+
+Tensor quantize(const Tensor& x, Format format, const QuantizeOptions& options) {
+  const Encoding encoding = chosen_encoding(format.spec(), options);
+  EncodeInputs inputs{.seed = options.seed, .columnwise = options.columnwise};
+  if (options.multiplier) inputs.multiplier = tensor({*options.multiplier}).to(x.device());
+  if (options.importance) inputs.importance = checked_importance(*options.importance, x.shape());
+  return quantize_with(x, encoding, inputs);
 }
 
 Tensor dequantize(const Tensor& x, std::optional<DType> dtype) {
@@ -76,65 +149,73 @@ Tensor dequantize(const Tensor& x, std::optional<DType> dtype) {
   return dispatch(kDequantize, primitive::Dequantize{}, {x}, {x.shape(), target});
 }
 
-Tensor from_codes(Format format, const Shape& shape, const Tensor& codes,
-                  const FromCodesOptions& options) {
-  check_shape("from_codes", shape);
-  check_rows("from_codes", format.spec(), shape);
-  require_floating("from_codes", "dtype", options.dtype);
-  if (codes.dtype() != DType::kUInt8 && codes.dtype() != DType::kInt8) {
-    throw DTypeError(message("from_codes: codes are ", codes.dtype(), "; expected uint8 or int8"));
-  }
-  const Index bytes = row_count(shape) * format.spec().code_bytes(shape.back());
-  if (codes.size() != bytes) {
-    throw ShapeError(message("from_codes: got ", codes.size(), " bytes; ", format, " of shape ",
-                             shape, " takes ", bytes));
-  }
-  if (options.scales && options.scales->device() != codes.device()) {
-    throw DeviceError("from_codes: codes and scales are on different devices; move them to one");
-  }
-  Array array = array_of(contiguous(codes));
-  array.shape = shape;
-  array.strides = row_major_strides(shape);
-  array.dtype = options.dtype;
-  array.format = &format.spec();
-  return dispatch_composite(kFromCodes, primitive::Reshape{},
-                            {codes, options.scales.value_or(Tensor())}, [&] {
-                              array.scales = given_scales(format, shape, options.scales);
-                              return wrap(std::move(array));
-                            });
+Tensor Tensor::dequantize(std::optional<DType> dtype) const {
+  return nybble::dequantize(*this, dtype);
 }
 
 Tensor pack(const Tensor& w) {
-  if (w.ndim() != 2)
+  if (w.ndim() != 2) {
     throw ShapeError(message("pack: got shape ", w.shape(), "; expected a matrix"));
+  }
   if (w.is_packed()) return w;
   if (!w.format() && widened(w.dtype()) != DType::kFloat32) {
     throw DTypeError(message("pack: got ", w.dtype(),
                              "; expected float32, float16, bfloat16 or a quantized tensor"));
   }
-  return relayout(kPack, primitive::Pack{}, w.format() ? w : contiguous(w), true);
+  return dispatch_composite(kPack, primitive::Pack{}, {w}, [&] {
+    // The scales are copied too, so that nothing done to `w` reaches the result.
+    Tensor source = contiguous(w);
+    if (w.format()) {
+      Parts parts = parts_of(w);
+      const Tensor codes = std::exchange(parts.codes, {});
+      parts = map_parts(parts, [](const Tensor& part) { return part.copy(); });
+      parts.codes = codes;
+      source = assemble("pack", encoding_of("pack", w), w.shape(), w.dtype(), parts);
+    }
+    return dispatch(
+        kPack, primitive::Pack{}, {source},
+        {.shape = w.shape(), .dtype = w.dtype(), .packed = true, .like = &array_of(source)});
+  });
 }
 
-Tensor Tensor::dequantize(std::optional<DType> dtype) const {
-  return nybble::dequantize(*this, dtype);
+std::optional<std::string> why_unavailable(Format format, Device device) {
+  return device.backend().why_unavailable(format.spec());
 }
 
-Tensor Tensor::codes() const {
-  const Array& array = quantized_array("codes", *this);
-  const NoGrad unrecorded;
-  if (array.packed) {
-    const Tensor unpacked = relayout(kUnpack, primitive::Unpack{}, *this, false);
-    array_of(unpacked).buffer->read_only = true;  // A write to this copy would be lost.
-    return unpacked.codes();
+Tensor hadamard_transform(const Tensor& x) {
+  require_floating("hadamard_transform", "x", x.dtype());
+  if (x.ndim() == 0)
+    throw ShapeError("hadamard_transform: got a scalar; expected at least one axis");
+  constexpr unsigned kNegatedRows = 0xD7E8;
+  std::vector<float> signs;
+  for (unsigned i = 0; i < kHadamardSize; ++i) {
+    for (unsigned j = 0; j < kHadamardSize; ++j) {
+      signs.push_back((std::popcount(i & j) + (kNegatedRows >> i)) % 2 == 0 ? 1 : -1);
+    }
   }
-  Shape bytes = array.shape;
-  bytes.back() = array.row_bytes();
-  return wrap({array.buffer, array.offset, bytes, row_major_strides(bytes), DType::kUInt8});
+  std::vector<Padding> paddings(x.ndim());
+  paddings.back().high = round_up(x.shape(-1), kHadamardSize) - x.shape(-1);
+  // With the quarter taken first every product is exact, so fusing it with its sum changes nothing.
+  const Tensor padded = pad(x.dequantize(DType::kFloat32) * 0.25, paddings);
+  const Tensor mixed = matmul(reshape(padded, {padded.size() / kHadamardSize, kHadamardSize}),
+                              tensor(signs, Shape{kHadamardSize, kHadamardSize}).to(x.device()));
+  return reshape(mixed, padded.shape()).cast(DType::kBFloat16);
 }
 
-std::optional<Tensor> Tensor::scales() const {
-  const Array& array = quantized_array("scales", *this);
-  return array.scales ? std::optional(wrap(*array.scales)) : std::nullopt;
+Tensor encode_elements(const Tensor& x, Element element, bool saturate) {
+  require_floating("encode_elements", "x", x.dtype());
+  return dispatch(kEncodeElements, primitive::EncodeElements{element, saturate},
+                  {dense(x, DType::kFloat32)}, {x.shape(), DType::kUInt8});
+}
+
+Tensor decode_elements(const Tensor& codes, Element element, DType dtype) {
+  if (codes.dtype() != DType::kUInt8) {
+    throw DTypeError(message("decode_elements: codes are ", codes.dtype(), "; expected uint8"));
+  }
+  require_floating("decode_elements", "dtype", dtype);
+  return dispatch(kDecodeElements, primitive::DecodeElements{element}, {dense(codes)},
+                  {codes.shape(), DType::kFloat32})
+      .cast(dtype);
 }
 
 }  // namespace nybble

@@ -67,7 +67,7 @@ struct Plan {
       const Index first = axes.empty() ? 0 : axes[0];
       return around_axes(x, first, first + axes.size());
     }
-    return reshape(contiguous(transpose(x, joined(kept, axes))), {element_count(result), count, 1});
+    return reshape(dense(transpose(x, joined(kept, axes))), {element_count(result), count, 1});
   }
 
   Axes axes;

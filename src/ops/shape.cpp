@@ -105,7 +105,7 @@ std::vector<Tensor> split(const Tensor& x, Index sections, Index axis) {
 
 std::vector<Tensor> split(const Tensor& x, const Shape& indices, Index axis) {
   axis = normalize_axis("split", axis, x.ndim());
-  const Tensor source = indices.empty() ? x : sliceable(x, axis);
+  const Tensor source = indices.empty() ? x : sliceable(x, axis, indices);
   std::vector<Tensor> parts;
   Index start = 0;
   for (const Index stop : joined(indices, {x.shape(axis)})) {
@@ -118,7 +118,7 @@ std::vector<Tensor> split(const Tensor& x, const Shape& indices, Index axis) {
 std::vector<Tensor> unstack(const Tensor& x, Index axis) {
   axis = normalize_axis("unstack", axis, x.ndim());
   check_part_count("unstack", x.shape(axis));
-  const Tensor source = sliceable(x, axis);
+  const Tensor source = sliceable(x, axis, {1});
   std::vector<Tensor> parts(x.shape(axis));
   for (Index i = 0; i < x.shape(axis); ++i) parts[i] = squeeze(slice(source, axis, i, i + 1), axis);
   return parts;

@@ -42,7 +42,7 @@ Tensor sorted_indices(std::string_view op, const Tensor& x, Index axis, bool des
                       std::optional<Index> count = {}) {
   const NoGrad unrecorded;
   axis = normalize_axis(op, axis, x.ndim());
-  const Tensor lines = contiguous(moveaxis(comparable(op, x), axis, -1));
+  const Tensor lines = dense(moveaxis(comparable(op, x), axis, -1));
   Shape shape = lines.shape();
   if (count && (*count < 0 || *count > shape.back())) {
     throw ShapeError(message(op, ": got k = ", *count, " for axis ", axis, " of ", x.shape(),
@@ -51,7 +51,7 @@ Tensor sorted_indices(std::string_view op, const Tensor& x, Index axis, bool des
   shape.back() = count.value_or(shape.back());
   const Tensor indices =
       dispatch(kArgsort, primitive::ArgSort{descending}, {lines}, {shape, DType::kInt64});
-  return contiguous(moveaxis(indices, -1, axis));
+  return dense(moveaxis(indices, -1, axis));
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include "nybble/ops/shape.h"
 #include "ops/axes.h"
 #include "ops/copy.h"
+#include "ops/parts.h"
+#include "ops/quantized_views.h"
 #include "ops/slices.h"
 
 namespace nybble {
@@ -31,14 +33,6 @@ const Op kSlice{.name = "slice", .rules = {{{kNothing, [](const Call& c, const T
                                              }}}}};
 const Op kBroadcast{.name = "broadcast_to", .rules = {kPassThrough}};
 
-// Read-only if it is a copy, since a write to what looks like a view would be lost.
-Tensor plain(const Tensor& x) {
-  if (array_of(x).is_plain()) return x;
-  Tensor values = x.dequantize();
-  array_of(values).buffer->read_only = true;
-  return values;
-}
-
 Shape infer_shape(const Tensor& x, Shape shape) {
   const Shape given = shape;
   auto* unknown = std::ranges::find(shape, -1);
@@ -53,34 +47,19 @@ Shape infer_shape(const Tensor& x, Shape shape) {
   return shape;
 }
 
-// The rows of quantized `array` from `first_row` on, as `shape`.
-Array quantized_rows(Array array, Index first_row, const Shape& shape) {
-  array.offset += first_row * array.row_bytes();
-  array.shape = shape;
-  array.strides = row_major_strides(shape);
-  if (array.scales) {
-    Array scales = *array.scales;
-    scales.offset += first_row * itemsize(scales.dtype);
-    scales.shape = Shape(shape.begin(), shape.end() - 1);
-    scales.strides = row_major_strides(scales.shape);
-    array.scales = std::make_shared<Array>(std::move(scales));
-  }
-  return array;
-}
-
-bool has_quantized_rows(const Tensor& x) { return x.format() && !x.is_packed(); }
-
-bool slices_stay_quantized(const Tensor& x, Index axis) {
-  return has_quantized_rows(x) && axis == 0 && x.ndim() > 1 && x.size() > 0;
-}
-
 }  // namespace
+
+Tensor plain(const Tensor& x) {
+  if (array_of(x).is_plain()) return x;
+  Tensor values = x.dequantize();
+  array_of(values).buffer->read_only = true;
+  return values;
+}
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
   Shape target = infer_shape(x, shape);
-  if (has_quantized_rows(x) && !target.empty() && target.back() == x.shape().back() &&
-      x.size() > 0) {
-    return dispatch_view(kReshape, primitive::Reshape{}, x, quantized_rows(array_of(x), 0, target));
+  if (std::optional<Array> view = quantized_reshape(x, target)) {
+    return dispatch_view(kReshape, primitive::Reshape{}, x, std::move(*view));
   }
   const Tensor source = plain(x);
   std::optional<Strides> strides = reshaped_strides(source.shape(), source.strides(), target);
@@ -98,6 +77,9 @@ Tensor transpose(const Tensor& x, const std::optional<Axes>& order) {
   if (axes.size() != x.ndim()) {
     throw ShapeError(message("transpose: got axes ", axes, " for shape ", x.shape(),
                              "; expected each axis once"));
+  }
+  if (std::optional<Array> view = quantized_transpose(x, axes)) {
+    return dispatch_view(kTranspose, primitive::Transpose{axes}, x, std::move(*view));
   }
   const Tensor source = plain(x);
   Array view = array_of(source);
@@ -139,23 +121,26 @@ Tensor clamped_slice(const Tensor& x, Index axis, const Slice& range) {
 }
 
 Tensor slice_of_size(const Tensor& x, const primitive::Slice& at, Index size) {
-  Shape shape = x.shape();
-  shape[at.axis] = size;
-  const bool is_whole = has_quantized_rows(x) && shape == x.shape();
-  if (at.step == 1 && (is_whole || slices_stay_quantized(x, at.axis))) {
-    const Index first_row = is_whole ? 0 : at.start * (row_count(x.shape()) / x.shape(0));
-    return dispatch_view(kSlice, at, x, quantized_rows(array_of(x), first_row, shape));
+  if (std::optional<Array> view = quantized_slice(x, at, size)) {
+    return dispatch_view(kSlice, at, x, std::move(*view));
   }
   const Tensor source = plain(x);
   Array view = array_of(source);
-  view.shape = shape;
+  view.shape[at.axis] = size;
   if (view.size() > 0) view.offset += at.start * view.strides[at.axis] * itemsize(view.dtype);
   view.strides[at.axis] *= at.step;
   return dispatch_view(kSlice, at, source, std::move(view));
 }
 
-Tensor sliceable(const Tensor& x, Index axis) {
-  return slices_stay_quantized(x, axis) ? x : plain(x);
+Tensor sliceable(const Tensor& x, Index axis, const Shape& cuts) {
+  const Index size = x.shape(axis);
+  const bool stays = std::ranges::all_of(cuts, [&](Index cut) {
+    return is_block_boundary(x, axis, std::clamp<Index>(cut < 0 ? cut + size : cut, 0, size));
+  });
+  if (!stays) return plain(x);
+  if (!x.is_packed()) return x;
+  const Tensor rows = assemble("split", encoding_of("split", x), x.shape(), x.dtype(), parts_of(x));
+  return dispatch_view(kReshape, primitive::Reshape{}, x, array_of(rows));
 }
 
 Tensor unslice(const Tensor& part, const primitive::Slice& at, const Shape& shape) {

@@ -10,9 +10,24 @@ namespace nybble {
 namespace {
 
 Index stored_bytes(const Array& array, const Backend& backend) {
-  if (array.packed) return backend.packed_bytes(array);
-  if (array.format != nullptr) return row_count(array.shape) * array.row_bytes();
-  return array.size() * itemsize(array.dtype);
+  return array.packed ? backend.packed_bytes(array) : array.bytes();
+}
+
+std::shared_ptr<const Quantized> allocate_parts(std::string_view op, const Encoding& encoding,
+                                                const Shape& shape, Backend& backend) {
+  auto parts = std::make_shared<Quantized>(Quantized{encoding});
+  if (encoding.has_elements()) {
+    parts->scales =
+        allocate_array(op, {encoding.scale_shape(shape), encoding.scale_dtype()}, backend);
+  }
+  if (encoding.has_zero_points) {
+    parts->zero_points =
+        allocate_array(op, {encoding.scale_shape(shape), DType::kFloat32}, backend);
+  }
+  if (encoding.tensor_scale != TensorScale::kNone) {
+    parts->tensor_scale = allocate_array(op, {{1}, DType::kFloat32}, backend);
+  }
+  return parts;
 }
 
 void check_strides(const Shape& shape, const Strides& strides, DType dtype) {
@@ -36,14 +51,11 @@ Array allocate_array(std::string_view op, const TensorSpec& spec, Backend& backe
   Array array{.shape = spec.shape,
               .strides = row_major_strides(spec.shape),
               .dtype = spec.dtype,
-              .packed = spec.packed,
-              .format = spec.format};
+              .packed = spec.packed};
+  if (spec.encoding != nullptr)
+    array.quantized = allocate_parts(op, *spec.encoding, spec.shape, backend);
+  if (spec.like != nullptr) array.quantized = spec.like->quantized;
   array.buffer = backend.allocate(stored_bytes(array, backend));
-  if (spec.format != nullptr && spec.format->has_row_scales()) {
-    Shape rows = spec.shape;
-    rows.pop_back();
-    array.scales = std::make_shared<Array>(allocate_array(op, {rows, DType::kFloat32}, backend));
-  }
   return array;
 }
 
@@ -69,14 +81,15 @@ bool Tensor::is_contiguous() const { return is_row_major(shape(), strides()); }
 bool Tensor::is_packed() const { return impl().array.packed; }
 
 Index Tensor::nbytes() const {
-  const Array& array = impl().array;
-  const Backend& backend = *array.buffer->backend;
-  return stored_bytes(array, backend) + (array.scales ? stored_bytes(*array.scales, backend) : 0);
+  Index bytes = 0;
+  for_each_part(impl().array,
+                [&](const Array& part) { bytes += stored_bytes(part, *part.buffer->backend); });
+  return bytes;
 }
 
 std::optional<Format> Tensor::format() const {
-  const FormatSpec* spec = impl().array.format;
-  return spec != nullptr ? std::optional(Format(*spec)) : std::nullopt;
+  const Encoding* encoding = impl().array.encoding();
+  return encoding != nullptr ? std::optional(Format(*encoding->format)) : std::nullopt;
 }
 
 const void* Tensor::data() const {
@@ -107,8 +120,9 @@ bool Tensor::is_writable() const {
   for (Index axis = 0; axis < array.ndim(); ++axis) {
     if (array.strides[axis] == 0 && array.shape[axis] > 1 && array.size() > 0) return false;
   }
-  return !array.buffer->read_only && !array.packed &&
-         !(array.scales && array.scales->buffer->read_only);
+  bool writable = !array.packed && !(array.quantized && array.quantized->is_entangled);
+  for_each_part(array, [&](const Array& part) { writable = writable && !part.buffer->read_only; });
+  return writable;
 }
 
 Tensor from_memory(void* pointer, DType dtype, const Shape& shape, MemoryOptions options) {

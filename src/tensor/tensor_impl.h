@@ -43,6 +43,8 @@ struct TensorSpec {
   DType dtype;
   const Encoding* encoding = nullptr;
   bool packed = false;
+  /// In place of `encoding`: the array whose encoding and parts, all but the codes, it shares.
+  const Array* like = nullptr;
 };
 
 /// Uninitialized, contiguous storage.

@@ -8,7 +8,8 @@
 #include "nybble/tensor.h"
 
 // Views share storage with their operand. A view of a quantized tensor stays quantized where it
-// keeps whole rows in order; otherwise it holds the exact dequantized values.
+// leaves every block whole; otherwise it holds the exact dequantized values. It is read-only unless
+// it is a run of consecutive blocks that share no scale with others.
 namespace nybble {
 
 /// The same elements, in row-major order, in another shape; one size may be -1. A view if the
@@ -73,7 +74,7 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape);
 /// As above, but axis i of `x` becomes axis `axes[i]` of the result.
 Tensor broadcast_to(const Tensor& x, const Shape& shape, const Axes& axes);
 
-/// `x` itself if it is plain and row-major, and such a copy if not.
+/// `x` itself if it is row-major or quantized, and a row-major copy if not.
 Tensor contiguous(const Tensor& x);
 
 }  // namespace nybble

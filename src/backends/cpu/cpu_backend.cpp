@@ -49,10 +49,16 @@ class CpuBackend final : public Backend {
     return buffer;
   }
 
-  Index packed_bytes(const Array& matrix) const override { return cpu::Panels(matrix).bytes(); }
+  std::optional<std::string> why_unavailable(const FormatSpec& /*format*/) const override {
+    return std::nullopt;
+  }
+
+  Index packed_bytes(const Array& matrix) const override {
+    return cpu::weight_kernels(matrix) != nullptr ? cpu::Panels(matrix).bytes() : matrix.bytes();
+  }
 
   bool has_integer_product(const Array& weight) const override {
-    const cpu::WeightKernels* fast = cpu::Panels(weight).weight_kernels();
+    const cpu::WeightKernels* fast = cpu::weight_kernels(weight);
     return fast != nullptr && fast->integer.expand != nullptr;
   }
 

@@ -80,6 +80,37 @@ struct WeightKernels {
   IntegerProduct integer;  ///< Only for integer codes.
 };
 
+/// One number for each `block` values. The first block has lost its first `skipped` values.
+struct BlockFactors {
+  const float* values;
+  Index block;
+  Index skipped = 0;
+};
+
+/// Between floats and one code a byte.
+struct ElementLoops {
+  void (*encode)(const float* x, Index count, std::uint8_t* codes);
+  void (*decode)(const std::uint8_t* codes, Index count, float* out);
+};
+
+/// The steps of quantizing and decoding, for the formats that store elements and scales apart.
+struct ElementKernels {
+  /// Raises each block's peak to its largest magnitude. NaN is the largest of all.
+  void (*raise_peaks)(const float* x, Index count, Index block, float* peaks);
+
+  /// Each combines the values with their blocks' factors. `out` may be `x`.
+  using MapBlocks = void (*)(const float* x, Index count, const BlockFactors& factors, float* out);
+  MapBlocks multiply, divide, subtract;
+
+  /// Rounds `x` to E2M1 values, by one random byte each.
+  void (*round_at_random)(const std::uint8_t* random, Index count, float* x);
+  ElementLoops (*loops_for)(Element element);
+
+  /// Between one code a byte and groups of two 4-bit or four 6-bit codes.
+  void (*pack)(int bits, const std::uint8_t* codes, Index groups, std::uint8_t* bytes);
+  void (*unpack)(int bits, const std::uint8_t* bytes, Index groups, std::uint8_t* codes);
+};
+
 /// Some query rows against one tile of keys.
 struct AttentionTile {
   const float* queries;  ///< [rows][key_size], scaled so that scores are in powers of two.
@@ -123,6 +154,7 @@ struct Kernels {
   /// The tile for float32, float64, a complex dtype or int64.
   Tile (*dense_tile)(DType dtype);
 
+  ElementKernels elements;
   WeightKernels f32, f16, bf16, q4_0, q8_0, int8;
 };
 

@@ -80,7 +80,10 @@ class LinearProduct final : public Product {
     if (!rounds_ || depth_ == 0) return x;
     auto* rounded = reinterpret_cast<Int8Block*>(scratch);
     if (weights_[0].has_blocks()) {
-      kernels().round_blocks(x, blocks(), rounded);
+      const Index whole = depth_ / kBlock;
+      kernels().round_blocks(x, whole, rounded);
+      if (whole < blocks())
+        kernels().round_row(x + whole * kBlock, depth_ % kBlock, rounded + whole);
     } else {
       kernels().round_row(x, depth_, rounded);
       row_scales_[row] = rounded->scale;

@@ -6,6 +6,7 @@
 #include "backends/cpu/run.h"
 #include "core/host_memory.h"
 #include "core/parallel.h"
+#include "formats/gguf/codec.h"
 
 namespace nybble::cpu {
 namespace {
@@ -28,24 +29,34 @@ void for_each_piece(Index block_bytes, Index lane, Index row_bytes, const Copy& 
 
 }  // namespace
 
-Panels::Panels(const Array& matrix) : matrix_(&matrix) {
-  const FormatSpec* format = matrix.format;
-  if (format == nullptr) {
-    step_values_ = 1;
-    block_bytes_ = itemsize(matrix.dtype);
-  } else {
-    step_values_ = format->has_row_scales() ? kBlock : format->block_size;
-    block_bytes_ = format->code_bytes(step_values_);
+const WeightKernels* weight_kernels(const Array& matrix) {
+  const Kernels& table = kernels();
+  const Encoding* encoding = matrix.encoding();
+  if (encoding == nullptr) {
+    if (matrix.dtype == DType::kFloat32) return &table.f32;
+    return matrix.dtype == DType::kFloat16 ? &table.f16 : &table.bf16;
   }
+  if (encoding->format->codec == &gguf::kQ4_0) return &table.q4_0;
+  if (encoding->format->codec == &gguf::kQ8_0) return &table.q8_0;
+  const bool is_int8_by_rows = encoding->element == Element::kInt8 &&
+                               encoding->block == BlockShape(1, 0) && !encoding->has_zero_points &&
+                               encoding->tensor_scale == TensorScale::kNone;
+  return is_int8_by_rows ? &table.int8 : nullptr;
 }
+
+Panels::Panels(const Array& matrix)
+    : matrix_(&matrix),
+      step_values_(matrix.quantized ? kBlock : 1),
+      block_bytes_(matrix.quantized ? matrix.encoding()->row_bytes(kBlock)
+                                    : itemsize(matrix.dtype)) {}
 
 Index Panels::unpacked_bytes(Index first_step, Index step_count) const {
   return std::min(step_count * block_bytes_, matrix_->row_bytes() - first_step * block_bytes_);
 }
 
 void Panels::pack(Index panel, Index first_step, Index step_count, std::byte* out) const {
-  const Index stride = matrix_->format != nullptr ? matrix_->row_bytes()
-                                                  : matrix_->strides[0] * itemsize(matrix_->dtype);
+  const Index stride =
+      matrix_->quantized ? matrix_->row_bytes() : matrix_->strides[0] * itemsize(matrix_->dtype);
   const Index rows = std::min(kPanel, matrix_->shape[0] - panel * kPanel);
   const Index row_bytes = unpacked_bytes(first_step, step_count);
   const std::byte* source = matrix_->data() + panel * kPanel * stride + first_step * block_bytes_;
@@ -72,33 +83,27 @@ void Panels::unpack_row(Index row, Index first_step, Index step_count, std::byte
                  });
 }
 
-const WeightKernels* Panels::weight_kernels() const {
-  const Kernels& table = kernels();
-  if (matrix_->format == nullptr) {
-    if (matrix_->dtype == DType::kFloat32) return &table.f32;
-    return matrix_->dtype == DType::kFloat16 ? &table.f16 : &table.bf16;
-  }
-  const std::string_view name = matrix_->format->name;
-  if (name == "q4_0") return &table.q4_0;
-  if (name == "q8_0") return &table.q8_0;
-  return name == "int8" ? &table.int8 : nullptr;
-}
-
 void run(const primitive::Pack& /*params*/, Arrays in, Arrays out) {
   const Array& matrix = *in[0];
-  const Panels panels(matrix);
-  parallel_ranges(panels.count(), kPanel * matrix.shape[1], [&](Index begin, Index end) {
-    for (Index panel = begin; panel < end; ++panel) {
-      panels.pack(panel, 0, panels.steps(), out[0]->data() + panels.offset(panel, 0));
-    }
-  });
-  if (matrix.buffer->file_backed) {
-    release_file_pages(matrix.data(), matrix.shape[0] * matrix.row_bytes());
+  if (weight_kernels(matrix) == nullptr) {
+    std::copy_n(matrix.data(), matrix.bytes(), out[0]->data());
+  } else {
+    const Panels panels(matrix);
+    parallel_ranges(panels.count(), kPanel * matrix.shape[1], [&](Index begin, Index end) {
+      for (Index panel = begin; panel < end; ++panel) {
+        panels.pack(panel, 0, panels.steps(), out[0]->data() + panels.offset(panel, 0));
+      }
+    });
   }
+  if (matrix.buffer->file_backed) release_file_pages(matrix.data(), matrix.bytes());
 }
 
 void run(const primitive::Unpack& /*params*/, Arrays in, Arrays out) {
   const Array& matrix = *in[0];
+  if (weight_kernels(matrix) == nullptr) {
+    std::copy_n(matrix.data(), matrix.bytes(), out[0]->data());
+    return;
+  }
   const Panels panels(matrix);
   parallel_ranges(matrix.shape[0], matrix.shape[1], [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {

@@ -5,14 +5,18 @@
 
 namespace nybble::cpu {
 
-/// The CPU's packed layout of a matrix [N, K], which is the same for every instruction set.
+/// The fast paths for a quantized, float32, float16 or bfloat16 matrix, or null if it has none.
+/// Packing leaves the bytes of such a matrix in the order in which they were.
+const WeightKernels* weight_kernels(const Array& matrix);
+
+/// The packed layout of a matrix [N, K] with fast paths. It is the same for every instruction set.
 ///
 /// Rows are grouped in panels of kPanel, and a panel is cut along K into steps of one block. In a
 /// step the rows' blocks are interleaved: a leading 16-bit value of each row (a scale, or the
 /// float itself), then the rest in 4-byte words. Rows and values past the edge are zero bytes.
 class Panels {
  public:
-  /// `matrix` is quantized, float32, float16 or bfloat16; packed or not. It must outlive this.
+  /// `matrix` may be packed or not, and must outlive this.
   explicit Panels(const Array& matrix);
 
   Index count() const { return ceil_div(matrix_->shape[0], kPanel); }
@@ -30,9 +34,6 @@ class Panels {
   /// Writes some steps of one row of a packed matrix, as they were before packing.
   void unpack_row(Index row, Index first_step, Index step_count, std::byte* out) const;
   void unpack_row(Index row, std::byte* out) const { unpack_row(row, 0, steps(), out); }
-
-  /// The fast paths for this kind of matrix, or null if its format has none.
-  const WeightKernels* weight_kernels() const;
 
  private:
   /// Bytes of some steps of an unpacked row, whose last step may be short.

@@ -20,7 +20,10 @@ void run(const primitive::WrapIndices& params, Arrays in, Arrays out);
 void run(const primitive::Gather& params, Arrays in, Arrays out);
 void run(const primitive::Scatter& params, Arrays in, Arrays out);
 
+void run(const primitive::Peak& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Quantize& params, Arrays in, Arrays out);
+void run(const primitive::EncodeElements& params, Arrays in, Arrays out);
+void run(const primitive::DecodeElements& params, Arrays in, Arrays out);
 void run(const primitive::Dequantize& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Pack& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Unpack& /*params*/, Arrays in, Arrays out);
@@ -28,6 +31,7 @@ void run(const primitive::GatherRows& /*params*/, Arrays in, Arrays out);
 
 void run(const primitive::Matmul& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Linear& params, Arrays in, Arrays out);
+void run(const primitive::LinearTransposed& /*params*/, Arrays in, Arrays out);
 
 void run(const primitive::Norm& params, Arrays in, Arrays out);
 void run(const primitive::Softmax& /*params*/, Arrays in, Arrays out);

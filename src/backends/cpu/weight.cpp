@@ -6,7 +6,6 @@
 
 #include "backends/cpu/blocked.h"
 #include "backends/cpu/dense_panel.h"
-#include "backends/cpu/row_reader.h"
 
 namespace nybble::cpu {
 
@@ -15,7 +14,8 @@ Weight::Weight(const Array& matrix, const Array* bias, const Array& out, Activat
       bias_(bias != nullptr ? bias->data<float>() : nullptr),
       out_(out.data<float>()),
       panels_(matrix),
-      kernels_(panels_.weight_kernels()) {
+      reader_(matrix),
+      kernels_(weight_kernels(matrix)) {
   if (kernels_ == nullptr) return;
   if (activations == Activations::kInt8 && kernels_->integer.expand != nullptr) {
     integer_ = &kernels_->integer;
@@ -49,9 +49,9 @@ const void* Weight::load_floats(Index panel, Index first, Index count, std::byte
     const std::byte* packed = w.data() + panels_.offset(panel, first / panels_.step_values());
     if (kernels_->to_floats == nullptr) return packed;
     std::array<float, kPanel> scales{};
-    if (w.scales) {
+    if (w.quantized && w.quantized->scales) {
       const Index top = panel * kPanel;
-      std::copy_n(w.scales->data<float>() + top, std::min(kPanel, w.shape[0] - top),
+      std::copy_n(w.quantized->scales->data<float>() + top, std::min(kPanel, w.shape[0] - top),
                   scales.begin());
     }
     kernels_->to_floats(packed, ceil_div(count, panels_.step_values()), scales.data(),
@@ -66,17 +66,8 @@ void Weight::decode_floats(Index panel, Index first, Index count, std::byte* out
   const Index top = panel * kPanel;
   const Index rows = std::min(kPanel, w.shape[0] - top);
   alignas(64) float values[kChunkBytes / sizeof(float)];
-  std::byte unpacked[kChunkBytes / kPanel];
   for (Index row = 0; row < rows; ++row) {
-    const std::span<float> decoded(values + row * count, static_cast<std::size_t>(count));
-    const std::byte* scales = row_scales(w, top + row);
-    if (w.packed) {
-      const Index step = panels_.step_values();
-      panels_.unpack_row(top + row, first / step, ceil_div(count, step), unpacked);
-      w.format->codec.decode({unpacked, scales}, 0, decoded);
-    } else {
-      w.format->codec.decode({w.data() + (top + row) * w.row_bytes(), scales}, first, decoded);
-    }
+    reader_.read({top + row, first, count}, values + row * count, DType::kFloat32);
   }
   const Matrix decoded{
       reinterpret_cast<std::byte*>(values), DType::kFloat32, rows, count, count, 1};
@@ -96,7 +87,7 @@ void Weight::store(const OutputBlock& block, const void* sums, const float* row_
     }
   };
   if (integer_ != nullptr && !has_blocks()) {
-    const float* scales = matrix_->scales->data<float>() + block.first_column;
+    const float* scales = matrix_->quantized->scales->data<float>() + block.first_column;
     for_each_row([&](Index row, float* out) {
       const auto* exact = static_cast<const std::int32_t*>(sums) + row * block.columns;
       const float row_scale = row_scales[block.first_row + row];

@@ -2,6 +2,7 @@
 
 #include "backends/array.h"
 #include "backends/cpu/panels.h"
+#include "backends/cpu/row_reader.h"
 
 namespace nybble::cpu {
 
@@ -24,9 +25,7 @@ class Weight {
   /// The integer method, or null if the product is in floats.
   const IntegerProduct* integer() const { return integer_; }
   /// Whether int8 activations have a scale for each block, and not for each row.
-  bool has_blocks() const {
-    return matrix_->format != nullptr && !matrix_->format->has_row_scales();
-  }
+  bool has_blocks() const { return matrix_->quantized && matrix_->encoding()->block.columns != 0; }
 
   /// As `Product::load_panel`.
   const void* load_panel(Index panel, Index first_step, Index steps, std::byte* scratch) const;
@@ -50,6 +49,7 @@ class Weight {
   const float* bias_;
   float* out_;
   Panels panels_;
+  RowReader reader_;
   const WeightKernels* kernels_;
   const IntegerProduct* integer_ = nullptr;
   Stream stream_ = nullptr;

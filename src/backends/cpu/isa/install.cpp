@@ -5,6 +5,7 @@ namespace nybble::cpu::NYBBLE_ISA {
 
 void install(Kernels& table) {
   install_elementwise(table);
+  install_elements(table);
   install_rowwise(table);
   install_attention(table);
   install_float_products(table);

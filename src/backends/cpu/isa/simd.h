@@ -16,6 +16,7 @@
 namespace nybble::cpu::NYBBLE_ISA {
 
 void install_elementwise(Kernels& table);
+void install_elements(Kernels& table);
 void install_rowwise(Kernels& table);
 void install_attention(Kernels& table);
 void install_float_products(Kernels& table);

@@ -1,0 +1,151 @@
+#include "formats/scales.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "core/message.h"
+#include "formats/elements.h"
+#include "nybble/error.h"
+
+namespace nybble {
+namespace {
+
+constexpr float kLargestFloat = std::numeric_limits<float>::max();
+constexpr float kLargestBFloat16 = 0x1.FEp127F;
+
+template <Element kElement>
+void decode_bytes(const std::byte* stored, std::span<float> scales) {
+  static constexpr auto kValues = [] {
+    std::array<float, 256> values{};
+    for (int code = 0; code < 256; ++code) values[code] = decode_element<kElement>(code);
+    return values;
+  }();
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    scales[i] = kValues[std::to_integer<std::size_t>(stored[i])];
+  }
+}
+
+}  // namespace
+
+void require_finite(std::string_view format, float peak) {
+  if (std::isfinite(peak)) return;
+  throw FormatError(message("quantize: the tensor holds ", std::isnan(peak) ? "NaN" : "infinity",
+                            "; ", format, " holds only finite values"));
+}
+
+ScaleChooser::ScaleChooser(const Encoding& encoding, DType dtype, float tensor_peak)
+    : encoding_(&encoding),
+      largest_element_(traits_of(encoding.element).largest),
+      largest_multiplier_(dtype == DType::kBFloat16 && !encoding.has_one_scale() ? kLargestBFloat16
+                                                                                 : kLargestFloat) {
+  if (encoding.family() != Family::kNvfp4) return;
+  require_finite(encoding.format->name, tensor_peak);
+  const bool is_scaled = encoding.tensor_scale != TensorScale::kNone && tensor_peak != 0;
+  const float global = is_scaled ? std::min(2688 / tensor_peak, kLargestFloat) : 1;
+  tensor_scale_ = tensor_peak;
+  if (encoding.tensor_scale == TensorScale::kMultiplies) tensor_scale_ *= kAmaxToScale;
+  if (encoding.tensor_scale == TensorScale::kDivides) tensor_scale_ = global;
+  peak_to_scale_ = global * (1.0F / 6);
+  for (int code = 0; code < std::ssize(multipliers_); ++code) {
+    const float scale = decode_element<Element::kE4M3>(code) * (1 / global);
+    multipliers_[code] = scale == 0 ? kLargestFloat : std::min(1 / scale, kLargestFloat);
+  }
+}
+
+void ScaleChooser::choose(std::span<const float> peaks, std::byte* scales, float* factors) const {
+  switch (encoding_->family()) {
+    case Family::kFp8:
+      choose_fp8(peaks, reinterpret_cast<float*>(scales), factors);
+      break;
+    case Family::kMx:
+      choose_mx(peaks, reinterpret_cast<std::uint8_t*>(scales), factors);
+      break;
+    case Family::kNvfp4:
+      choose_nvfp4(peaks, reinterpret_cast<std::uint8_t*>(scales), factors);
+      break;
+    default:
+      choose_integer(peaks, reinterpret_cast<float*>(scales), factors);
+  }
+}
+
+void ScaleChooser::choose_fp8(std::span<const float> peaks, float* scales,
+                              float* multipliers) const {
+  const EncodeRule& rule = encoding_->rule;
+  for (std::size_t i = 0; i < peaks.size(); ++i) {
+    const float peak = peaks[i] < rule.eps ? rule.eps : peaks[i];
+    float multiplier = peak == 0 || !std::isfinite(peak) ? 1 : largest_element_ / peak;
+    if (std::isinf(multiplier)) multiplier = largest_multiplier_;
+    if (rule.pow2) multiplier = std::bit_cast<float>(magnitude_bits(multiplier) & kInfinityBits);
+    multipliers[i] = multiplier;
+    scales[i] = 1 / multiplier;
+  }
+}
+
+void ScaleChooser::choose_mx(std::span<const float> peaks, std::uint8_t* scales,
+                             float* multipliers) const {
+  const auto choose_by = [&](const auto& code_for) {
+    for (std::size_t i = 0; i < peaks.size(); ++i) {
+      const bool is_finite = magnitude_bits(peaks[i]) < kInfinityBits;
+      const std::int32_t code = code_for(peaks[i]) | (is_finite ? 0 : 255);
+      scales[i] = static_cast<std::uint8_t>(code);
+      multipliers[i] = std::bit_cast<float>(power_bits(127 - code) | (is_finite ? 0 : -1));
+    }
+  };
+  if (encoding_->rule.scale_rule == ScaleRule::kUp) {
+    const float inverse = 1 / largest_element_;
+    choose_by([inverse](float peak) { return encode_element<Element::kE8M0>(peak * inverse); });
+  } else {
+    const int top = (magnitude_bits(largest_element_) >> kFloatMantissaBits) - 127;
+    choose_by([top](float peak) {
+      return std::max((magnitude_bits(peak) >> kFloatMantissaBits) - top, 0);
+    });
+  }
+}
+
+void ScaleChooser::choose_nvfp4(std::span<const float> peaks, std::uint8_t* scales,
+                                float* multipliers) const {
+  const float peak_to_scale = peak_to_scale_;
+  for (std::size_t i = 0; i < peaks.size(); ++i) {
+    scales[i] = static_cast<std::uint8_t>(encode_element<Element::kE4M3>(peaks[i] * peak_to_scale));
+  }
+  for (std::size_t i = 0; i < peaks.size(); ++i) multipliers[i] = multipliers_[scales[i]];
+}
+
+// cider's rule: the peak becomes the largest code.
+void ScaleChooser::choose_integer(std::span<const float> peaks, float* scales,
+                                  float* divisors) const {
+  for (std::size_t i = 0; i < peaks.size(); ++i) {
+    require_finite(encoding_->format->name, peaks[i]);
+    const float scale = peaks[i] / largest_element_;
+    divisors[i] = scales[i] = scale == 0 ? 1 : scale;
+  }
+}
+
+float scale_for_multiplier(float multiplier) {
+  if (!std::isfinite(multiplier) || multiplier <= 0 || std::isinf(1 / multiplier)) {
+    throw FormatError(message("quantize: got multiplier ", multiplier, "; it and the scale, ",
+                              "which is its inverse, must be positive and finite in float32"));
+  }
+  return 1 / multiplier;
+}
+
+void decode_scales(const Encoding& encoding, const std::byte* stored, float tensor_scale,
+                   std::span<float> scales) {
+  if (encoding.family() == Family::kMx) {
+    decode_bytes<Element::kE8M0>(stored, scales);
+  } else if (encoding.family() == Family::kNvfp4) {
+    decode_bytes<Element::kE4M3>(stored, scales);
+  } else {
+    std::memcpy(scales.data(), stored, scales.size_bytes());
+  }
+  if (encoding.tensor_scale == TensorScale::kDivides) {
+    for (float& scale : scales) scale /= tensor_scale;
+  } else if (encoding.tensor_scale != TensorScale::kNone) {
+    const float unit = encoding.tensor_scale == TensorScale::kAmax ? kAmaxToScale : 1;
+    for (float& scale : scales) scale = scale * tensor_scale * unit;
+  }
+}
+
+}  // namespace nybble
