@@ -16,7 +16,7 @@ struct BlockCodec {
   Index bytes;         ///< Of a block.
 
   /// `values` is a row, which the caller has checked to be finite. `importance` is empty, or one
-  /// finite weight >= 0 for each value.
+  /// finite weight >= 0 for each value; the squared error is then weighted by it, except in Q8_0.
   /// @throws FormatError if a scale overflows float16.
   void (*encode)(std::span<const float> values, std::span<const float> importance,
                  std::byte* blocks);

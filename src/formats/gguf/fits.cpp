@@ -1,203 +1,232 @@
 #include "formats/gguf/fits.h"
 
 #include <algorithm>
-#include <cmath>
-#include <optional>
-
-#include "formats/gguf/blocks.h"
 
 namespace nybble::gguf {
 namespace {
 
-constexpr std::size_t kMostValues = 32;
-
-// The sums from which a scale without an offset follows, with each value weighted by its square.
+// The sums from which a scale without an offset follows.
 struct Moments {
-  float correlation = 0;  // Of values with levels.
-  float energy = 0;       // Of levels.
-
-  void add(float value, int level) {
-    const auto l = static_cast<float>(level);
-    correlation += value * value * value * l;
-    energy += value * value * l * l;
+  void add(Floats weight, Floats value, Floats level) {
+    correlation += weight * value * level;
+    energy += weight * level * level;
   }
 
-  float scale() const { return energy != 0 ? correlation / energy : 0; }
-
-  bool beats(const Moments& holder) const {
-    return energy > 0 && correlation * correlation > holder.scale() * holder.correlation * energy;
+  void take(Ints where, const Moments& other) {
+    correlation = where ? other.correlation : correlation;
+    energy = where ? other.energy : energy;
   }
+
+  Floats scale() const { return energy != 0 ? correlation / energy : Floats{}; }
+
+  Ints beats(const Moments& holder) const {
+    return (energy > 0) &
+           (correlation * correlation > holder.scale() * holder.correlation * energy);
+  }
+
+  Floats correlation{};
+  Floats energy{};
 };
 
-class AffineFitter {
+// Gives the sub-blocks whose peak is negligible no scale, and code 0.
+void clear_negligible(const Parts& parts, Grid grid, Floats peak, Fit& fit) {
+  const Ints negligible = abs(peak) < kNegligible;
+  fit.line.take(negligible, {});
+  for (std::size_t i = 0; i < parts.size; ++i) {
+    fit.levels[i] = negligible ? splat(grid.low) : fit.levels[i];
+  }
+}
+
+// Holds one rounding of the values at a time.
+class Rounding {
  public:
-  AffineFitter(std::span<const float> x, const AffineSearch& search) : x_(x), search_(search) {
-    float squares = 0;
-    for (const float value : x) squares += value * value;
-    const float base =
-        search.absolute_error ? 0 : std::sqrt(squares / static_cast<float>(x.size()));
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      weights_[i] = base + std::abs(x[i]);
-      total_weight_ += weights_[i];
-      total_value_ += weights_[i] * x[i];
+  Rounding(const Parts& parts, Grid grid) : parts_(parts), grid_(grid) {
+    for (std::size_t i = 0; i < parts.size; ++i) {
+      sums_.weight += parts.weights[i];
+      sums_.value += parts.weights[i] * parts.x[i];
     }
   }
 
-  void round(float multiplier, float offset, std::span<std::uint8_t> levels) const {
-    for (std::size_t i = 0; i < x_.size(); ++i)
-      levels[i] = nearest(multiplier * (x_[i] - offset), 0, search_.top_level);
+  void round(Floats multiplier, Floats origin) {
+    Sums sums{sums_.weight, sums_.value};
+    const Grid grid = grid_;
+    for (std::size_t i = 0; i < parts_.size; ++i) {
+      const Floats level = grid.nearest(multiplier * (parts_.x[i] - origin));
+      const Floats weighted = parts_.weights[i] * level;
+      sums.level += weighted;
+      sums.energy += weighted * level;
+      sums.correlation += weighted * parts_.x[i];
+      levels_[i] = level;
+    }
+    sums_ = sums;
   }
 
-  float cost(const AffineFit& fit, std::span<const std::uint8_t> levels) const {
-    float total = 0;
-    for (std::size_t i = 0; i < x_.size(); ++i) {
-      const float error = fit.scale * static_cast<float>(levels[i]) + fit.offset - x_[i];
-      total += weights_[i] * (search_.absolute_error ? std::abs(error) : error * error);
+  Floats cost(const Line& line, bool absolute_error) const {
+    Floats total{};
+    for (std::size_t i = 0; i < parts_.size; ++i) {
+      const Floats error = line.scale * levels_[i] + line.offset - parts_.x[i];
+      total += parts_.weights[i] * (absolute_error ? abs(error) : error * error);
     }
     return total;
   }
 
-  // Nothing if the levels do not determine a line.
-  std::optional<AffineFit> refit(std::span<const std::uint8_t> levels) const {
-    float total_level = 0;
-    float energy = 0;
-    float correlation = 0;
-    for (std::size_t i = 0; i < x_.size(); ++i) {
-      const auto level = static_cast<float>(levels[i]);
-      total_level += weights_[i] * level;
-      energy += weights_[i] * level * level;
-      correlation += weights_[i] * level * x_[i];
-    }
-    const float determinant = total_weight_ * energy - total_level * total_level;
-    if (!(determinant > 0)) return std::nullopt;
-    const float offset = (energy * total_value_ - total_level * correlation) / determinant;
-    if (offset > 0) return AffineFit{correlation / energy, 0};
-    return AffineFit{(total_weight_ * correlation - total_value_ * total_level) / determinant,
-                     offset};
-  }
+  const Sums& sums() const { return sums_; }
+  const Interleaved& levels() const { return levels_; }
 
  private:
-  std::span<const float> x_;
-  AffineSearch search_;
-  std::array<float, kMostValues> weights_{};
-  float total_weight_ = 0;
-  float total_value_ = 0;
+  const Parts& parts_;
+  Grid grid_;
+  Sums sums_;
+  Interleaved levels_{};
 };
 
 }  // namespace
 
-AffineFit fit_affine(std::span<const float> x, const AffineSearch& search,
-                     std::span<std::uint8_t> levels) {
-  const auto [lowest, highest] = std::ranges::minmax(x);
-  AffineFit best{0, lowest > 0 ? 0 : lowest};
-  std::ranges::fill(levels, 0);
-  if (highest == best.offset) return best;
-
-  const AffineFitter fitter(x, search);
-  const auto top = static_cast<float>(search.top_level);
-  const float multiplier = top / (highest - best.offset);
-  best.scale = 1 / multiplier;
-  fitter.round(multiplier, best.offset, levels);
-  float least = fitter.cost(best, levels);
-
-  Levels<kMostValues> trial{};
-  for (int t = 0; t < search.trials; ++t) {
-    const float stretched = search.first_stretch + 0.1F * static_cast<float>(t) + top;
-    fitter.round(stretched / (highest - best.offset), best.offset, trial);
-    const std::optional<AffineFit> fit = fitter.refit(trial);
-    if (!fit) continue;
-    if (const float cost = fitter.cost(*fit, trial); cost < least) {
-      least = cost;
-      best = *fit;
-      std::copy_n(trial.begin(), x.size(), levels.begin());
-    }
+Interleaved interleave(std::span<const float> values, std::size_t size) {
+  Interleaved lanes{};
+  for (std::size_t lane = 0; lane < std::min(kLanes, values.size() / size); ++lane) {
+    for (std::size_t i = 0; i < size; ++i) lanes[i][lane] = values[lane * size + i];
   }
+  return lanes;
+}
+
+Parts::Parts(std::span<const float> values, std::size_t part_size)
+    : size(part_size), x(interleave(values, part_size)) {
+  std::ranges::transform(x, weights.begin(), [](Floats value) { return value * value; });
+}
+
+Floats Parts::lowest() const {
+  Floats found = x[0];
+  for (std::size_t i = 1; i < size; ++i) found = min(x[i], found);
+  return found;
+}
+
+Floats Parts::highest() const {
+  Floats found = x[0];
+  for (std::size_t i = 1; i < size; ++i) found = max(x[i], found);
+  return found;
+}
+
+Floats Parts::peak() const {
+  Floats found{};
+  for (std::size_t i = 0; i < size; ++i) found = abs(x[i]) > abs(found) ? x[i] : found;
+  return found;
+}
+
+Line Sums::line(bool allows_positive_offset) const {
+  Line best{(weight * correlation - value * level) / determinant(),
+            (energy * value - level * correlation) / determinant()};
+  if (!allows_positive_offset) best.take(best.offset > 0, {correlation / energy});
   return best;
 }
 
-float fit_six_bits(std::span<const float> x, std::span<std::uint8_t> levels) {
-  const float peak = signed_peak(x);
-  std::ranges::fill(levels, 0);
-  if (std::abs(peak) < kNegligible) return 0;
-
-  const auto moments_of = [&](float multiplier) {
-    Moments moments;
-    for (const float value : x) moments.add(value, nearest(multiplier * value, -32, 31));
-    return moments;
-  };
-  float multiplier = -32 / peak;
-  Moments best = moments_of(multiplier);
-  for (int t = -9; t <= 9; ++t) {
-    const float trial = -(32 + 0.1F * static_cast<float>(t)) / peak;
-    if (const Moments moments = moments_of(trial); t != 0 && moments.beats(best)) {
-      best = moments;
-      multiplier = trial;
-    }
-  }
-  for (std::size_t i = 0; i < x.size(); ++i) levels[i] = 32 + nearest(multiplier * x[i], -32, 31);
-  return best.scale();
+Sums sums_on(const Parts& parts, Grid grid, const Line& line) {
+  Rounding rounding(parts, grid);
+  rounding.round(inverse(line.scale), line.offset);
+  return rounding.sums();
 }
 
-// One rounding, then coordinate descent.
-float fit_three_bits(std::span<const float> x, std::span<std::uint8_t> levels) {
-  const float peak = signed_peak(x);
-  std::ranges::fill(levels, 0);
-  if (std::abs(peak) < kNegligible) return 0;
-
-  Moments best;
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    levels[i] = 4 + nearest(-4 / peak * x[i], -4, 3);
-    best.add(x[i], levels[i] - 4);
+Floats error_on(const Parts& parts, Grid grid, const Line& line) {
+  const Floats multiplier = inverse(line.scale);
+  Floats total{};
+  for (std::size_t i = 0; i < parts.size; ++i) {
+    const Floats shifted = parts.x[i] - line.offset;
+    const Floats error = line.scale * grid.nearest(multiplier * shifted) - shifted;
+    total += parts.weights[i] * error * error;
   }
+  return total;
+}
+
+Fit fit_affine(const Parts& parts, const AffineSearch& search, Floats origin) {
+  const Floats highest = parts.highest();
+  const Ints has_range = highest != origin;
+  Floats best_multiplier = has_range ? search.grid.high / (highest - origin) : Floats{};
+  Floats best_origin = origin;
+  Line best{has_range ? 1 / best_multiplier : Floats{}, origin};
+  Rounding rounding(parts, search.grid);
+  rounding.round(best_multiplier, best_origin);
+  Floats least = rounding.cost(best, search.absolute_error);
+
+  for (int t = 0; t < search.trials; ++t) {
+    const float stretch = search.first_stretch + search.stretch_step * static_cast<float>(t);
+    const Floats multiplier = (stretch + search.grid.high) / (highest - best.offset);
+    rounding.round(multiplier, best.offset);
+    const Line line = rounding.sums().line(search.allows_positive_offset);
+    const Floats cost = rounding.cost(line, search.absolute_error);
+    const Ints wins = has_range & (rounding.sums().determinant() > 0) & (cost < least);
+    least = wins ? cost : least;
+    best_multiplier = wins ? multiplier : best_multiplier;
+    best_origin = wins ? best.offset : best_origin;
+    best.take(wins, line);
+  }
+  rounding.round(best_multiplier, best_origin);
+  return {best, rounding.levels()};
+}
+
+Fit fit_scale(const Parts& parts, Grid grid, Floats first_multiplier,
+              std::span<const float> peak_levels) {
+  const auto moments_of = [&parts, grid](Floats multiplier) {
+    Moments moments;
+    for (std::size_t i = 0; i < parts.size; ++i) {
+      const Floats level = grid.nearest(multiplier * parts.x[i]);
+      if (grid.is_non_linear) {
+        // The same sums, but rounded in the order that IQ4's bytes depend on.
+        moments.correlation += parts.weights[i] * level * parts.x[i];
+        moments.energy += parts.weights[i] * level * level;
+      } else {
+        moments.add(parts.weights[i], parts.x[i], level);
+      }
+    }
+    return moments;
+  };
+  const Floats peak = parts.peak();
+  Floats multiplier = first_multiplier;
+  Moments best = moments_of(multiplier);
+  for (const float peak_level : peak_levels) {
+    const Floats trial = peak_level / peak;
+    const Moments moments = moments_of(trial);
+    const Ints wins = moments.beats(best);
+    best.take(wins, moments);
+    multiplier = wins ? trial : multiplier;
+  }
+  Fit fit{{best.scale()}, {}};
+  for (std::size_t i = 0; i < parts.size; ++i)
+    fit.levels[i] = grid.nearest(multiplier * parts.x[i]);
+  clear_negligible(parts, grid, peak, fit);
+  return fit;
+}
+
+Fit fit_scale_by_descent(const Parts& parts, Grid grid) {
+  const Floats peak = parts.peak();
+  Fit fit{};
+  Moments best;
+  for (std::size_t i = 0; i < parts.size; ++i) {
+    fit.levels[i] = grid.nearest(grid.low / peak * parts.x[i]);
+    best.add(parts.weights[i], parts.x[i], fit.levels[i]);
+  }
+  // A lane that has settled is left as it is by the passes that the others need.
   bool changed = true;
   for (int pass = 0; pass < 5 && changed; ++pass) {
     changed = false;
-    for (std::size_t i = 0; i < x.size(); ++i) {
+    for (std::size_t i = 0; i < parts.size; ++i) {
       Moments own;
-      own.add(x[i], levels[i] - 4);
+      own.add(parts.weights[i], parts.x[i], fit.levels[i]);
       Moments trial{best.correlation - own.correlation, best.energy - own.energy};
-      if (!(trial.correlation > 0)) continue;
-      const int level = nearest(x[i] * trial.energy / trial.correlation, -4, 3);
-      trial.add(x[i], level);
-      if (level != levels[i] - 4 && trial.energy > 0 &&
-          trial.correlation * trial.correlation * best.energy >
-              best.correlation * best.correlation * trial.energy) {
-        levels[i] = level + 4;
-        best = trial;
-        changed = true;
-      }
+      const Floats level = grid.nearest(parts.x[i] * trial.energy / trial.correlation);
+      const Ints moves = (trial.correlation > 0) & (level != fit.levels[i]);
+      if (!any(moves)) continue;
+      trial.add(parts.weights[i], parts.x[i], level);
+      const Ints wins = moves & (trial.energy > 0) &
+                        (trial.correlation * trial.correlation * best.energy >
+                         best.correlation * best.correlation * trial.energy);
+      fit.levels[i] = wins ? level : fit.levels[i];
+      best.take(wins, trial);
+      changed = changed || any(wins);
     }
   }
-  return best.scale();
-}
-
-std::uint8_t nearest_non_linear(float value) {
-  std::uint8_t code = 0;
-  for (std::size_t i = 1; i < kNonLinear.size(); ++i) {
-    code += value - kNonLinear[i - 1] >= kNonLinear[i] - value ? 1 : 0;
-  }
-  return code;
-}
-
-float fit_non_linear(std::span<const float> x) {
-  const float peak = signed_peak(x);
-  if (std::abs(peak) < kNegligible) return 0;
-
-  const auto moments_of = [&](float multiplier) {
-    Moments moments;
-    for (const float value : x) {
-      const float level = kNonLinear[nearest_non_linear(multiplier * value)];
-      moments.correlation += value * value * level * value;
-      moments.energy += value * value * level * level;
-    }
-    return moments;
-  };
-  Moments best = moments_of(1 / (peak / 127));
-  for (int t = -7; t <= 7; ++t) {
-    if (const Moments moments = moments_of(static_cast<float>(t - 127) / peak); moments.beats(best))
-      best = moments;
-  }
-  return best.scale();
+  fit.line.scale = best.scale();
+  clear_negligible(parts, grid, peak, fit);
+  return fit;
 }
 
 }  // namespace nybble::gguf

@@ -3,7 +3,6 @@
 // sub-block whose stored step is zero keeps the levels of its fit.
 
 #include <algorithm>
-#include <optional>
 
 #include "formats/gguf/blocks.h"
 #include "formats/gguf/fits.h"
@@ -11,257 +10,301 @@
 namespace nybble::gguf {
 namespace {
 
-constexpr std::size_t kBlock = 256;
-
-// Q2_K, Q4_K and Q5_K, unpacked: value = d * scale * level - dmin * min.
-template <std::size_t kParts>
-struct Affine {
-  static constexpr std::size_t kPart = kBlock / kParts;
-
-  static Affine fit(std::string_view format, Values<kBlock> x, const AffineSearch& search,
-                    int top_scale) {
-    Affine block{};
-    std::array<float, kParts> steps{};
-    std::array<float, kParts> depths{};
-    for (std::size_t j = 0; j < kParts; ++j) {
-      const AffineFit fit = fit_affine(x.subspan(j * kPart, kPart), search,
-                                       std::span(block.levels).subspan(j * kPart, kPart));
-      steps[j] = fit.scale;
-      depths[j] = -fit.offset;
-    }
-    const auto quantize = [&](const std::array<float, kParts>& values, Levels<kParts>& codes) {
-      const float largest = std::ranges::max(values);
-      if (largest <= 0) return Float16(0.F);
-      const auto top = static_cast<float>(top_scale);
-      for (std::size_t j = 0; j < kParts; ++j)
-        codes[j] = nearest(top / largest * values[j], 0, top_scale);
-      return narrow_scale(format, largest / top);
-    };
-    block.d = quantize(steps, block.scales);
-    block.dmin = quantize(depths, block.mins);
-    block.for_each([&](std::size_t i, float step, float depth) {
-      if (step != 0) block.levels[i] = nearest((x[i] + depth) / step, 0, search.top_level);
-    });
-    return block;
-  }
-
-  void decode(std::span<float, kBlock> x) const {
-    for_each([&](std::size_t i, float step, float depth) {
-      x[i] = step * static_cast<float>(levels[i]) - depth;
-    });
-  }
-
-  template <class Body>
-  void for_each(const Body& body) const {
-    for (std::size_t j = 0; j < kParts; ++j) {
-      const float step = static_cast<float>(d) * static_cast<float>(scales[j]);
-      const float depth = static_cast<float>(dmin) * static_cast<float>(mins[j]);
-      for (std::size_t i = j * kPart; i < (j + 1) * kPart; ++i) body(i, step, depth);
-    }
-  }
-
-  Float16 d;
-  Float16 dmin;
-  Levels<kParts> scales;
-  Levels<kParts> mins;
-  Levels<kBlock> levels;
+struct FreeFits {
+  PerPart steps{};
+  PerPart depths{};
 };
 
-// Q3_K and Q6_K, unpacked: value = d * scale * (level - kZero).
-template <int kZero>
-struct Symmetric {
-  static constexpr std::size_t kParts = 16;
-  static constexpr std::size_t kPart = kBlock / kParts;
-
-  // Nothing if the block is negligible. Scales go from -`half_range` up.
-  static std::optional<Symmetric> fit(std::string_view format, Values<kBlock> x, int half_range) {
-    Symmetric block{};
-    std::array<float, kParts> steps{};
-    for (std::size_t j = 0; j < kParts; ++j) {
-      steps[j] = (kZero == 4 ? fit_three_bits : fit_six_bits)(
-          x.subspan(j * kPart, kPart), std::span(block.levels).subspan(j * kPart, kPart));
+// Fits the sub-blocks four at a time, and gives `block` their codes.
+template <class FitParts>
+FreeFits fit_each_part(const SuperType& type, std::span<const float> x, SuperBlock& block,
+                       const FitParts& fit_parts) {
+  FreeFits fits;
+  for (std::size_t j = 0; j < type.parts(); j += kLanes) {
+    Parts parts(x.subspan(j * type.part_size), type.part_size);
+    const Fit fit = fit_parts(parts);
+    store(&fits.steps[j], fit.line.scale);
+    store(&fits.depths[j], -fit.line.offset);
+    for (std::size_t i = 0; i < type.part_size; ++i) {
+      const Ints codes = truncate(fit.levels[i] - type.levels.low);
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        block.codes[(j + lane) * type.part_size + i] = codes[lane];
+      }
     }
-    const float peak = signed_peak(steps);
-    if (kZero == 4 ? peak == 0 : std::abs(peak) < kNegligible) return std::nullopt;
-    const float multiplier = static_cast<float>(-half_range) / peak;
-    block.d = narrow_scale(format, 1 / multiplier);
-    for (std::size_t j = 0; j < kParts; ++j)
-      block.scales[j] = nearest(multiplier * steps[j], -half_range, half_range - 1);
-    block.for_each([&](std::size_t i, float step) {
-      if (step != 0) block.levels[i] = kZero + nearest(x[i] / step, -kZero, kZero - 1);
-    });
+  }
+  return fits;
+}
+
+Floats root_mean_square(const Parts& parts) {
+  Floats sum{};
+  for (std::size_t i = 0; i < parts.size; ++i) sum += parts.x[i] * parts.x[i];
+  const Floats mean = sum / static_cast<float>(parts.size);
+  return Floats{std::sqrt(mean[0]), std::sqrt(mean[1]), std::sqrt(mean[2]), std::sqrt(mean[3])};
+}
+
+// Q2_K, Q4_K and Q5_K.
+SuperBlock fit_with_mins(const SuperType& type, std::span<const float> x,
+                         const AffineSearch& search) {
+  SuperBlock block{};
+  const FreeFits fits = fit_each_part(type, x, block, [&](Parts& parts) {
+    const Floats base = search.absolute_error ? Floats{} : root_mean_square(parts);
+    for (std::size_t i = 0; i < parts.size; ++i) parts.weights[i] = base + abs(parts.x[i]);
+    return fit_affine(parts, search, min(Floats{}, parts.lowest()));
+  });
+  const auto quantize = [&](const PerPart& values, PerPart& multiples) {
+    const float largest = std::ranges::max(values);
+    if (largest <= 0) return Float16(0.F);
+    for (std::size_t j = 0; j < type.parts(); ++j) {
+      multiples[j] = type.scales.nearest(type.scales.high / largest * values[j]);
+    }
+    return narrow_scale(type.name, largest / type.scales.high);
+  };
+  block.d = quantize(fits.steps, block.scales);
+  block.dmin = quantize(fits.depths, block.mins);
+  round_to_scales(type, x, block);
+  return block;
+}
+
+// Q3_K and Q6_K. If no step reaches `least_step`, the block is the one whose bytes are all zero,
+// and so whose scales are all `scale_of_zero_bytes`.
+template <class FitParts>
+SuperBlock fit_symmetric(const SuperType& type, std::span<const float> x, float least_step,
+                         float scale_of_zero_bytes, const FitParts& fit_parts) {
+  SuperBlock block{};
+  const PerPart steps = fit_each_part(type, x, block, fit_parts).steps;
+  const float peak = signed_peak(steps);
+  if (std::abs(peak) < least_step) {
+    block = {};
+    block.scales.fill(scale_of_zero_bytes);
     return block;
   }
+  const float multiplier = type.scales.low / peak;
+  block.d = narrow_scale(type.name, 1 / multiplier);
+  for (std::size_t j = 0; j < type.parts(); ++j)
+    block.scales[j] = type.scales.nearest(multiplier * steps[j]);
+  round_to_scales(type, x, block);
+  return block;
+}
 
-  void decode(std::span<float, kBlock> x) const {
-    for_each(
-        [&](std::size_t i, float step) { x[i] = step * static_cast<float>(levels[i] - kZero); });
+// `unit` times each code less `zero`.
+PerPart multiples_of(PackedHalf unit, Bytes codes, float zero = 0) {
+  PerPart multiples;
+  decode_run(codes, zero, multiples.data(),
+             [wide = static_cast<float>(unit)](Floats code) { return wide * code; });
+  return multiples;
+}
+
+// `depths` is read only if the type has mins.
+template <class Block>
+void decode_parts(const Block& block, const PerPart& steps, const PerPart& depths, float* x) {
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < kSuperBlock; i += kRun) {
+    const std::size_t j = i / Block::kType.part_size;
+    decode_run(block.run(i), -Block::kType.levels.low, x + i, [&](Floats level) {
+      return Block::kType.has_mins ? steps[j] * level - depths[j] : steps[j] * level;
+    });
   }
-
-  template <class Body>
-  void for_each(const Body& body) const {
-    for (std::size_t j = 0; j < kParts; ++j) {
-      const float step = static_cast<float>(d) * static_cast<float>(scales[j]);
-      for (std::size_t i = j * kPart; i < (j + 1) * kPart; ++i) body(i, step);
-    }
-  }
-
-  Float16 d;
-  std::array<std::int8_t, kParts> scales;
-  Levels<kBlock> levels;
-};
+}
 
 struct Q2_K {
-  static constexpr std::string_view kName = "q2_k";
-  static constexpr std::size_t kValues = kBlock;
+  static constexpr SuperType kType = {.name = "q2_k",
+                                      .part_size = 16,
+                                      .levels = unsigned_grid(2),
+                                      .scales = unsigned_grid(4),
+                                      .has_mins = true};
 
-  void encode(Values<kBlock> x) {
-    const auto block = Affine<16>::fit(kName, x, {3, -0.5F, 16, true}, 15);
-    for (std::size_t j = 0; j < pairs.size(); ++j) pairs[j] = block.scales[j] | block.mins[j] << 4;
-    codes.put(block.levels);
+  static SuperBlock fit(std::span<const float> x) {
+    return fit_with_mins(kType, x,
+                         {.grid = kType.levels,
+                          .first_stretch = -0.5F,
+                          .stretch_step = 0.1F,
+                          .trials = 16,
+                          .absolute_error = true});
+  }
+
+  void put(const SuperBlock& block) {
+    store(pairs.data(), load<Bytes>(to_codes<16>(block.scales).data()) |
+                            load<Bytes>(to_codes<16>(block.mins).data()) << 4);
+    codes.put(block.codes);
     d = block.d;
     dmin = block.dmin;
   }
 
-  void decode(std::span<float, kBlock> x) const {
-    Affine<16> block{.d = d, .dmin = dmin, .levels = codes.get()};
-    for (std::size_t j = 0; j < pairs.size(); ++j) {
-      block.scales[j] = pairs[j] & 15;
-      block.mins[j] = pairs[j] >> 4;
-    }
-    block.decode(x);
+  Bytes run(std::size_t first) const { return codes.run(first); }
+
+  void decode(float* x) const {
+    const auto both = load<Bytes>(pairs.data());
+    decode_parts(*this, multiples_of(d, both & 15), multiples_of(dmin, both >> 4), x);
   }
 
-  Levels<16> pairs;
-  BitPlanes<2, 32, kBlock> codes;
-  Float16 d;
-  Float16 dmin;
+  Codes<16> pairs;  // A scale in the low half of each byte, and a min in the high half.
+  BitPlanes<2, 32, kSuperBlock> codes;
+  PackedHalf d;
+  PackedHalf dmin;
 };
 
 // What Q4_K and Q5_K begin with. The first four scales and mins take six bits of a byte each; the
 // last four have their low bits in the third row, and their top two in the spare ones above.
 struct SixBitHeader {
-  void put(const Affine<8>& block) {
+  void put(const SuperBlock& block) {
     d = block.d;
     dmin = block.dmin;
+    const auto scales = to_codes<8>(block.scales);
+    const auto mins = to_codes<8>(block.mins);
     for (std::size_t j = 0; j < 4; ++j) {
-      rows[0][j] = block.scales[j] | block.scales[j + 4] >> 4 << 6;
-      rows[1][j] = block.mins[j] | block.mins[j + 4] >> 4 << 6;
-      rows[2][j] = (block.scales[j + 4] & 15) | (block.mins[j + 4] & 15) << 4;
+      rows[0][j] = scales[j] | scales[j + 4] >> 4 << 6;
+      rows[1][j] = mins[j] | mins[j + 4] >> 4 << 6;
+      rows[2][j] = (scales[j + 4] & 15) | (mins[j + 4] & 15) << 4;
     }
   }
 
-  Affine<8> get(const Levels<kBlock>& levels) const {
-    Affine<8> block{.d = d, .dmin = dmin, .levels = levels};
-    for (std::size_t j = 0; j < 4; ++j) {
-      block.scales[j] = rows[0][j] & 63;
-      block.mins[j] = rows[1][j] & 63;
-      block.scales[j + 4] = (rows[2][j] & 15) | rows[0][j] >> 6 << 4;
-      block.mins[j + 4] = rows[2][j] >> 4 | rows[1][j] >> 6 << 4;
-    }
-    return block;
+  PerPart steps() const { return multiples_of(d, unpack(0)); }
+  PerPart depths() const { return multiples_of(dmin, unpack(1)); }
+
+  // The scales (row 0) or the mins (row 1), working on the four bytes of a row at once.
+  Bytes unpack(unsigned row) const {
+    const auto own = load<std::int32_t>(&rows[row]);
+    const auto low_bits = load<std::int32_t>(&rows[2]) >> 4 * row;
+    return std::bit_cast<Bytes>(
+        Ints{own & 0x3F3F'3F3F, (low_bits & 0x0F0F'0F0F) | (own >> 2 & 0x3030'3030), 0, 0});
   }
 
-  Float16 d;
-  Float16 dmin;
-  std::array<Levels<4>, 3> rows;
+  PackedHalf d;
+  PackedHalf dmin;
+  std::array<Codes<4>, 3> rows;
 };
 
 struct Q4_K {
-  static constexpr std::string_view kName = "q4_k";
-  static constexpr std::size_t kValues = kBlock;
+  static constexpr SuperType kType = {.name = "q4_k",
+                                      .part_size = 32,
+                                      .levels = unsigned_grid(4),
+                                      .scales = unsigned_grid(6),
+                                      .has_mins = true};
 
-  void encode(Values<kBlock> x) {
-    const auto block = Affine<8>::fit(kName, x, {15, -1, 21, false}, 63);
-    header.put(block);
-    codes.put(block.levels);
+  static SuperBlock fit(std::span<const float> x) {
+    return fit_with_mins(
+        kType, x, {.grid = kType.levels, .first_stretch = -1, .stretch_step = 0.1F, .trials = 21});
   }
 
-  void decode(std::span<float, kBlock> x) const { header.get(codes.get()).decode(x); }
+  void put(const SuperBlock& block) {
+    header.put(block);
+    codes.put(block.codes);
+  }
+
+  Bytes run(std::size_t first) const { return codes.run(first); }
+
+  void decode(float* x) const { decode_parts(*this, header.steps(), header.depths(), x); }
 
   SixBitHeader header;
-  BitPlanes<4, 32, kBlock> codes;
+  BitPlanes<4, 32, kSuperBlock> codes;
 };
 
 struct Q5_K {
-  static constexpr std::string_view kName = "q5_k";
-  static constexpr std::size_t kValues = kBlock;
+  static constexpr SuperType kType = {.name = "q5_k",
+                                      .part_size = 32,
+                                      .levels = unsigned_grid(5),
+                                      .scales = unsigned_grid(6),
+                                      .has_mins = true};
 
-  void encode(Values<kBlock> x) {
-    const auto block = Affine<8>::fit(kName, x, {31, -0.5F, 16, false}, 63);
-    header.put(block);
-    high.put(block.levels, 4);
-    low.put(block.levels);
+  static SuperBlock fit(std::span<const float> x) {
+    return fit_with_mins(
+        kType, x,
+        {.grid = kType.levels, .first_stretch = -0.5F, .stretch_step = 0.1F, .trials = 16});
   }
 
-  void decode(std::span<float, kBlock> x) const { header.get(high.get(low.get(), 4)).decode(x); }
+  void put(const SuperBlock& block) {
+    header.put(block);
+    high.put(block.codes);
+    low.put(block.codes);
+  }
+
+  Bytes run(std::size_t first) const { return high.run(first) | low.run(first); }
+
+  void decode(float* x) const { decode_parts(*this, header.steps(), header.depths(), x); }
 
   SixBitHeader header;
-  BitPlanes<1, 32, kBlock> high;
-  BitPlanes<4, 32, kBlock> low;
+  BitPlanes<1, 32, kSuperBlock, 4> high;
+  BitPlanes<4, 32, kSuperBlock> low;
 };
 
 struct Q3_K {
-  static constexpr std::string_view kName = "q3_k";
-  static constexpr std::size_t kValues = kBlock;
+  static constexpr SuperType kType = {
+      .name = "q3_k", .part_size = 16, .levels = signed_grid(3), .scales = signed_grid(6)};
   static constexpr int kScaleZero = 32;
 
-  void encode(Values<kBlock> x) {
-    const auto block = Symmetric<4>::fit(kName, x, kScaleZero);
-    if (!block) return;
-    high.put(block->levels, 2);
-    low.put(block->levels);
-    Levels<16> scales;
-    std::ranges::transform(block->scales, scales.begin(),
-                           [](int scale) { return scale + kScaleZero; });
+  static SuperBlock fit(std::span<const float> x) {
+    return fit_symmetric(
+        kType, x, std::numeric_limits<float>::denorm_min(), -kScaleZero,
+        [](const Parts& parts) { return fit_scale_by_descent(parts, kType.levels); });
+  }
+
+  void put(const SuperBlock& block) {
+    high.put(block.codes);
+    low.put(block.codes);
+    const auto scales = to_codes<16>(block.scales, kScaleZero);
     low_scales.put(scales);
-    high_scales.put(scales, 4);
-    d = block->d;
+    high_scales.put(scales);
+    d = block.d;
   }
 
-  void decode(std::span<float, kBlock> x) const {
-    Symmetric<4> block{.d = d, .levels = high.get(low.get(), 2)};
-    std::ranges::transform(high_scales.get(low_scales.get(), 4), block.scales.begin(),
-                           [](int scale) { return scale - kScaleZero; });
-    block.decode(x);
+  Bytes run(std::size_t first) const { return high.run(first) | low.run(first); }
+
+  void decode(float* x) const {
+    decode_parts(*this, multiples_of(d, high_scales.run(0) | low_scales.run(0), kScaleZero), {}, x);
   }
 
-  BitPlanes<1, 32, kBlock> high;
-  BitPlanes<2, 32, kBlock> low;
+  BitPlanes<1, 32, kSuperBlock, 2> high;
+  BitPlanes<2, 32, kSuperBlock> low;
   BitPlanes<4, 8, 16> low_scales;
-  BitPlanes<2, 4, 16> high_scales;
-  Float16 d;
+  BitPlanes<2, 4, 16, 4> high_scales;
+  PackedHalf d;
 };
 
 struct Q6_K {
-  static constexpr std::string_view kName = "q6_k";
-  static constexpr std::size_t kValues = kBlock;
+  static constexpr SuperType kType = {
+      .name = "q6_k", .part_size = 16, .levels = signed_grid(6), .scales = signed_grid(8)};
 
-  void encode(Values<kBlock> x) {
-    const auto block = Symmetric<32>::fit(kName, x, 128);
-    if (!block) return;
-    low.put(block->levels);
-    high.put(block->levels, 4);
-    scales = block->scales;
-    d = block->d;
+  // Tenths on both sides of the lowest level.
+  static constexpr auto kPeakLevels = [] {
+    std::array<float, 18> levels{};
+    for (int t = -9, i = 0; t <= 9; ++t) {
+      if (t != 0) levels[i++] = -(32 + 0.1F * static_cast<float>(t));
+    }
+    return levels;
+  }();
+
+  static SuperBlock fit(std::span<const float> x) {
+    return fit_symmetric(kType, x, kNegligible, 0, [](const Parts& parts) {
+      return fit_scale(parts, kType.levels, kType.levels.low / parts.peak(), kPeakLevels);
+    });
   }
 
-  void decode(std::span<float, kBlock> x) const {
-    Symmetric<32>{d, scales, high.get(low.get(), 4)}.decode(x);
+  void put(const SuperBlock& block) {
+    low.put(block.codes);
+    high.put(block.codes);
+    scales = to_codes<16>(block.scales);
+    d = block.d;
   }
 
-  BitPlanes<4, 64, kBlock> low;
-  BitPlanes<2, 32, kBlock> high;
-  std::array<std::int8_t, 16> scales;
-  Float16 d;
+  Bytes run(std::size_t first) const { return high.run(first) | low.run(first); }
+
+  void decode(float* x) const {
+    // Flipping the sign bit adds 128.
+    decode_parts(*this, multiples_of(d, load<Bytes>(scales.data()) ^ 128, 128), {}, x);
+  }
+
+  BitPlanes<4, 64, kSuperBlock> low;
+  BitPlanes<2, 32, kSuperBlock, 4> high;
+  Codes<16> scales;  // Two's complement.
+  PackedHalf d;
 };
 
 }  // namespace
 
-constinit const BlockCodec kQ2_K = codec_of<Q2_K>(10);
-constinit const BlockCodec kQ3_K = codec_of<Q3_K>(11);
-constinit const BlockCodec kQ4_K = codec_of<Q4_K>(12);
-constinit const BlockCodec kQ5_K = codec_of<Q5_K>(13);
-constinit const BlockCodec kQ6_K = codec_of<Q6_K>(14);
+constinit const BlockCodec kQ2_K = super_codec<Q2_K>(10);
+constinit const BlockCodec kQ3_K = super_codec<Q3_K>(11);
+constinit const BlockCodec kQ4_K = super_codec<Q4_K>(12);
+constinit const BlockCodec kQ5_K = super_codec<Q5_K>(13);
+constinit const BlockCodec kQ6_K = super_codec<Q6_K>(14);
 
 }  // namespace nybble::gguf

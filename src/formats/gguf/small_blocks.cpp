@@ -7,119 +7,172 @@
 namespace nybble::gguf {
 namespace {
 
-constexpr std::size_t kBlock = 32;
+using BlockValues = std::span<const float, kSmallBlock>;
+
+// The value that `pick`, a choice between two Floats, prefers to all others.
+template <class Pick>
+float reduce(BlockValues x, const Pick& pick) {
+  const auto pair = [&](std::size_t i) {
+    return pick(load<Floats>(&x[i]), load<Floats>(&x[i + kLanes]));
+  };
+  Floats best = pick(pick(pair(0), pair(8)), pick(pair(16), pair(24)));
+  best = pick(best, __builtin_shufflevector(best, best, 2, 3, 0, 1));
+  return pick(best, __builtin_shufflevector(best, best, 1, 0, 3, 2))[0];
+}
+
+// A zero may have either sign.
+float lowest_of(BlockValues x) {
+  return reduce(x, [](Floats a, Floats b) { return min(a, b); });
+}
+float highest_of(BlockValues x) {
+  return reduce(x, [](Floats a, Floats b) { return max(a, b); });
+}
+
+float peak_of(BlockValues x) {
+  const float depth = -lowest_of(x);
+  const float highest = highest_of(x);
+  // Only a tie depends on the order of the values.
+  return highest == depth ? signed_peak(x)
+                          : std::copysign(std::max(highest, depth), highest - depth);
+}
+
+template <auto kFitOne>
+void fit_each(std::span<const float> x, std::span<SmallBlock> blocks) {
+  for (std::size_t j = 0; j < blocks.size(); ++j) {
+    kFitOne(x.subspan(j * kSmallBlock).first<kSmallBlock>(), blocks[j]);
+  }
+}
 
 template <int kBits>
-struct Codes {
-  void put(const Levels<kBlock>& levels) { low.put(levels); }
-  Levels<kBlock> get() const { return low.get(); }
+struct PackedCodes {
+  void put(const Codes<kSmallBlock>& codes) { low.put(codes); }
+  Bytes run(std::size_t first) const { return low.run(first); }
 
-  BitPlanes<4, 16, kBlock> low;
+  BitPlanes<4, 16, kSmallBlock> low;
 };
 
 template <>
-struct Codes<5> {
-  void put(const Levels<kBlock>& levels) {
-    high.put(levels, 4);
-    low.put(levels);
+struct PackedCodes<5> {
+  void put(const Codes<kSmallBlock>& codes) {
+    high.put(codes);
+    low.put(codes);
   }
-  Levels<kBlock> get() const { return high.get(low.get(), 4); }
+  Bytes run(std::size_t first) const { return high.run(first) | low.run(first); }
 
-  BitPlanes<1, 1, kBlock> high;
-  BitPlanes<4, 16, kBlock> low;
+  BitPlanes<1, 1, kSmallBlock, 4> high;
+  BitPlanes<4, 16, kSmallBlock> low;
 };
 
 // Q4_0 and Q5_0. The peak gets code 0, so its sign decides the scale's.
 template <int kBits>
 struct Centered {
-  static constexpr std::string_view kName = kBits == 4 ? "q4_0" : "q5_0";
-  static constexpr std::size_t kValues = kBlock;
-  static constexpr int kZero = 1 << (kBits - 1);
+  static constexpr SmallType kType = {kBits == 4 ? "q4_0" : "q5_0", signed_grid(kBits)};
+  static constexpr float kZero = -kType.levels.low;
 
-  void encode(Values<kBlock> x) {
-    const float step = signed_peak(x) / -kZero;
-    scale = narrow_scale(kName, step);
-    Levels<kBlock> levels;
-    std::ranges::transform(x, levels.begin(), [multiplier = inverse(step)](float value) {
-      return std::min(2 * kZero - 1, static_cast<int>(value * multiplier + (kZero + 0.5F)));
-    });
-    codes.put(levels);
+  static void fit(std::span<const float> x, std::span<SmallBlock> blocks) {
+    fit_each<fit_one>(x, blocks);
   }
 
-  void decode(std::span<float, kBlock> x) const {
-    std::ranges::transform(codes.get(), x.begin(), [step = static_cast<float>(scale)](int level) {
-      return static_cast<float>(level - kZero) * step;
+  static void fit_one(BlockValues x, SmallBlock& block) {
+    const float step = peak_of(x) / -kZero;
+    block.scale = narrow_scale(kType.name, step);
+    block.offset = {};
+    write_codes(x, block.codes.data(), [multiplier = inverse(step)](Floats value) {
+      return truncate(min(value * multiplier + (kZero + 0.5F), splat(2 * kZero - 1)));
     });
   }
 
-  Float16 scale;
-  Codes<kBits> codes;
+  void put(const SmallBlock& block) {
+    scale = block.scale;
+    codes.put(block.codes);
+  }
+
+  void decode(float* x) const {
+    const auto value_of = [step = static_cast<float>(scale)](Floats level) { return level * step; };
+    decode_run(codes.run(0), kZero, x, value_of);
+    decode_run(codes.run(kRun), kZero, x + kRun, value_of);
+  }
+
+  PackedHalf scale;
+  PackedCodes<kBits> codes;
 };
 
 // Q4_1 and Q5_1.
 template <int kBits>
 struct Shifted {
-  static constexpr std::string_view kName = kBits == 4 ? "q4_1" : "q5_1";
-  static constexpr std::size_t kValues = kBlock;
-  static constexpr int kTop = (1 << kBits) - 1;
+  static constexpr SmallType kType = {
+      .name = kBits == 4 ? "q4_1" : "q5_1", .levels = unsigned_grid(kBits), .has_offset = true};
 
-  void encode(Values<kBlock> x) {
-    const float lowest = std::ranges::min(x);
-    const float step = (std::ranges::max(x) - lowest) / kTop;
-    scale = narrow_scale(kName, step);
-    offset = narrow_scale(kName, lowest);
-    Levels<kBlock> levels;
-    std::ranges::transform(x, levels.begin(), [lowest, multiplier = inverse(step)](float value) {
-      const float raised = (value - lowest) * multiplier + 0.5F;
-      return std::min(kTop, static_cast<int>(raised));
+  static void fit(std::span<const float> x, std::span<SmallBlock> blocks) {
+    fit_each<fit_one>(x, blocks);
+  }
+
+  static void fit_one(BlockValues x, SmallBlock& block) {
+    float lowest = lowest_of(x);
+    if (lowest == 0) lowest = *std::ranges::find(x, 0.F);  // The first zero's sign is stored.
+    const float step = std::abs(highest_of(x) - lowest) / kType.levels.high;
+    block.scale = narrow_scale(kType.name, step);
+    block.offset = narrow_scale(kType.name, lowest);
+    write_codes(x, block.codes.data(), [lowest, multiplier = inverse(step)](Floats value) {
+      return truncate(min((value - lowest) * multiplier + 0.5F, splat(kType.levels.high)));
     });
-    codes.put(levels);
   }
 
-  void decode(std::span<float, kBlock> x) const {
+  void put(const SmallBlock& block) {
+    scale = block.scale;
+    offset = block.offset;
+    codes.put(block.codes);
+  }
+
+  void decode(float* x) const {
+    const auto step = static_cast<float>(scale);
     const auto lowest = static_cast<float>(offset);
-    std::ranges::transform(codes.get(), x.begin(),
-                           [lowest, step = static_cast<float>(scale)](int level) {
-                             return static_cast<float>(level) * step + lowest;
-                           });
+    const auto value_of = [=](Floats level) { return level * step + lowest; };
+    decode_run(codes.run(0), 0, x, value_of);
+    decode_run(codes.run(kRun), 0, x + kRun, value_of);
   }
 
-  Float16 scale;
-  Float16 offset;
-  Codes<kBits> codes;
+  PackedHalf scale;
+  PackedHalf offset;
+  PackedCodes<kBits> codes;
 };
 
 struct Q8_0 {
-  static constexpr std::string_view kName = "q8_0";
-  static constexpr std::size_t kValues = kBlock;
-
-  void encode(Values<kBlock> x) {
-    const float step = std::abs(signed_peak(x)) / 127;
-    scale = narrow_scale(kName, step);
-    std::ranges::transform(x, codes.begin(), [multiplier = inverse(step)](float value) {
-      // Rounds halves away from zero, as std::round does, without a call for each value.
-      constexpr float kBelowHalf = 0x1.fffffep-2F;
-      const float scaled = value * multiplier;
-      return static_cast<std::int8_t>(scaled + std::copysign(kBelowHalf, scaled));
-    });
+  // Ignores importance, as ggml does: the error is too small for a search to be worth its time.
+  static void encode(std::span<const float> values, std::span<const float> /*importance*/,
+                     std::byte* blocks) {
+    for (std::size_t j = 0; j < values.size() / kSmallBlock; ++j) {
+      const auto x = values.subspan(j * kSmallBlock).first<kSmallBlock>();
+      const float step = reduce(x, [](Floats a, Floats b) { return max(abs(a), abs(b)); }) / 127;
+      Q8_0& block = as_blocks<Q8_0>(blocks)[j];
+      block.scale = narrow_scale("q8_0", step);
+      write_codes(x, block.codes.data(), [multiplier = inverse(step)](Floats value) {
+        // Rounds halves away from zero, as std::round does.
+        constexpr float kBelowHalf = 0x1.fffffep-2F;
+        const Floats scaled = value * multiplier;
+        return truncate(scaled + copysign(splat(kBelowHalf), scaled));
+      });
+    }
   }
 
-  void decode(std::span<float, kBlock> x) const {
-    std::ranges::transform(codes, x.begin(), [step = static_cast<float>(scale)](std::int8_t code) {
-      return static_cast<float>(code) * step;
-    });
+  void decode(float* x) const {
+    const auto value_of = [step = static_cast<float>(scale)](Floats level) { return level * step; };
+    // Flipping the sign bit adds 128.
+    decode_run(load<Bytes>(codes.data()) ^ 128, 128, x, value_of);
+    decode_run(load<Bytes>(&codes[kRun]) ^ 128, 128, x + kRun, value_of);
   }
 
-  Float16 scale;
-  std::array<std::int8_t, kBlock> codes;
+  PackedHalf scale;
+  Codes<kSmallBlock> codes;  // Two's complement.
 };
 
 }  // namespace
 
-constinit const BlockCodec kQ4_0 = codec_of<Centered<4>>(2);
-constinit const BlockCodec kQ5_0 = codec_of<Centered<5>>(6);
-constinit const BlockCodec kQ4_1 = codec_of<Shifted<4>>(3);
-constinit const BlockCodec kQ5_1 = codec_of<Shifted<5>>(7);
-constinit const BlockCodec kQ8_0 = codec_of<Q8_0>(8);
+constinit const BlockCodec kQ4_0 = small_codec<Centered<4>>(2);
+constinit const BlockCodec kQ4_1 = small_codec<Shifted<4>>(3);
+constinit const BlockCodec kQ5_0 = small_codec<Centered<5>>(6);
+constinit const BlockCodec kQ5_1 = small_codec<Shifted<5>>(7);
+constinit const BlockCodec kQ8_0 = {8, kSmallBlock, sizeof(Q8_0), Q8_0::encode,
+                                    decode_blocks<Q8_0, kSmallBlock>};
 
 }  // namespace nybble::gguf
