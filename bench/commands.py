@@ -1,8 +1,10 @@
 """Runs the programs that a benchmark calls, and reports progress."""
 
 import shlex
+import argparse
 import subprocess
 import sys
+from collections.abc import Callable
 
 
 def progress(text: str) -> None:
@@ -17,3 +19,12 @@ def output_of(*command: object) -> str:
         last_lines = "\n".join((result.stderr + result.stdout).splitlines()[-20:])
         sys.exit(f"{last_lines}\n{shlex.join(words)} exited with {result.returncode}")
     return result.stdout
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"got {text}; expected at least {least}")
+        return int(text)
+
+    return count

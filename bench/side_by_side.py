@@ -8,7 +8,7 @@ import platform
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from commands import progress
+from commands import at_least, progress
 from machine import core_count, limits_table, processor
 from model_files import DEFAULT_MODEL, ModelFiles, token_cost
 from op_overhead import overhead_table
@@ -17,15 +17,6 @@ from report import Comparison, describe, speed_table
 from runners import LlamaBench, Nybble, Runner, Work
 
 BIN = Path(__file__).resolve().parents[1] / "build/release/bin"
-
-
-def at_least(least: int) -> Callable[[str], int]:
-    def count(text: str) -> int:
-        if int(text) < least:
-            raise argparse.ArgumentTypeError(f"got {text}; expected at least {least}")
-        return int(text)
-
-    return count
 
 
 def named_program(text: str) -> tuple[str, Path]:
