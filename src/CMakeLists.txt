@@ -36,6 +36,9 @@ endfunction()
 nybble_isa(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   nybble_isa(avx2 -mavx2 -mfma -mf16c)
+  # GCC 12 warns falsely inside its own AVX-512 intrinsics.
+  nybble_isa(avx512 -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c
+             -Wno-uninitialized)
 endif()
 
 if(NYBBLE_BUILD_LM)

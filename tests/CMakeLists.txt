@@ -47,9 +47,11 @@ if(NYBBLE_BUILD_LM)
   endforeach()
 endif()
 
-if(TARGET nybble_avx2)
-  add_test(NAME avx2_symbols
-           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=avx2
-                   "-DOBJECTS=$<TARGET_OBJECTS:nybble_avx2>"
-                   -P ${CMAKE_CURRENT_SOURCE_DIR}/core/isa_symbols.cmake)
-endif()
+foreach(isa avx2 avx512)
+  if(TARGET nybble_${isa})
+    add_test(NAME ${isa}_symbols
+             COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa}
+                     "-DOBJECTS=$<TARGET_OBJECTS:nybble_${isa}>"
+                     -P ${CMAKE_CURRENT_SOURCE_DIR}/core/isa_symbols.cmake)
+  endif()
+endforeach()

@@ -19,13 +19,23 @@ Isa& active() {
 
 }  // namespace
 
-std::string_view name(Isa isa) { return isa == Isa::kAvx2 ? "avx2" : "portable"; }
+std::string_view name(Isa isa) {
+  constexpr std::string_view kNames[] = {"portable", "avx2", "avx512"};
+  return kNames[static_cast<std::size_t>(isa)];
+}
 
 std::vector<Isa> supported_isas() {
   std::vector<Isa> isas = {Isa::kPortable};
 #ifdef __x86_64__
-  // Every processor with these two also has F16C, which not every compiler can ask about.
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) isas.push_back(Isa::kAvx2);
+  // Each answer is also false if the operating system does not save the registers in question.
+  // Every processor with the first two has F16C, which not every compiler can ask about.
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return isas;
+  isas.push_back(Isa::kAvx2);
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni")) {
+    isas.push_back(Isa::kAvx512);
+  }
 #endif
   return isas;
 }

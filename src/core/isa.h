@@ -7,7 +7,7 @@
 namespace nybble {
 
 /// An instruction set that CPU kernels are compiled for, from the least capable.
-enum class Isa : std::uint8_t { kPortable, kAvx2 };
+enum class Isa : std::uint8_t { kPortable, kAvx2, kAvx512 };
 
 std::string_view name(Isa isa);
 

@@ -11,26 +11,32 @@ void install(Kernels& table);
 namespace avx2 {
 void install(Kernels& table);
 }
+namespace avx512 {
+void install(Kernels& table);
+}
 
+namespace {
+
+Kernels with(Kernels table, void (*install)(Kernels&)) {
+  install(table);
+  return table;
+}
+
+}  // namespace
+
+// A table is built only once it is asked for, since building it runs its instructions.
 const Kernels& kernels() {
-  static const Kernels kPortable = [] {
-    Kernels table{};
-    portable::install(table);
-    return table;
-  }();
+  [[maybe_unused]] const Isa isa = active_isa();  // Raises if NYBBLE_ISA names one that is absent.
+  static const Kernels kPortable = with({}, portable::install);
 #ifdef __x86_64__
-  if (active_isa() == Isa::kAvx2) {
-    static const Kernels kAvx2 = [] {
-      Kernels table = kPortable;
-      avx2::install(table);
-      return table;
-    }();
-    return kAvx2;
-  }
+  if (isa == Isa::kPortable) return kPortable;
+  static const Kernels kAvx2 = with(kPortable, avx2::install);
+  if (isa == Isa::kAvx2) return kAvx2;
+  static const Kernels kAvx512 = with(kAvx2, avx512::install);
+  return kAvx512;
 #else
-  active_isa();  // Raises if NYBBLE_ISA names another.
-#endif
   return kPortable;
+#endif
 }
 
 }  // namespace nybble::cpu

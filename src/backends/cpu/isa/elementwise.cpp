@@ -190,7 +190,12 @@ void narrow(const void* const* in, void* out, Index count) {
   const auto* from = static_cast<const float*>(in[0]);
   auto* to = static_cast<Half*>(out);
   Index i = 0;
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+  for (; std::is_same_v<Half, Float16> && i + kLanes <= count; i += kLanes) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + i),
+                        _mm512_cvtps_ph(load(from + i), _MM_FROUND_TO_NEAREST_INT));
+  }
+#elif defined(__AVX2__)
   for (; std::is_same_v<Half, Float16> && i + kLanes <= count; i += kLanes) {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(to + i),
                      _mm256_cvtps_ph(load(from + i), _MM_FROUND_TO_NEAREST_INT));

@@ -1,5 +1,6 @@
 // Products summed in floats. Each output is one chain of multiply-adds in the order of K.
 
+#include <algorithm>
 #include <complex>
 
 #include "backends/cpu/isa/simd.h"
@@ -8,9 +9,8 @@
 namespace nybble::cpu::NYBBLE_ISA {
 namespace {
 
-// Twelve accumulators leave four of sixteen registers for the operands.
 template <class T>
-constexpr Index kTileRows = 12 * kLanesOf<T> / kPanel;
+constexpr Index kTileRows = kSumRegisters * kLanesOf<T> / kPanel;
 
 template <class T, Index kRows>
 void multiply_rows(const T* left, const T* panel, Index steps, T* out) {
@@ -43,7 +43,7 @@ void multiply_real(const void* left, const void* panel, Index steps, Index rows,
 template <class T>
 void multiply_complex(const void* left, const void* panel, Index steps, Index /*rows*/,
                       void* sums) {
-  constexpr Index kVectors = 4;
+  constexpr Index kVectors = std::min<Index>(4, 2 * kPanel / kLanesOf<T>);
   constexpr Index kWidth = kVectors * kLanesOf<T>;
   const auto* a = static_cast<const T*>(left);
   for (Index first = 0; first < 2 * kPanel; first += kWidth) {
@@ -105,28 +105,29 @@ template <class Weight>
 void stream(const void* row, const PanelRun& panels, void* out) {
   const auto* x = static_cast<const float*>(row);
   const Index panel_size = panels.steps * kPanel;
-  for_distant_panels<kLanes / 2>(panels.count, [&]<Index kCount>(Index first, Index spacing) {
-    const Weight* w = reinterpret_cast<const Weight*>(panels.data) + first * panel_size;
-    Floats sums[kCount][kPanelVectors];
-    for (auto& panel : sums) {
-      for (Floats& sum : panel) sum = Floats(0);
-    }
-    for (Index k = 0; k < panels.steps; ++k, w += kPanel) {
-      NYBBLE_UNROLL
-      for (Index p = 0; p < kCount; ++p) {
-        const Weight* step = w + p * spacing * panel_size;
-        prefetch(step, 768, 1);
-        NYBBLE_UNROLL
-        for (Index v = 0; v < kPanelVectors; ++v) {
-          sums[p][v] = xsimd::fma(Floats(x[k]), load(step + v * kLanes), sums[p][v]);
+  for_distant_panels<std::min<Index>(kLanes / 2, 4)>(
+      panels.count, [&]<Index kCount>(Index first, Index spacing) {
+        const Weight* w = reinterpret_cast<const Weight*>(panels.data) + first * panel_size;
+        Floats sums[kCount][kPanelVectors];
+        for (auto& panel : sums) {
+          for (Floats& sum : panel) sum = Floats(0);
         }
-      }
-    }
-    for (Index p = 0; p < kCount; ++p) {
-      float* panel = static_cast<float*>(out) + (first + p * spacing) * kPanel;
-      for (Index v = 0; v < kPanelVectors; ++v) store(panel + v * kLanes, sums[p][v]);
-    }
-  });
+        for (Index k = 0; k < panels.steps; ++k, w += kPanel) {
+          NYBBLE_UNROLL
+          for (Index p = 0; p < kCount; ++p) {
+            const Weight* step = w + p * spacing * panel_size;
+            prefetch(step, 768, 1);
+            NYBBLE_UNROLL
+            for (Index v = 0; v < kPanelVectors; ++v) {
+              sums[p][v] = xsimd::fma(Floats(x[k]), load(step + v * kLanes), sums[p][v]);
+            }
+          }
+        }
+        for (Index p = 0; p < kCount; ++p) {
+          float* panel = static_cast<float*>(out) + (first + p * spacing) * kPanel;
+          for (Index v = 0; v < kPanelVectors; ++v) store(panel + v * kLanes, sums[p][v]);
+        }
+      });
 }
 
 template <class Half>

@@ -11,7 +11,7 @@
 
 #include "backends/cpu/kernels.h"
 
-#define NYBBLE_UNROLL _Pragma("GCC unroll 16")
+#define NYBBLE_UNROLL _Pragma("GCC unroll 32")
 
 namespace nybble::cpu::NYBBLE_ISA {
 
@@ -31,6 +31,9 @@ inline constexpr Index kLanesOf = Vector<T>::size;
 inline constexpr Index kLanes = kLanesOf<float>;
 inline constexpr Index kPanelVectors = kPanel / kLanes;
 
+/// How many vectors of sums a tile may hold: three quarters of the registers.
+inline constexpr Index kSumRegisters = kLanes == 16 ? 24 : 12;
+
 template <class T>
   requires std::is_floating_point_v<T>
 Vector<T> load(const T* from) {
@@ -44,7 +47,11 @@ void store(T* to, Vector<T> values) {
 
 template <HalfFloat Half>
 Floats load(const Half* from) {
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+  const __m256i bits = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+  if constexpr (std::is_same_v<Half, Float16>) return _mm512_cvtph_ps(bits);
+  return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(bits), 16));
+#elif defined(__AVX2__)
   const __m128i bits = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
   if constexpr (std::is_same_v<Half, Float16>) return _mm256_cvtph_ps(bits);
   return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16));
@@ -118,6 +125,10 @@ template <int kLocality = 3>
     __builtin_prefetch(static_cast<const char*>(from) + distance + line, 0, kLocality);
   }
 }
+
+/// Stops the compiler from moving loads and stores across this point. Left alone, GCC hoists a
+/// whole unrolled step's loads and then spills them.
+inline void keep_order() { asm volatile("" ::: "memory"); }
 
 /// Calls `body.operator()<count>(first, spacing)` on groups of `count` panels, `spacing` apart,
 /// that cover `panels`. One stream of addresses cannot keep memory busy; several distant ones can.

@@ -38,10 +38,6 @@ inline __m256 add_block(__m256 sums, __m256i dots, __m256 weight_scales, float r
                          _mm256_mul_ps(weight_scales, _mm256_set1_ps(row_scale)), sums);
 }
 
-/// Stops the compiler from moving loads and stores across this point. Left alone, GCC hoists a
-/// whole unrolled step's loads and then spills them.
-inline void keep_order() { asm volatile("" ::: "memory"); }
-
 /// One row times packed panels. `dot(step, half, block)` gives eight exact dot products.
 template <class Step, class Dot>
 void stream_panels(const void* row, const PanelRun& panels, void* out, const Dot& dot) {
