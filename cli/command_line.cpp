@@ -108,6 +108,7 @@ int run(std::vector<std::string> arguments) {
   ModelArguments model;
   GenerateArguments generation;
   BenchArguments benchmark;
+  std::string path;
 
   CLI::App app("Runs and measures quantized language models.", "nybble");
   app.set_version_flag("--version", "nybble " + std::string(version()));
@@ -126,6 +127,12 @@ int run(std::vector<std::string> arguments) {
                                     [&] { bench(model, benchmark, json_flag); });
   add_bench_options(bench_command, benchmark);
   add_model_options(bench_command, model);
+  command("inspect", "List the tensors and metadata of a file",
+          [&] { inspect_file(path, json_flag); })
+      .add_option(
+          "path", path,
+          "A .safetensors, .gguf, .npz or .npy file, a shard index or a Hugging Face folder")
+      ->required();
   command("devices", "List the devices of this machine", [&] { list_devices(json_flag); });
   command("formats", "List the quantized formats", [&] { list_formats(json_flag); });
 

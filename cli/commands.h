@@ -39,6 +39,7 @@ struct BenchArguments {
 
 void generate(const ModelArguments& model_arguments, const GenerateArguments& arguments, bool json);
 void bench(const ModelArguments& model_arguments, const BenchArguments& arguments, bool json);
+void inspect_file(const std::string& path, bool json);
 void list_devices(bool json);
 void list_formats(bool json);
 

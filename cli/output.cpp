@@ -19,9 +19,9 @@ bool is(const std::exception& error) {
 
 }  // namespace
 
-void print_json(const nlohmann::ordered_json& object) {
+void print_json(const nlohmann::ordered_json& object, bool ascii_only) {
   // A message may quote a path or a file's bytes that are not UTF-8.
-  std::cout << object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+  std::cout << object.dump(-1, ' ', ascii_only, nlohmann::json::error_handler_t::replace) << '\n';
 }
 
 std::string_view error_type(const std::exception& error) {

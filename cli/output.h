@@ -9,7 +9,7 @@
 namespace nybble::cli {
 
 /// Prints `object` to standard output, on one line.
-void print_json(const nlohmann::ordered_json& object);
+void print_json(const nlohmann::ordered_json& object, bool ascii_only = false);
 
 /// The name of the error's class, such as "FormatError".
 std::string_view error_type(const std::exception& error);

@@ -1,6 +1,8 @@
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(xsimd REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(NYBBLE_ZIP REQUIRED IMPORTED_TARGET libzip>=1.7)
 
 function(nybble_library target alias)
   nybble_sources(sources ${ARGN})
@@ -16,7 +18,7 @@ function(nybble_library target alias)
 endfunction()
 
 nybble_library(nybble nybble core formats formats/gguf backends backends/cpu tensor ops autodiff io)
-target_link_libraries(nybble PRIVATE Threads::Threads)
+target_link_libraries(nybble PRIVATE Threads::Threads PkgConfig::NYBBLE_ZIP)
 target_compile_definitions(nybble PRIVATE NYBBLE_VERSION="${PROJECT_VERSION}")
 
 # Compiles the inner loops for one instruction set: the shared ones, and those in its own folder.
@@ -43,7 +45,6 @@ endif()
 
 if(NYBBLE_BUILD_LM)
   find_package(CURL REQUIRED)
-  find_package(PkgConfig REQUIRED)
   pkg_check_modules(NYBBLE_UNICODE REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
 
   nybble_library(nybble_lm lm text text/jinja lm lm/hub lm/models)

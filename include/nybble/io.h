@@ -50,8 +50,9 @@ void save(const std::filesystem::path& path, const TensorMap& tensors,
 /// a Hugging Face model folder, under the names that the file gives them. The array of a .npy file
 /// is named by the file's stem. Quantized tensors stay quantized.
 ///
-/// The tensors are read-only, and where they can be, views of the mapped file. While one is alive
-/// the file may be deleted or replaced by a rename, but must not be rewritten in place.
+/// The tensors are read-only, and those of safetensors and GGUF are views of the mapped file. While
+/// one is alive the file may be deleted or replaced by a rename, but must not be rewritten in
+/// place.
 ///
 /// @throws IoError if a file cannot be read; FormatError if it is cut off or corrupt.
 TensorMap load(const std::filesystem::path& path);

@@ -6,7 +6,7 @@ packages_for() {
   case $1 in
     build)
       echo g++ cmake ninja-build pkg-config ccache libxsimd-dev nlohmann-json3-dev libcli11-dev \
-        libpcre2-dev libutf8proc-dev libcurl4-openssl-dev ca-certificates
+        libpcre2-dev libutf8proc-dev libzip-dev libcurl4-openssl-dev ca-certificates
       ;;
     test) echo libgtest-dev libgmock-dev python3-venv python3-dev ;;
     # clang-tidy parses the tests and the Python module too, and git says which files are the project's.
@@ -33,6 +33,7 @@ is_provided() {
     libcli11-dev) has_header CLI/CLI.hpp ;;
     libpcre2-dev) has_header pcre2.h ;;
     libutf8proc-dev) has_header utf8proc.h ;;
+    libzip-dev) has_header zip.h ;;
     libcurl4-openssl-dev) has_header curl/curl.h ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;

@@ -31,6 +31,25 @@ inline std::string printable(std::string_view text) {
   return text.size() > kMaxLength ? result + "..." : result;
 }
 
+/// Throws a FormatError about one tensor of the file at `path`.
+template <class... Parts>
+[[noreturn]] void reject_tensor(const std::filesystem::path& path, std::string_view name,
+                                const Parts&... cause) {
+  reject_file(path, "tensor '", printable(name), "' ", cause...);
+}
+
+/// Returns `make()`. If that finds its arguments wrong, the fault is the file's.
+template <class Make>
+auto blame_tensor(const std::filesystem::path& path, std::string_view name, const Make& make) {
+  try {
+    return make();
+  } catch (const DeviceError&) {
+    throw;
+  } catch (const Error& error) {
+    reject_tensor(path, name, "is invalid: ", printable(error.what()));
+  }
+}
+
 /// Rejects the small text file that git leaves in place of a large one, a common cause of
 /// "corrupt" weights.
 inline void reject_lfs_pointer(const std::filesystem::path& path, std::string_view contents) {

@@ -10,14 +10,11 @@
 
 #include "core/shapes.h"
 #include "io/byte_reader.h"
+#include "io/gguf_tensors.h"
 #include "io/gguf_types.h"
-#include "io/stored_tensor.h"
-#include "nybble/quantize.h"
 
 namespace nybble {
 namespace {
-
-constexpr std::uint64_t kDefaultAlignment = 32;
 
 // Far beyond any real file. They keep a corrupt count from exhausting memory or the stack.
 constexpr std::uint64_t kMaxArrayLength = 1 << 24;
@@ -26,32 +23,18 @@ constexpr std::uint32_t kMaxDimensions = 8;
 
 // The least that an entry takes, with an empty name.
 constexpr std::uint64_t kMinPairBytes = 13;
-constexpr std::uint64_t kMinDescriptionBytes = 24;
+constexpr std::uint64_t kMinEntryBytes = 24;
 
-enum class ValueType : std::uint32_t {
-  kUInt8,
-  kInt8,
-  kUInt16,
-  kInt16,
-  kUInt32,
-  kInt32,
-  kFloat32,
-  kBool,
-  kString,
-  kArray,
-  kUInt64,
-  kInt64,
-  kFloat64,
-};
+using ValueType = GgufValueType;
 
 struct Header {
   std::uint64_t tensor_count;
   Json metadata;
 };
 
-struct Description {
+struct Entry {
   std::string_view name;
-  GgufType type;
+  std::uint32_t type_id;
   Shape shape;
   std::uint64_t offset;  // From the start of the data.
   std::uint64_t bytes;
@@ -139,7 +122,7 @@ Header read_header(ByteReader& in) {
 
 std::uint64_t alignment_of(const ByteReader& in, const Json& metadata) {
   const auto found = metadata.find("general.alignment");
-  if (found == metadata.end()) return kDefaultAlignment;
+  if (found == metadata.end()) return kGgufAlignment;
   const std::uint64_t alignment = found->is_number_integer() ? found->get<std::uint64_t>() : 0;
   if (!std::has_single_bit(alignment) || !std::in_range<std::uint32_t>(alignment)) {
     in.reject("general.alignment is not a 32-bit power of two");
@@ -147,97 +130,110 @@ std::uint64_t alignment_of(const ByteReader& in, const Json& metadata) {
   return alignment;
 }
 
-template <class... Parts>
-[[noreturn]] void reject_tensor(const ByteReader& in, std::string_view name,
-                                const Parts&... cause) {
-  in.reject("tensor '", printable(name), "' ", cause...);
-}
-
 Shape read_shape(ByteReader& in, std::string_view name) {
   const auto ndim = in.read<std::uint32_t>();
   if (ndim > kMaxDimensions) {
-    reject_tensor(in, name, "has ", ndim, " dimensions; the limit is ", kMaxDimensions);
+    reject_tensor(in.file().path(), name, "has ", ndim, " dimensions; the limit is ",
+                  kMaxDimensions);
   }
   std::vector<std::uint64_t> sizes(ndim);
   for (std::uint64_t& size : sizes) size = in.read<std::uint64_t>();
   std::ranges::reverse(sizes);
   const std::optional<Shape> shape = checked_shape(sizes);
-  if (!shape) reject_tensor(in, name, "has too many elements or axes");
+  if (!shape) reject_tensor(in.file().path(), name, "has too many elements or axes");
   return *shape;
 }
 
-Description read_description(ByteReader& in) {
+Entry read_entry(ByteReader& in) {
   const std::string_view name = read_string(in);
   const Shape shape = read_shape(in, name);
   const auto type_id = in.read<std::uint32_t>();
   const auto offset = in.read<std::uint64_t>();
 
   const std::optional<GgufType> type = find_gguf_type(type_id);
-  if (!type) {
-    reject_tensor(in, name, "has type ", gguf_type_name(type_id), "; supported are ",
-                  supported_gguf_types());
+  if (!type) return {name, type_id, shape, offset, 0};
+  if (row_length(shape) % type->block_size != 0) {
+    reject_tensor(in.file().path(), name, "has rows of ", row_length(shape), " values; ",
+                  type->name, " needs a multiple of ", type->block_size);
   }
-  const std::int64_t row_length = shape.empty() ? 1 : shape.back();
-  if (row_length % type->block_size != 0) {
-    reject_tensor(in, name, "has rows of ", row_length, " values; ", gguf_type_name(type_id),
-                  " needs a multiple of ", type->block_size);
-  }
-  const std::int64_t bytes = element_count(shape) / type->block_size * type->block_bytes;
-  return {name, *type, shape, offset, static_cast<std::uint64_t>(bytes)};
+  return {name, type_id, shape, offset, static_cast<std::uint64_t>(type->bytes(shape))};
 }
 
-void check_placement(const ByteReader& in, std::vector<Description>& descriptions,
-                     std::uint64_t alignment, std::uint64_t data_size) {
-  std::ranges::sort(descriptions, {},
-                    [](const Description& d) { return std::tie(d.offset, d.bytes); });
+void check_placement(const ByteReader& in, std::vector<Entry>& entries, std::uint64_t alignment,
+                     std::uint64_t data_size) {
+  std::ranges::sort(entries, {},
+                    [](const Entry& entry) { return std::tie(entry.offset, entry.bytes); });
   std::uint64_t previous_end = 0;
-  for (const Description& d : descriptions) {
-    if (d.offset % alignment != 0) {
-      reject_tensor(in, d.name, "has offset ", d.offset, "; expected a multiple of ", alignment);
+  for (const Entry& entry : entries) {
+    if (entry.offset % alignment != 0) {
+      reject_tensor(in.file().path(), entry.name, "has offset ", entry.offset,
+                    "; expected a multiple of ", alignment);
     }
-    if (d.offset < previous_end) reject_tensor(in, d.name, "overlaps another");
-    if (d.offset > data_size || d.bytes > data_size - d.offset) {
-      reject_tensor(in, d.name, "is cut off: it takes ", d.bytes, " bytes from byte ", d.offset,
-                    " of the data, and the file has ", data_size);
+    if (entry.offset < previous_end)
+      reject_tensor(in.file().path(), entry.name, "overlaps another");
+    if (entry.offset > data_size || entry.bytes > data_size - entry.offset) {
+      reject_tensor(in.file().path(), entry.name, "is cut off: it takes ", entry.bytes,
+                    " bytes from byte ", entry.offset, " of the data, and the file has ",
+                    data_size);
     }
-    previous_end = d.offset + d.bytes;
+    previous_end = entry.offset + entry.bytes;
   }
 }
 
-Tensor view_tensor(const MappedFile& file, std::uint64_t data_start, const Description& d) {
-  const auto offset = static_cast<std::int64_t>(data_start + d.offset);
-  if (!d.type.format) return stored_tensor(file, offset, d.type.dtype, d.shape);
-  const Shape bytes{static_cast<std::int64_t>(d.bytes)};
-  return from_codes(*d.type.format, d.shape, stored_tensor(file, offset, DType::kUInt8, bytes));
+// A type that is newer than this reader is taken to fill the room before the next tensor.
+void size_unknown_types(std::vector<Entry>& sorted, std::uint64_t data_size) {
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    const std::uint64_t end = i + 1 < sorted.size() ? sorted[i + 1].offset : data_size;
+    if (!find_gguf_type(sorted[i].type_id)) sorted[i].bytes = end - sorted[i].offset;
+  }
 }
 
-TensorMap read_tensors(ByteReader& in, std::uint64_t count, std::uint64_t alignment) {
-  in.expect_room(count, kMinDescriptionBytes, "tensor descriptions");
-  std::vector<Description> descriptions;
+GgufEntries read_entries(ByteReader& in, std::uint64_t count, std::uint64_t alignment) {
+  in.expect_room(count, kMinEntryBytes, "tensor descriptions");
+  std::vector<Entry> entries;
   // Grown as they are read, so that a corrupt count reserves nothing.
-  while (descriptions.size() < count) descriptions.push_back(read_description(in));
+  while (entries.size() < count) entries.push_back(read_entry(in));
 
   // A file without data may end before the padding.
   const std::uint64_t file_size = in.file().bytes().size();
   const std::uint64_t padded = (in.position() + alignment - 1) / alignment * alignment;
   const std::uint64_t data_start = std::min(padded, file_size);
-  check_placement(in, descriptions, alignment, file_size - data_start);
+  check_placement(in, entries, alignment, file_size - data_start);
+  size_unknown_types(entries, file_size - data_start);
 
-  TensorMap tensors;
-  for (const Description& d : descriptions) {
-    if (tensors.contains(d.name)) reject_tensor(in, d.name, "appears twice");
-    tensors.emplace(d.name, view_tensor(in.file(), data_start, d));
+  GgufEntries placed;
+  for (const Entry& entry : entries) {
+    const GgufEntry value{entry.type_id, entry.shape, static_cast<Index>(data_start + entry.offset),
+                          static_cast<Index>(entry.bytes)};
+    if (!placed.emplace(entry.name, value).second) {
+      reject_tensor(in.file().path(), entry.name, "appears twice");
+    }
   }
-  return tensors;
+  return placed;
+}
+
+Metadata as_text(const Json& metadata, bool (*is_wanted)(std::string_view key)) {
+  Metadata text;
+  for (const auto& [key, value] : metadata.get_ref<const Json::object_t&>()) {
+    if (is_wanted(key)) text.emplace(key, text_of(value));
+  }
+  return text;
 }
 
 }  // namespace
 
-GgufFile::GgufFile(const std::filesystem::path& path) {
-  ByteReader in{MappedFile(path)};
+GgufFile::GgufFile(const MappedFile& file) {
+  ByteReader in{file};
   Header header = read_header(in);
   metadata_ = std::move(header.metadata);
-  tensors_ = read_tensors(in, header.tensor_count, alignment_of(in, metadata_));
+  Metadata own = as_text(metadata_, is_own_key);
+  const Descriptions descriptions = take_descriptions(file.path(), own);
+  tensors_ = gguf_tensors(file, read_entries(in, header.tensor_count, alignment_of(in, metadata_)),
+                          descriptions);
+}
+
+Metadata GgufFile::text_metadata() const {
+  return as_text(metadata_, [](std::string_view key) { return !is_own_key(key); });
 }
 
 Json read_gguf_metadata(const std::filesystem::path& path) {

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "io/json_file.h"
-#include "nybble/io.h"
+#include "io/stored_tensor.h"
 
 namespace nybble {
 
@@ -11,19 +11,22 @@ namespace nybble {
 class GgufFile {
  public:
   /// @throws IoError or FormatError naming the path.
-  explicit GgufFile(const std::filesystem::path& path);
+  explicit GgufFile(const MappedFile& file);
+  explicit GgufFile(const std::filesystem::path& path) : GgufFile(MappedFile(path)) {}
 
   /// An object keyed by GGUF key, such as "llama.block_count", in file order. Strings hold the
   /// file's bytes, which need not be UTF-8.
   const Json& metadata() const { return metadata_; }
+  /// The same as `inspect` gives it.
+  Metadata text_metadata() const;
 
-  /// Read-only views of the file, which outlive this object. Shapes are row-major: the reverse of
+  /// They outlive this object. Shapes are row-major: the reverse of
   /// the order in which GGUF lists dimensions.
-  const TensorMap& tensors() const { return tensors_; }
+  const UnreadTensors& tensors() const { return tensors_; }
 
  private:
   Json metadata_;
-  TensorMap tensors_;
+  UnreadTensors tensors_;
 };
 
 /// Only the metadata, which can be read even where a tensor's type is not supported.

@@ -114,6 +114,19 @@ Json parse_json_object(std::string_view text, const std::filesystem::path& path)
   return json;
 }
 
+std::string text_of(const Json& value) {
+  return value.is_string() ? value.get<std::string>()
+                           : value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+bool fits_json(std::string_view text) {
+  try {
+    return !Json(text).dump().empty();
+  } catch (const Json::type_error&) {
+    return false;
+  }
+}
+
 Json make_json_object(JsonMembers members) {
   Json::object_t object;  // A vector of pairs, which after this never moves.
   object.reserve(members.size());

@@ -26,6 +26,12 @@ Json read_json_object(const std::filesystem::path& path);
 /// @throws FormatError naming the path.
 Json parse_json_object(std::string_view text, const std::filesystem::path& path);
 
+/// A string itself, and any other value as JSON text.
+std::string text_of(const Json& value);
+
+/// Whether a JSON string can hold `text`, which it can if that is UTF-8.
+bool fits_json(std::string_view text);
+
 using JsonMembers = std::vector<std::pair<std::string, Json>>;
 
 /// Makes an object in linear time; inserting one key after another is quadratic. As in Python, a

@@ -13,8 +13,12 @@ class MappedFile {
   /// @throws IoError naming the path, unless it is a readable regular file that is not empty.
   explicit MappedFile(const std::filesystem::path& path);
 
+  /// Stands in for a file with the caller's `bytes`, which must outlive it. Errors name `label`.
+  MappedFile(const std::filesystem::path& label, std::string_view bytes);
+
   const std::filesystem::path& path() const;
-  /// The contents, which start on a page boundary.
+  bool is_borrowed() const;
+  /// The contents, which start on a page boundary unless they are borrowed.
   std::string_view bytes() const;
   std::int64_t size() const { return std::ssize(bytes()); }
 

@@ -12,7 +12,12 @@
 #include "core/shapes.h"
 #include "io/file_error.h"
 #include "io/json_file.h"
+#include "io/safetensors_types.h"
 #include "io/shard_index.h"
+#include "io/tensor_parts.h"
+#include "nybble/ops/creation.h"
+#include "nybble/ops/shape.h"
+#include "ops/parts.h"
 
 namespace nybble {
 namespace {
@@ -20,34 +25,15 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
-constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
-
-struct NamedDType {
-  std::string_view name;
-  DType dtype;
-};
-
-constexpr NamedDType kDTypes[] = {
-    {"BOOL", DType::kBool},   {"U8", DType::kUInt8},      {"I8", DType::kInt8},
-    {"I16", DType::kInt16},   {"I32", DType::kInt32},     {"I64", DType::kInt64},
-    {"F16", DType::kFloat16}, {"BF16", DType::kBFloat16}, {"F32", DType::kFloat32},
-    {"F64", DType::kFloat64}, {"C64", DType::kComplex64},
-};
 
 // One tensor of the header. Its offsets count from the end of the header.
 struct Entry {
   std::string name;
-  DType dtype;
+  const SafetensorsType* type;
   Shape shape;
   std::uint64_t begin;
   std::uint64_t end;
 };
-
-template <class... Parts>
-[[noreturn]] void reject_tensor(const fs::path& path, std::string_view name,
-                                const Parts&... cause) {
-  reject_file(path, "tensor '", printable(name), "' ", cause...);
-}
 
 std::string_view header_text(const MappedFile& file) {
   const std::string_view bytes = file.bytes();
@@ -55,7 +41,7 @@ std::string_view header_text(const MappedFile& file) {
   if (bytes.size() < kLengthBytes) reject_file(file.path(), "cut off before the header");
   std::uint64_t length = 0;
   std::memcpy(&length, bytes.data(), kLengthBytes);
-  if (length > kMaxHeaderBytes) {
+  if (length > kMaxSafetensorsHeader) {
     reject_file(file.path(), "not a safetensors file: it claims a header of ", length, " bytes");
   }
   if (length > bytes.size() - kLengthBytes) {
@@ -65,15 +51,21 @@ std::string_view header_text(const MappedFile& file) {
   return bytes.substr(kLengthBytes, length);
 }
 
-DType read_dtype(const fs::path& path, std::string_view name, const Json& fields) {
+[[noreturn]] void reject_type(const fs::path& path, std::string_view name, std::string_view type) {
+  std::vector<SafetensorsType> rows(std::begin(kSafetensorsTypes), std::end(kSafetensorsTypes));
+  std::erase_if(rows, [](const SafetensorsType& row) { return !row.dtype; });
+  reject_tensor(path, name, "has dtype ", printable(type), "; supported are ",
+                join_names(rows, [](const SafetensorsType& row) { return row.name; }));
+}
+
+const SafetensorsType& read_type(const fs::path& path, std::string_view name, const Json& fields) {
   const auto field = fields.find("dtype");
   if (field == fields.end() || !field->is_string()) reject_tensor(path, name, "has no \"dtype\"");
   const auto& stored = field->get_ref<const std::string&>();
-  for (const NamedDType& row : kDTypes) {
-    if (row.name == stored) return row.dtype;
+  for (const SafetensorsType& row : kSafetensorsTypes) {
+    if (row.name == stored) return row;
   }
-  reject_tensor(path, name, "has dtype ", printable(stored), "; supported are ",
-                join_names(kDTypes, [](const NamedDType& row) { return row.name; }));
+  reject_type(path, name, stored);
 }
 
 std::vector<std::uint64_t> read_sizes(const fs::path& path, std::string_view name,
@@ -88,19 +80,21 @@ std::vector<std::uint64_t> read_sizes(const fs::path& path, std::string_view nam
 }
 
 Entry read_entry(const fs::path& path, const std::string& name, const Json& fields) {
-  const DType dtype = read_dtype(path, name, fields);
+  const SafetensorsType& type = read_type(path, name, fields);
   const std::optional<Shape> shape = checked_shape(read_sizes(path, name, fields, "shape"));
   if (!shape) reject_tensor(path, name, "has too many elements or axes");
   const std::vector<std::uint64_t> range = read_sizes(path, name, fields, "data_offsets");
   if (range.size() != 2 || range[0] > range[1]) {
     reject_tensor(path, name, "needs \"data_offsets\" to be [begin, end]");
   }
-  const auto needed = static_cast<std::uint64_t>(element_count(*shape) * itemsize(dtype));
+  const Index count = element_count(*shape);
+  const auto needed =
+      static_cast<std::uint64_t>(count / 8 * type.bits + ceil_div(count % 8 * type.bits, 8));
   if (range[1] - range[0] != needed) {
-    reject_tensor(path, name, "has ", range[1] - range[0], " bytes, but ", dtype, " ", *shape,
+    reject_tensor(path, name, "has ", range[1] - range[0], " bytes, but ", type.name, " ", *shape,
                   " takes ", needed);
   }
-  return {name, dtype, *shape, range[0], range[1]};
+  return {name, &type, *shape, range[0], range[1]};
 }
 
 // The format wants every byte of data in exactly one tensor, which exposes most damage.
@@ -121,9 +115,43 @@ void check_coverage(const fs::path& path, std::vector<Entry>& entries, std::uint
   if (covered != data_size) reject_file(path, data_size - covered, " bytes follow the last tensor");
 }
 
-// Reading a bool that is neither 0 nor 1 is undefined in C++.
-bool holds_only_bools(std::string_view bytes) {
-  return std::ranges::all_of(bytes, [](char byte) { return byte == 0 || byte == 1; });
+// The format allows only strings. Other values are kept as JSON text.
+Metadata read_metadata(const Json& header) {
+  Metadata metadata;
+  const auto found = header.find(kMetadataName);
+  if (found == header.end() || !found->is_object()) return metadata;
+  for (const auto& [key, value] : found->get_ref<const Json::object_t&>()) {
+    metadata.emplace(key, text_of(value));
+  }
+  return metadata;
+}
+
+Tensor unscaled_fp8(Format format, const Tensor& codes) {
+  const Encoding encoding(format.spec());
+  const Shape& shape = codes.shape();
+  return assemble("load", encoding, shape, DType::kFloat32,
+                  {.codes = reshape(codes, encoding.code_shape(shape, DType::kFloat32)),
+                   .scales = ones(encoding.scale_shape(shape))});
+}
+
+Tensor read_tensor(const MappedFile& file, std::uint64_t data_start, const Entry& entry) {
+  const SafetensorsType& type = *entry.type;
+  if (!type.dtype) reject_type(file.path(), entry.name, type.name);
+  const std::uint64_t offset = data_start + entry.begin;
+  if (type.dtype == DType::kBool) {
+    check_bools(file, entry.name, file.bytes().substr(offset, entry.end - entry.begin));
+  }
+  Tensor stored = stored_tensor(file, static_cast<Index>(offset), *type.dtype, entry.shape);
+  if (type.format.empty()) return stored;
+  return blame_tensor(file.path(), entry.name, [&] { return unscaled_fp8(type.format, stored); });
+}
+
+TensorInfo info_of(const Entry& entry) {
+  const SafetensorsType& type = *entry.type;
+  const auto bytes = static_cast<Index>(entry.end - entry.begin);
+  if (!type.dtype) return {entry.name, entry.shape, {}, {}, std::string(type.name), bytes};
+  if (type.format.empty()) return tensor_info(entry.name, entry.shape, *type.dtype, {}, bytes);
+  return tensor_info(entry.name, entry.shape, DType::kFloat32, Format(type.format), bytes);
 }
 
 // Even a broken link counts, so that opening it reports the real problem.
@@ -134,52 +162,47 @@ bool is_present(const fs::path& path) {
 
 }  // namespace
 
-UnreadTensors open_safetensors(const fs::path& path) {
-  const MappedFile file(path);
+OpenedFile open_safetensors(const MappedFile& file) {
+  const fs::path& path = file.path();
   const std::string_view text = header_text(file);
   const std::size_t data_start = kLengthBytes + text.size();
-  const std::string_view data = file.bytes().substr(data_start);
 
   const Json header = parse_json_object(text, path);
   std::vector<Entry> entries;
   for (const auto& [name, fields] : header.get_ref<const Json::object_t&>()) {
-    if (name != "__metadata__") entries.push_back(read_entry(path, name, fields));
+    if (name != kMetadataName) entries.push_back(read_entry(path, name, fields));
   }
-  check_coverage(path, entries, data.size());
+  check_coverage(path, entries, file.bytes().size() - data_start);
 
-  UnreadTensors tensors;
+  OpenedFile arrays{.metadata = read_metadata(header)};
   for (const Entry& entry : entries) {
-    const std::string_view bytes = data.substr(entry.begin, entry.end - entry.begin);
-    if (entry.dtype == DType::kBool && !holds_only_bools(bytes)) {
-      reject_tensor(path, entry.name, "is BOOL, but holds a byte other than 0 and 1");
-    }
-    const auto offset = static_cast<std::int64_t>(data_start + entry.begin);
-    const auto read = [=] { return stored_tensor(file, offset, entry.dtype, entry.shape); };
-    tensors.emplace(entry.name, UnreadTensor{std::ssize(bytes), read});
+    const auto read = [=] { return read_tensor(file, data_start, entry); };
+    arrays.tensors.emplace(entry.name, UnreadTensor{info_of(entry), read});
   }
-  return tensors;
+  return join_parts(path, std::move(arrays));
 }
 
-UnreadTensors open_safetensors_shards(const fs::path& index_path) {
-  UnreadTensors tensors;
+OpenedFile open_safetensors_shards(const fs::path& index_path) {
+  OpenedFile whole;
   for (const auto& [shard_name, tensor_names] : read_shard_index(index_path)) {
     const fs::path shard_path = index_path.parent_path() / shard_name;
-    UnreadTensors shard = open_safetensors(shard_path);
+    OpenedFile shard = open_safetensors(MappedFile(shard_path));
     for (const std::string& name : tensor_names) {
-      if (!shard.contains(name)) {
+      if (!shard.tensors.contains(name)) {
         reject_tensor(shard_path, name, "is missing, though ", index_path.filename().string(),
                       " places it here");
       }
-      tensors.insert(shard.extract(name));
+      whole.tensors.insert(shard.tensors.extract(name));
     }
+    whole.metadata.merge(shard.metadata);
   }
-  return tensors;
+  return whole;
 }
 
-UnreadTensors open_safetensors_folder(const fs::path& folder) {
+OpenedFile open_safetensors_folder(const fs::path& folder) {
   if (is_present(folder / kShardIndexFile))
     return open_safetensors_shards(folder / kShardIndexFile);
-  if (is_present(folder / kWeightsFile)) return open_safetensors(folder / kWeightsFile);
+  if (is_present(folder / kWeightsFile)) return open_safetensors(MappedFile(folder / kWeightsFile));
   if (!is_present(folder)) throw IoError(message(folder.string(), ": no such folder"));
   const char* advice =
       is_present(folder / "pytorch_model.bin") ? "; convert pytorch_model.bin to safetensors" : "";

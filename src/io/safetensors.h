@@ -4,17 +4,17 @@
 
 #include "io/stored_tensor.h"
 
-// Each function maps and checks the files, and throws IoError or FormatError naming the path.
+// Each function checks the headers, and throws IoError or FormatError naming the path.
 
 namespace nybble {
 
 /// The tensors of one .safetensors file.
-UnreadTensors open_safetensors(const std::filesystem::path& path);
+OpenedFile open_safetensors(const MappedFile& file);
 
 /// The tensors that a .safetensors.index.json lists, each from the shard that it names.
-UnreadTensors open_safetensors_shards(const std::filesystem::path& index_path);
+OpenedFile open_safetensors_shards(const std::filesystem::path& index_path);
 
 /// The weights of a Hugging Face model folder: its index and shards, or else model.safetensors.
-UnreadTensors open_safetensors_folder(const std::filesystem::path& folder);
+OpenedFile open_safetensors_folder(const std::filesystem::path& folder);
 
 }  // namespace nybble

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <memory>
+#include <utility>
 
 #include "core/host_memory.h"
 #include "core/shapes.h"
+#include "io/file_error.h"
 
 namespace nybble {
 namespace {
@@ -38,14 +40,33 @@ std::optional<Shape> checked_shape(std::span<const std::uint64_t> sizes) {
 
 Tensor stored_tensor(const MappedFile& file, std::int64_t offset, DType dtype, const Shape& shape) {
   const char* data = file.bytes().data() + offset;
+  if (file.is_borrowed()) return from_bytes(data, element_count(shape), dtype, shape);
   const Index bytes = element_count(shape) * itemsize(dtype);
   if (offset % itemsize(dtype) != 0) {
     const auto copy = std::make_shared<HostMemory>(aligned_copy(data, bytes));
-    return from_memory(copy->data(), dtype, shape, {.deleter = [copy] {}, .read_only = true});
+    return converted_tensor(file, {copy, copy->data()}, dtype, shape);
   }
   const auto release = [keep_alive = file, data, bytes] { release_file_pages(data, bytes); };
   return from_memory(const_cast<char*>(data), dtype, shape,
                      {.deleter = release, .read_only = true, .file_backed = true});
+}
+
+Tensor converted_tensor(const MappedFile& file, const std::shared_ptr<void>& memory, DType dtype,
+                        const Shape& shape) {
+  return from_memory(memory.get(), dtype, shape,
+                     {.deleter = [memory] {}, .read_only = !file.is_borrowed()});
+}
+
+void check_bools(const MappedFile& file, std::string_view name, std::string_view bytes) {
+  if (!std::ranges::all_of(bytes, [](char byte) { return byte == 0 || byte == 1; })) {
+    reject_tensor(file.path(), name, "is BOOL, but holds a byte other than 0 and 1");
+  }
+}
+
+TensorInfo tensor_info(std::string name, const Shape& shape, DType dtype,
+                       std::optional<Format> format, std::int64_t bytes) {
+  const std::string_view type = format ? format->name() : nybble::name(dtype);
+  return {std::move(name), shape, dtype, format, std::string(type), bytes};
 }
 
 TensorMap read_all(const UnreadTensors& tensors) {

@@ -49,12 +49,10 @@ Checkpoint open_gguf(const std::filesystem::path& path) {
   if (gguf.text("general.architecture") != "llama") gguf.reject("general.architecture", "llama");
 
   UnreadTensors tensors;
-  for (const auto& [name, tensor] : file.tensors()) {
-    tensors.emplace(transformers_name(name),
-                    UnreadTensor{tensor.nbytes(), [view = tensor] { return view; }});
-  }
+  for (const auto& [name, tensor] : file.tensors())
+    tensors.emplace(transformers_name(name), tensor);
   const auto embedding = file.tensors().find("token_embd.weight");
-  if (embedding == file.tensors().end() || embedding->second.ndim() != 2) {
+  if (embedding == file.tensors().end() || embedding->second.info.shape.size() != 2) {
     throw FormatError(message(path.string(), ": the matrix token_embd.weight is missing"));
   }
 
@@ -65,7 +63,7 @@ Checkpoint open_gguf(const std::filesystem::path& path) {
     gguf.reject("llama.rope.dimension_count", message("the head size, ", head_size));
   }
   Json config = {{"model_type", "llama"},
-                 {"vocab_size", embedding->second.shape(0)},
+                 {"vocab_size", embedding->second.info.shape[0]},
                  {"hidden_size", width},
                  {"intermediate_size", gguf.size("llama.feed_forward_length")},
                  {"num_hidden_layers", gguf.size("llama.block_count")},
@@ -96,7 +94,7 @@ Checkpoint open_checkpoint(const std::filesystem::path& path) {
   Config config(read_json_object(config_path), config_path.string());
   if (config.has("quantization_config"))
     config.reject("quantization_config", "unquantized weights, or a GGUF file");
-  return {std::move(config), open_safetensors_folder(path)};
+  return {std::move(config), open_safetensors_folder(path).tensors};
 }
 
 }  // namespace nybble

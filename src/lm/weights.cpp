@@ -48,11 +48,11 @@ Weights::Weights(UnreadTensors tensors, std::string source, const ModelOptions& 
       options_(&options),
       format_(parse_weight_format(options.format)),
       info_(&info) {
-  for (const auto& [name, tensor] : unread_) total_bytes_ += tensor.bytes;
+  for (const auto& [name, tensor] : unread_) total_bytes_ += tensor.info.bytes;
 }
 
 void Weights::skip(const std::string& name) {
-  if (const auto entry = unread_.extract(name)) read_bytes_ += entry.mapped().bytes;
+  if (const auto entry = unread_.extract(name)) read_bytes_ += entry.mapped().info.bytes;
 }
 
 Tensor Weights::take(const std::string& name, const Shape& shape) {

@@ -35,6 +35,6 @@ def test_lists(command, names):
 
 def test_help_names_every_command():
     text = nybble("--help").stdout
-    for command in ("generate", "bench", "devices", "formats"):
+    for command in ("generate", "bench", "inspect", "devices", "formats"):
         assert command in text
         assert "--json" in nybble(command, "--help").stdout

@@ -2,11 +2,16 @@
 
 #include <limits>
 
+#include "formats/format_spec.h"
+#include "io/gguf_types.h"
 #include "io/tensor_files.h"
+#include "support/compare.h"
+#include "support/golden.h"
 
 namespace nybble::testing {
 namespace {
 
+using ::testing::ElementsAre;
 using U32 = std::uint32_t;
 using U64 = std::uint64_t;
 
@@ -17,6 +22,8 @@ constexpr U32 kArrayValue = 9;
 constexpr U32 kF32 = 0;
 constexpr U32 kQ8_0 = 8;
 constexpr U32 kQ8_K = 15;  // Only ever used for activations, so never supported.
+constexpr U32 kMxfp4 = 39;
+constexpr U32 kNvfp4 = 40;
 
 std::string text(const std::string& value) { return bytes_of(U64{value.size()}) + value; }
 
@@ -32,10 +39,15 @@ std::string description(const std::string& name, U64 columns, U64 rows, U32 type
   return text(name) + bytes_of(U32{2}, columns, rows, type, offset);
 }
 
-// Pads to the default alignment, then adds 256 bytes of data that begin with the float 1.5.
-std::string with_data(std::string front) {
-  front.resize((front.size() + 31) / 32 * 32);
-  return front + bytes_of(1.5F) + std::string(252, '\0');
+// To the default alignment.
+std::string padded(std::string bytes) {
+  bytes.resize((bytes.size() + 31) / 32 * 32);
+  return bytes;
+}
+
+// Adds 256 bytes of data that begin with the float 1.5.
+std::string with_data(const std::string& front) {
+  return padded(front) + bytes_of(1.5F) + std::string(252, '\0');
 }
 
 TEST(Gguf, ReadsTheTensorsThatThePythonPackageWrites) {
@@ -80,9 +92,72 @@ TEST(Gguf, AFileWithoutTensorsNeedsNoPadding) {
 TEST(Gguf, AnUnsupportedTypeIsNamedAndLeavesTheMetadataReadable) {
   const TempFolder folder;
   const auto path = folder.write(
-      "x.gguf", with_data(header(1, 1) + pair("key", 7) + description("w", 256, 1, kQ8_K, 0)));
+      "x.gguf", with_data(header(1, 1) + pair("key", 7) + description("w", 256, 1, kQ8_K, 0)) +
+                    std::string(36, '\0'));
   EXPECT_ERROR(load(path), FormatError, "tensor 'w' has type Q8_K; supported are F32, F16, Q4_0");
   EXPECT_EQ(read_gguf_metadata(path).dump(), R"({"key":7})");
+  const FileInfo info = inspect(path);
+  EXPECT_EQ(info.metadata, (Metadata{{"key", "7"}}));
+  EXPECT_EQ(info.tensors.at(0).type, "Q8_K");
+  EXPECT_EQ(info.tensors.at(0).bytes, 292);
+  EXPECT_FALSE(info.tensors.at(0).dtype);
+}
+
+TEST(Gguf, KnowsTheBlockOfEachFormat) {
+  for (const Format format : formats()) {
+    if (format.spec().family != Family::kGguf) continue;
+    const GgufType type = find_gguf_type(DType::kFloat32, format).value();
+    EXPECT_EQ(type.format, format);
+    EXPECT_EQ(type.bytes({3, 512}), format.nbytes({3, 512})) << format;
+  }
+}
+
+TEST(Gguf, DecodesFourBitFloatsAsGgmlDoes) {
+  const TempFolder folder;
+  for (const std::string name : {"mxfp4", "mxfp4_bits", "nvfp4", "nvfp4_bits"}) {
+    SCOPED_TRACE(name);
+    const GoldenCase golden("gguf", name);
+    const Tensor want = golden["dequant"];
+    const auto codes = golden["codes"].to_vector<std::uint8_t>();
+    const U32 type = name.starts_with("mx") ? kMxfp4 : kNvfp4;
+    const std::string file =
+        padded(header(1, 0) + description("w", want.shape(1), want.shape(0), type, 0)) +
+        std::string(codes.begin(), codes.end());
+    const Tensor got = load(folder.write("x.gguf", file)).at("w");
+    EXPECT_EQ(got.format(), Format(name.substr(0, 5)));
+    EXPECT_TRUE(same_bits(got.dequantize(), want));
+  }
+}
+
+TEST(Gguf, ReadsTheScaleBytesThatGgmlGivesOtherMeanings) {
+  const TempFolder folder;
+  const auto first_values = [&](U32 type, U64 values, const std::string& block) {
+    std::string data = block;
+    data.resize(36);
+    const std::string file = padded(header(1, 0) + description("w", values, 1, type, 0)) + data;
+    auto decoded = load(folder.write("x.gguf", file)).at("w").to_vector<float>();
+    decoded.resize(3);
+    return decoded;
+  };
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  EXPECT_THAT(first_values(kMxfp4, 32, "\xFF\x01\x0F"), ElementsAre(0x1p127F, -kInfinity, 0));
+  EXPECT_THAT(first_values(kNvfp4, 64, "\xC0...\x01\x0F"), ElementsAre(1, -12, 0));
+  EXPECT_THAT(first_values(kNvfp4, 64, "\x7F...\x01\x0F"), ElementsAre(0, 0, 0));
+  EXPECT_ERROR(first_values(kNvfp4, 64, "\xFF"), FormatError, "0xFF as 480");
+}
+
+TEST(Gguf, FoldsInTheScaleThatLlamaCppKeepsBesideNvfp4) {
+  const TempFolder folder;
+  const auto with_scales = [&](U64 count) {
+    return folder.write("x.gguf", padded(header(2, 0) + description("q.weight", 64, 1, kNvfp4, 0) +
+                                         description("q.scale", count, 1, kF32, 64)) +
+                                      padded(std::string(4, '\x38') + std::string(32, '\x22')) +
+                                      bytes_of(0.25F, 1.0F));
+  };
+  const TensorMap tensors = load(with_scales(1));
+  EXPECT_EQ(tensors.size(), 1U);
+  EXPECT_THAT(tensors.at("q.weight").to_vector<float>(), ::testing::Each(0.25F));
+  EXPECT_ERROR(load(with_scales(2)), FormatError, "its scale 'q.scale' is F32 [1, 2]");
 }
 
 TEST(Gguf, RefusesAFileCutOffAnywhere) { expect_cut_off_at_every_length("types.gguf"); }

@@ -100,7 +100,7 @@ TEST(Safetensors, NamesWhatIsWrongWithATensor) {
       {R"("dtype": "U8", "shape": [4.0], "data_offsets": [0, 4])", "needs \"shape\""},
       {R"("dtype": "U8", "shape": [4], "data_offsets": [4, 0])", "needs \"data_offsets\""},
       {R"("dtype": "U8", "shape": [4], "data_offsets": [4])", "needs \"data_offsets\""},
-      {R"("dtype": "F32", "shape": [2], "data_offsets": [0, 4])", "has 4 bytes, but float32 [2]"},
+      {R"("dtype": "F32", "shape": [2], "data_offsets": [0, 4])", "has 4 bytes, but F32 [2]"},
       {R"("dtype": "U8", "shape": [2], "data_offsets": [2, 4])", "follows a gap"},
       {R"("dtype": "BOOL", "shape": [4], "data_offsets": [0, 4])", "is BOOL, but"},
       // Its byte count wraps around to 4.
@@ -139,6 +139,32 @@ TEST(Safetensors, NamesWhatIsWrongWithAFile) {
   }
 }
 
+TEST(Safetensors, ReadsTheEightBitFloatsOfOtherWriters) {
+  const TempFolder folder;
+  const TensorMap tensors = load(folder.write("x.safetensors", safetensors(R"({
+      "e4m3": {"dtype": "F8_E4M3", "shape": [1, 2], "data_offsets": [0, 2]},
+      "e5m2": {"dtype": "F8_E5M2", "shape": [], "data_offsets": [2, 3]},
+      "e8m0": {"dtype": "F8_E8M0", "shape": [1], "data_offsets": [3, 4]}})",
+                                                                           "\x38\xFE\xC0\x7F")));
+  EXPECT_EQ(tensors.at("e4m3").format(), Format("fp8_e4m3"));
+  EXPECT_THAT(tensors.at("e4m3").to_vector<float>(), ElementsAre(1, -448));
+  EXPECT_EQ(tensors.at("e5m2").format(), Format("fp8_e5m2"));
+  EXPECT_EQ(tensors.at("e5m2").item<float>(), -2);
+  EXPECT_EQ(tensors.at("e8m0").dtype(), DType::kUInt8);
+}
+
+TEST(Safetensors, ListsADtypeThatItCannotRead) {
+  const TempFolder folder;
+  const fs::path path = folder.write(
+      "x.safetensors",
+      safetensors(R"({"x": {"dtype": "F4", "shape": [2, 3], "data_offsets": [0, 3]}})", "123"));
+  const TensorInfo info = inspect(path).tensors.at(0);
+  EXPECT_EQ(info.type, "F4");
+  EXPECT_EQ(info.bytes, 3);
+  EXPECT_FALSE(info.dtype);
+  EXPECT_ERROR(load(path), FormatError, "'x' has dtype F4; supported are BOOL");
+}
+
 TEST(Shards, TheIndexDecidesTensorByTensor) {
   const TempFolder folder;
   folder.write("1.safetensors", shard(10, 11));
@@ -146,7 +172,7 @@ TEST(Shards, TheIndexDecidesTensorByTensor) {
   folder.write("model.safetensors", shard(90, 91));
   const fs::path index =
       folder.write(kIndex, R"({"weight_map": {"a": "2.safetensors", "b": "1.safetensors"}})");
-  for (const TensorMap& tensors : {load(index), read_all(open_safetensors_folder(folder.path()))}) {
+  for (const TensorMap& tensors : {load(index), load(folder.path())}) {
     EXPECT_EQ(tensors.at("a").item<int>(), 20);
     EXPECT_EQ(tensors.at("b").item<int>(), 11);
   }
@@ -180,7 +206,7 @@ TEST(ModelFolder, FindsTheWeightsOrSaysWhatIsMissing) {
   folder.write("pytorch_model.bin", "x");
   EXPECT_ERROR(open_safetensors_folder(folder.path()), IoError, "convert pytorch_model.bin");
   folder.write("model.safetensors", shard(1, 2));
-  EXPECT_EQ(open_safetensors_folder(folder.path()).at("b").read().item<int>(), 2);
+  EXPECT_EQ(load(folder.path()).at("b").item<int>(), 2);
 }
 
 }  // namespace

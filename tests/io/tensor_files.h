@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <iterator>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,13 +10,26 @@
 #include "support/errors.h"
 #include "support/files.h"
 
-// What the tests of both tensor file formats share.
+// What the tests of the tensor file formats share.
 
 namespace nybble::testing {
 
 inline std::string read_bytes(const std::filesystem::path& path) {
   std::ifstream in(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(in), {}};
+}
+
+inline std::span<const std::byte> as_span(const std::string& bytes) {
+  return std::as_bytes(std::span(bytes));
+}
+
+inline std::string as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// `text` with the first `old` replaced.
+inline std::string replaced(std::string text, std::string_view old, std::string_view with) {
+  return text.replace(text.find(old), old.size(), with);
 }
 
 /// The little-endian bytes of `values`, back to back.

@@ -1,0 +1,166 @@
+#include <algorithm>
+#include <iostream>
+#include <limits>
+#include <map>
+#include <sstream>
+
+#include <nlohmann/json.hpp>
+
+#include "commands.h"
+#include "nybble/io.h"
+#include "output.h"
+
+namespace nybble::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t kMaxValueCharacters = 80;
+
+struct Total {
+  std::int64_t tensors = 0;
+  std::int64_t values = 0;
+  std::int64_t bytes = 0;
+
+  void add(const TensorInfo& tensor) {
+    std::int64_t count = 1;
+    for (const std::int64_t size : tensor.shape) count *= size;
+    ++tensors;
+    // Only a type of unknown size can claim more values than an int64 counts.
+    values += std::min(count, std::numeric_limits<std::int64_t>::max() - values);
+    bytes += tensor.bytes;
+  }
+  double bits() const { return 8 * static_cast<double>(bytes) / static_cast<double>(values); }
+  std::string bits_text() const { return values == 0 ? "-" : fixed(bits(), 2); }
+  Json bits_json() const { return values == 0 ? Json() : Json(bits()); }
+};
+
+Total total_of(std::span<const TensorInfo> tensors) {
+  Total total;
+  for (const TensorInfo& tensor : tensors) total.add(tensor);
+  return total;
+}
+
+Json as_json(const FileInfo& file) {
+  Json rows = Json::array();
+  for (const TensorInfo& tensor : file.tensors) {
+    rows.push_back({{"name", tensor.name},
+                    {"shape", std::vector(tensor.shape.begin(), tensor.shape.end())},
+                    {"type", tensor.type},
+                    {"dtype", tensor.dtype ? Json(name(*tensor.dtype)) : Json()},
+                    {"format", tensor.format ? Json(tensor.format->name()) : Json()},
+                    {"bytes", tensor.bytes},
+                    {"bits_per_weight", total_of({&tensor, 1}).bits_json()}});
+  }
+  const Total total = total_of(file.tensors);
+  return {{"tensors", rows},
+          {"weights", total.values},
+          {"bytes", total.bytes},
+          {"bits_per_weight", total.bits_json()},
+          {"metadata", file.metadata}};
+}
+
+bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+
+std::size_t characters_in(std::string_view text) {
+  return std::ranges::count_if(text, starts_character);
+}
+
+// `text` as valid UTF-8 with its control characters escaped, since a terminal would obey them.
+std::string displayable(std::string_view text) {
+  const std::string quoted = Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+  const auto valid = Json::parse(quoted).get<std::string>();
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::string shown;
+  for (const unsigned char byte : valid) {
+    const bool ends_c1_control = shown.ends_with('\xC2') && byte < 0xA0;
+    if (ends_c1_control) shown.pop_back();
+    if (byte == '\n') {
+      shown += "\\n";
+    } else if (byte < ' ' || byte == 0x7F || ends_c1_control) {
+      shown += {'\\', 'x', kHex[byte / 16], kHex[byte % 16]};
+    } else {
+      shown += static_cast<char>(byte);
+    }
+  }
+  return shown;
+}
+
+std::string shortened(std::string_view value) {
+  std::size_t end = 0;
+  for (std::size_t characters = 0; end < value.size(); ++end) {
+    if (starts_character(value[end]) && ++characters > kMaxValueCharacters) break;
+  }
+  const std::string shown = displayable(value.substr(0, end));
+  return end == value.size() ? shown : shown + "... (" + std::to_string(value.size()) + " bytes)";
+}
+
+// The first `text_columns` are aligned left, and the rest right.
+void print_table(const std::vector<std::vector<std::string>>& rows, std::size_t text_columns) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], characters_in(row[i]));
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - characters_in(row[i]), ' ');
+      line += (i < text_columns ? row[i] + padding : padding + row[i]) + "  ";
+    }
+    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+std::string type_text(const TensorInfo& tensor) {
+  return tensor.dtype ? tensor.type : displayable(tensor.type) + " (cannot be loaded)";
+}
+
+void print_tensors(const std::vector<TensorInfo>& tensors) {
+  std::vector<std::vector<std::string>> rows{{"name", "shape", "type", "bytes", "bits"}};
+  for (const TensorInfo& tensor : tensors) {
+    std::ostringstream shape;
+    shape << tensor.shape;
+    rows.push_back({displayable(tensor.name), shape.str(), type_text(tensor),
+                    std::to_string(tensor.bytes), total_of({&tensor, 1}).bits_text()});
+  }
+  print_table(rows, 3);
+}
+
+void print_totals(const std::vector<TensorInfo>& tensors) {
+  std::map<std::string, Total> by_type;
+  for (const TensorInfo& tensor : tensors) by_type[type_text(tensor)].add(tensor);
+  std::vector<std::vector<std::string>> rows{{"type", "tensors", "weights", "bytes", "bits"}};
+  const auto add_row = [&](const std::string& label, const Total& total) {
+    rows.push_back({label, std::to_string(total.tensors), std::to_string(total.values),
+                    std::to_string(total.bytes), total.bits_text()});
+  };
+  for (const auto& [type, total] : by_type) add_row(type, total);
+  add_row("total", total_of(tensors));
+  print_table(rows, 1);
+}
+
+void print_metadata(const Metadata& metadata) {
+  std::vector<std::vector<std::string>> rows{{"metadata", ""}};
+  for (const auto& [key, value] : metadata) rows.push_back({shortened(key), shortened(value)});
+  print_table(rows, 2);
+}
+
+}  // namespace
+
+void inspect_file(const std::string& path, bool json) {
+  const FileInfo file = inspect(path);
+  if (json) {
+    // JSON by itself leaves DEL and the C1 controls raw.
+    print_json(as_json(file), /*ascii_only=*/true);
+    return;
+  }
+  print_tensors(file.tensors);
+  std::cout << '\n';
+  print_totals(file.tensors);
+  if (file.metadata.empty()) return;
+  std::cout << '\n';
+  print_metadata(file.metadata);
+}
+
+}  // namespace nybble::cli

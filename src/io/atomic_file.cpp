@@ -1,0 +1,106 @@
+#include "io/atomic_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <tuple>
+
+#include "core/message.h"
+#include "io/file.h"
+#include "nybble/error.h"
+
+namespace nybble {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Unlike fs::canonical, this also follows a link to a file that is not there yet.
+fs::path follow_links(fs::path path) {
+  constexpr int kMaxLinks = 40;  // A longer chain is left for stat to report.
+  for (int followed = 0; followed < kMaxLinks; ++followed) {
+    std::error_code not_a_link;
+    const fs::path next = fs::read_symlink(path, not_a_link);
+    if (not_a_link) break;
+    path = path.parent_path() / next;
+  }
+  return path;
+}
+
+// Makes a rename outlast a power cut. Not every file system can, and the file is whole either way.
+void sync_folder(const fs::path& folder) {
+  const int descriptor = open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+}  // namespace
+
+AtomicFile::AtomicFile(const fs::path& path) : Output(path), target_(follow_links(path)) {
+  if (path.native().find('\0') != std::string::npos) {
+    throw IoError(message(path.c_str(), ": the path goes on after a NUL character"));
+  }
+  struct stat old{};
+  if (stat(target_.c_str(), &old) != 0) {
+    if (errno != ENOENT) fail("create");
+    create_temporary(0666);
+    return;
+  }
+  if (!S_ISREG(old.st_mode)) {
+    const char* found = S_ISDIR(old.st_mode) ? "a directory" : "a pipe or a device";
+    throw IoError(message(path.string(), ": is ", found, "; expected a regular file"));
+  }
+  if (!is_writable(target_)) fail("replace");
+
+  // Private until it has the old permissions. These calls fail only where the process may not give
+  // a file away, or the file system has no permissions.
+  create_temporary(0600);
+  if (fchown(descriptor_, old.st_uid, old.st_gid) != 0) {
+    std::ignore = fchown(descriptor_, geteuid(), old.st_gid);
+  }
+  fchmod(descriptor_, old.st_mode & 0777);
+}
+
+AtomicFile::~AtomicFile() {
+  close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicFile::create_temporary(unsigned permissions) {
+  static std::atomic<unsigned> count = 0;
+  while (descriptor_ < 0) {
+    // Not the target's name with an ending, which could be too long.
+    temporary_ = target_.parent_path() / message(".nybble-", getpid(), "-", count++, ".tmp");
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
+    if (descriptor_ < 0 && errno != EEXIST && errno != EINTR) fail("create");
+  }
+}
+
+void AtomicFile::write_at(Index position, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(descriptor_, bytes.data(), bytes.size(), position);
+    if (written < 0 && errno != EINTR) fail("write");
+    if (written <= 0) continue;
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+    position += written;
+  }
+}
+
+void AtomicFile::commit() {
+  if (fsync(descriptor_) != 0) fail("write");
+  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail("replace");
+  temporary_.clear();
+  sync_folder(target_.parent_path());
+}
+
+void AtomicFile::fail(std::string_view action) const {
+  const std::string cause = std::generic_category().message(errno);
+  throw IoError(message(path().string(), ": cannot ", action, ": ", cause));
+}
+
+}  // namespace nybble

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "core/integers.h"
+#include "io/description.h"
+#include "io/stored_tensor.h"
+
+namespace nybble {
+
+/// A tensor as a GGUF header lists it, checked to lie in the file.
+struct GgufEntry {
+  std::uint32_t type_id;
+  Shape shape;
+  Index offset;  ///< From the start of the file.
+  Index bytes;
+};
+
+using GgufEntries = std::map<std::string, GgufEntry, std::less<>>;
+
+/// The tensors that `entries` make. An NVFP4 tensor takes in the tensor that holds its scale.
+UnreadTensors gguf_tensors(const MappedFile& file, const GgufEntries& entries,
+                           const Descriptions& descriptions);
+
+}  // namespace nybble
