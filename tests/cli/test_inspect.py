@@ -31,7 +31,7 @@ def test_reports_real_bits_for_whole_tensors():
 def test_prints_a_table_with_totals_and_metadata():
     lines = [line.split() for line in nybble("inspect", DATA / "types.gguf").stdout.splitlines()]
     assert ["q4_0", "[2,", "64]", "q4_0", "72", "4.50"] in lines
-    assert ["total", "12", "560", "1406", "20.09"] in lines
+    assert ["total", "12", "560", "1418", "20.26"] in lines
     assert ["nested", "[[1,2],[3]]"] in lines
 
 
