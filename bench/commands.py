@@ -1,7 +1,7 @@
 """Runs the programs that a benchmark calls, and reports progress."""
 
-import shlex
 import argparse
+import shlex
 import subprocess
 import sys
 from collections.abc import Callable

@@ -171,9 +171,11 @@ TEST(OpRegistry, OnlyTheseOpsLackADerivative) {
       // Their results are integers or bools.
       "equal", "not_equal", "less", "less_equal", "bitwise_not", "bitwise_and", "bitwise_or",
       "bitwise_xor", "left_shift", "right_shift", "argmax", "argmin", "argsort", "nonzero",
-      "wrap_indices",
+      "wrap_indices", "encode_elements",
+      // Its operand is an integer.
+      "decode_elements",
       // They run only while nothing is recorded.
-      "unpack", "in-place operation",
+      "unpack", "amax", "in-place operation",
       // They raise.
       "from_codes", "KvCache.append", "attention over a KvCache"};
   std::set<std::string_view> found;

@@ -208,6 +208,15 @@ void add_products(std::vector<OpRow>& rows) {
                   [](const Inputs& x) { return dequantize(quantize(x[0], "int8")); },
                   Field::kReal,
                   identity});
+  rows.push_back({"linear (transposed)",
+                  {{{3, 2}}, {{2, 5}}},
+                  [](const Inputs& x) {
+                    const Tensor input = zeros({3, 5}, x[0].dtype(), x[0].device());
+                    input.set_requires_grad(true);
+                    return vjp(linear(input, pack(x[1])), input, x[0]);
+                  },
+                  Field::kReal,
+                  [](const Inputs& x) { return matmul(x[0], x[1]); }});
   rows.push_back({"pack",
                   {{{3, 5}}, {{2, 5}}},
                   [](const Inputs& x) { return linear(x[0], pack(x[1])); },

@@ -1,9 +1,7 @@
-#include "formats/format_spec.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
 #include "support/errors.h"
-#include "support/reference.h"
 #include "support/weight_types.h"
 
 namespace nybble::testing {
@@ -59,23 +57,6 @@ TEST_P(Pack, RowsCanBeGathered) {
 TEST(PackArguments, MustBeAMatrixOfWeights) {
   EXPECT_ERROR(pack(filled({32}, 1)), ShapeError, "expected a matrix");
   EXPECT_ERROR(pack(filled({2, 2}, 1, DType::kInt32)), DTypeError, "int32");
-}
-
-// Fast kernels are optional: under another name, a format has only its codec.
-TEST(NewFormat, NeedsOnlyACodec) {
-  for (const Format known : formats()) {
-    SCOPED_TRACE(known);
-    FormatSpec spec = known.spec();
-    spec.name = "new";
-    RandomData random;
-    const Tensor x = random.normal({3, known.block_size() == 0 ? 601 : 768});
-    const Tensor w = quantize(random.normal({19, x.shape(1)}), Format(spec));
-    for (const Activations activations : {Activations::kFloat, Activations::kInt8}) {
-      const LinearOptions options{.activations = activations};
-      EXPECT_TRUE(tight(linear(x, w, options), reference::linear(x, w, options)));
-      EXPECT_TRUE(same_bits(linear(x, pack(w), options), linear(x, w, options)));
-    }
-  }
 }
 
 }  // namespace

@@ -30,16 +30,24 @@ TEST(LargeOffsets, TheLastRowOfAQuantizedTensorIsRight) {
   constexpr Index kRows = 300'000;
   constexpr Index kColumns = 32'768;
   for (const Format format : formats()) {
+    // One row is not a whole 2-D block, and from_codes would have to read every FP6 code.
+    if (format.block().rows > 1 || format.name().starts_with("mxfp6")) continue;
     SCOPED_TRACE(format);
     const Tensor row = quantize(RandomData().normal({1, kColumns}), format);
     const Tensor codes = row.codes();
     const SparseBytes bytes(kRows * codes.size());
     std::memcpy(bytes.data + (kRows - 1) * codes.size(), codes.data(), codes.size());
-    FromCodesOptions options;
-    if (row.scales()) options.scales = broadcast_to(*row.scales(), {kRows});
+    FromCodesOptions options{.scales = row.scales(), .amax = row.amax()};
+    const Index scale_bytes = row.scales() ? row.scales()->nbytes() : 0;
+    const SparseBytes scales(kRows * scale_bytes + 1);
+    if (row.scales() && format.block().rows == 1) {
+      std::memcpy(scales.data + (kRows - 1) * scale_bytes, row.scales()->data(), scale_bytes);
+      options.scales =
+          from_memory(scales.data, row.scales()->dtype(), {kRows, row.scales()->size()});
+    }
 
     const Tensor large = from_codes(format, {kRows, kColumns}, bytes.tensor, options);
-    EXPECT_EQ(large.nbytes(), kRows * row.nbytes());
+    EXPECT_EQ(large.nbytes(), format.nbytes({kRows, kColumns}));
     EXPECT_TRUE(same_bits(slice(large, 0, kRows - 1, kRows), row));
     EXPECT_TRUE(same_bits(embedding(large, tensor({kRows - 1})), row));
   }

@@ -61,8 +61,9 @@ Doubles activations(const Tensor& x, const Tensor& w, Activations precision) {
   Doubles values = read(x);
   if (precision == Activations::kFloat) return values;
   const Index group = w.format() && w.format()->block_size() > 0 ? 32 : x.shape(-1);
-  for (Index first = 0; first < x.size(); first += group) {
-    const std::span<double> part(values.data() + first, group);
+  for (Index first = 0, count = 0; first < x.size(); first += count) {
+    count = std::min(group, x.shape(-1) - first % x.shape(-1));
+    const std::span<double> part(values.data() + first, count);
     float peak = 0;
     for (const double value : part) peak = std::max(peak, std::abs(static_cast<float>(value)));
     if (peak == 0) continue;

@@ -42,7 +42,7 @@ class WeightTypeTest : public ::testing::TestWithParam<std::tuple<Target, std::s
 
   /// The shortest row of at least `length` values that can be stored.
   static Index fit(Index length) {
-    return round_up(length, is_format() ? std::max<Index>(format().block_size(), 1) : 1);
+    return round_up(length, is_format() ? format().row_multiple() : 1);
   }
 
  private:
