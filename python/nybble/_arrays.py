@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _errors
+from . import _core, _errors, _narrow
 from ._core import Tensor
 from ._dtypes import DType
 
@@ -39,19 +39,35 @@ def borrow_array(array: object) -> Tensor:
 
 
 def borrow(op: str, source: Any) -> Tensor:
+    x = view_of(op, source)
+    if not isinstance(x, Tensor):
+        raise _errors.DTypeError(f"{op}: cannot share {x.dtype} values; nybble.tensor copies them")
+    return x
+
+
+def view_of(op: str, source: Any) -> Tensor | NDArray[Any]:
+    """The memory of `source`: as a tensor, or as an array if it holds floats of one byte."""
     if isinstance(source, Tensor):
         return source.detach()  # Shares the count of in-place writes too.
     if isinstance(source, np.ndarray):
         return borrow_array(source)  # NumPy's DLPack has no bfloat16.
     if type(source).__name__ == "PyCapsule":
-        return _core._borrow_dlpack(source)
-    if not hasattr(type(source), "__dlpack__"):
+        capsule = source
+    elif not hasattr(type(source), "__dlpack__"):
         raise _errors.DTypeError(f"{op}: got {type(source).__name__}; expected an array")
-    try:
-        capsule = source.__dlpack__(max_version=(1, 0))
-    except TypeError:  # A producer from before DLPack 1.0.
-        capsule = source.__dlpack__()
-    return _core._borrow_dlpack(capsule)
+    else:
+        try:
+            capsule = source.__dlpack__(max_version=(1, 0))
+        except TypeError:  # A producer from before DLPack 1.0.
+            capsule = source.__dlpack__()
+    x, narrow = _core._borrow_dlpack(capsule)
+    return x if narrow is None else to_numpy(x).view(narrow)
+
+
+def imported(op: str, data: Any) -> Any:
+    """Another library's array as `view_of` gives it, and anything else as it is."""
+    is_foreign = hasattr(type(data), "__dlpack__") and not isinstance(data, np.ndarray | np.generic)
+    return view_of(op, data) if is_foreign else data
 
 
 def nested_types(op: str, data: object) -> set[type]:
@@ -120,8 +136,13 @@ def check_range(op: str, array: NDArray[Any], dtype: DType) -> None:
 def copy_of(op: str, data: Any, dtype: DTypeLike | None, *, wide: bool = False) -> Tensor:
     """A new tensor. `wide` keeps Python's floats at their full precision."""
     target = None if dtype is None else _core.promote_types(dtype, dtype)
-    if hasattr(type(data), "__dlpack__") and not isinstance(data, np.ndarray | np.generic):
-        source = borrow(op, data)
+    data = imported(op, data)
+    if isinstance(data, Tensor):
+        source = data
+    elif _narrow.is_narrow(data):
+        values = np.asarray(data)
+        is_kept = target is None and _narrow.has_format(values)
+        source = _narrow.wrap(values) if is_kept else borrow_array(values.astype(np.float32))
     else:
         is_python = nested_types(op, data) <= PYTHON_TYPES
         array = read_array(op, data, target, is_python)

@@ -42,7 +42,7 @@ class Tensor:
 
     @property
     def nbytes(self) -> int:
-        """Bytes as stored: codes and scales, for a quantized tensor."""
+        """Bytes as stored: for a quantized tensor, all of its parts."""
 
     @property
     def device(self) -> str:
@@ -501,7 +501,11 @@ class Tensor:
     def logsumexp(self, axis: nybble._typing.Ints | None = None, *, keepdims: bool = False) -> Tensor:
         """log(sum(exp(x))), without overflow."""
 
-    amax = max
+    @property
+    def amax(self) -> Tensor | None:
+        """
+        The largest magnitude, if the tensor stores its tensor scale so, as NVFP4 does.
+        """
 
     amin = min
 
@@ -677,11 +681,22 @@ class Tensor:
     def log_softmax(self, axis: int = -1) -> Tensor:
         """log(softmax(x)), without underflow."""
 
-    def quantize(self, format: str, *, refine: bool = False) -> Tensor:
+    def quantize(self, format: str, *, pow2: bool | None = None, eps: float | None = None, multiplier: float | None = None, element: nybble._typing.DTypeLike | None = None, rule: str | None = None, hadamard: bool = False, stochastic: bool = False, seed: int | None = None, refine: bool = False, block: nybble._typing.Ints | None = None, importance: nybble._typing.TensorLike | None = None, columnwise: bool = False) -> Tensor:
         """
         Rounds `x` to `format` along its last axis. The result is a tensor like any other.
 
-        `refine` fits each scale of an integer format by least squares.
+        An option that is not among `format_info(format).options` is a FormatError. One left at None is as the format's origin has it.
+
+        pow2, eps: FP8 rounds each scale up to a power of two, and takes amax to be at least `eps`.
+        multiplier: per-tensor FP8 multiplies by this, whatever the data.
+        element: 'e4m3' or 'e5m2', for blockwise FP8.
+        rule: 'floor' or 'up', for the scales of MX.
+        hadamard: NVFP4 keeps a columnwise copy, with `hadamard_transform` applied to it.
+        stochastic, seed: NVFP4 rounds at random, without bias.
+        refine: fits each scale of an integer format by least squares.
+        block: a number of values or (rows, columns), for palettes, blockwise FP8 and integers.
+        importance: how much each value's error counts in a GGUF type. It broadcasts to `x`.
+        columnwise: also keeps the quantized transpose.
         """
 
     def dequantize(self, dtype: nybble._typing.DTypeLike | None = None) -> Tensor:
@@ -696,6 +711,40 @@ class Tensor:
     @property
     def scales(self) -> Tensor | None:
         """A quantized tensor's scales, or None where they are among the codes."""
+
+    @property
+    def tensor_scale(self) -> Tensor | None:
+        """
+        One value that multiplies every scale, or None. It is rounded if the tensor stores an `amax` or a `tensor_divisor`.
+        """
+
+    @property
+    def tensor_divisor(self) -> Tensor | None:
+        """One value that divides every scale, if the tensor stores one."""
+
+    @property
+    def zero_points(self) -> Tensor | None:
+        """
+        What is subtracted from integer codes before each scale applies, or None.
+        """
+
+    @property
+    def columnwise(self) -> Tensor | None:
+        """
+        The transpose, quantized from the original values, if `quantize` was asked for it.
+        """
+
+    @property
+    def block(self) -> tuple[int, int]:
+        """
+        The rows and columns that share a scale or a palette; 0 stands for all.
+        """
+
+    @property
+    def element(self) -> str | None:
+        """
+        The type of the codes, such as 'e4m3'. None for GGUF types and palettes.
+        """
 
     @property
     def requires_grad(self) -> bool:
@@ -754,7 +803,7 @@ def result_type(a: nybble._typing.TensorLike, b: nybble._typing.TensorLike) -> n
 
 def _borrow_buffer(arg0: object, arg1: nybble._typing.DTypeLike, /) -> Tensor: ...
 
-def _borrow_dlpack(capsule: object, /) -> Tensor: ...
+def _borrow_dlpack(capsule: object, /) -> tuple[Tensor, str | None]: ...
 
 def _lend_to_numpy(arg0: Tensor, arg1: nybble._typing.DTypeLike, arg2: bool, /) -> object: ...
 
@@ -1402,29 +1451,186 @@ def attention(q: nybble._typing.TensorLike, k: nybble._typing.TensorLike | KvCac
     `q` is [B, R, Hq, D], `k` is [B, C, Hk, D] and `v` is [B, C, Hk, Dv]; a KvCache may stand for the last two. `mask` broadcasts to [B, Hq, R, C]: it is added if float, and true means visible if bool. With `causal`, the last query lines up with the last key.
     """
 
-def quantize(x: nybble._typing.TensorLike, format: str, *, refine: bool = False) -> Tensor:
+def quantize(x: nybble._typing.TensorLike, format: str, *, pow2: bool | None = None, eps: float | None = None, multiplier: float | None = None, element: nybble._typing.DTypeLike | None = None, rule: str | None = None, hadamard: bool = False, stochastic: bool = False, seed: int | None = None, refine: bool = False, block: nybble._typing.Ints | None = None, importance: nybble._typing.TensorLike | None = None, columnwise: bool = False) -> Tensor:
     """
     Rounds `x` to `format` along its last axis. The result is a tensor like any other.
 
-    `refine` fits each scale of an integer format by least squares.
+    An option that is not among `format_info(format).options` is a FormatError. One left at None is as the format's origin has it.
+
+    pow2, eps: FP8 rounds each scale up to a power of two, and takes amax to be at least `eps`.
+    multiplier: per-tensor FP8 multiplies by this, whatever the data.
+    element: 'e4m3' or 'e5m2', for blockwise FP8.
+    rule: 'floor' or 'up', for the scales of MX.
+    hadamard: NVFP4 keeps a columnwise copy, with `hadamard_transform` applied to it.
+    stochastic, seed: NVFP4 rounds at random, without bias.
+    refine: fits each scale of an integer format by least squares.
+    block: a number of values or (rows, columns), for palettes, blockwise FP8 and integers.
+    importance: how much each value's error counts in a GGUF type. It broadcasts to `x`.
+    columnwise: also keeps the quantized transpose.
     """
 
 def dequantize(x: nybble._typing.TensorLike, dtype: nybble._typing.DTypeLike | None = None) -> Tensor:
     """The exact values of the codes, in `dtype` or else the tensor's own."""
-
-def from_codes(format: str, shape: nybble._typing.Ints, codes: nybble._typing.TensorLike, scales: nybble._typing.TensorLike | None = None, dtype: nybble._typing.DTypeLike = 'float32') -> Tensor:
-    """Makes a quantized tensor from what `codes` and `scales` give."""
 
 def pack(w: nybble._typing.TensorLike) -> Tensor:
     """
     The matrix `w` laid out for fast products. Every operation gives the same bits for it.
     """
 
+def from_codes(format: str, shape: nybble._typing.Ints, codes: nybble._typing.BytesLike, scales: nybble._typing.BytesLike | None = None, dtype: nybble._typing.DTypeLike = 'float32', tensor_scale: nybble._typing.TensorLike | None = None, block: nybble._typing.Ints | None = None, *, tensor_divisor: nybble._typing.TensorLike | None = None, amax: nybble._typing.TensorLike | None = None, element: nybble._typing.DTypeLike | None = None, zero_points: nybble._typing.TensorLike | None = None) -> Tensor:
+    """
+    Makes a quantized tensor from the parts that the properties of these names give.
+
+    A contiguous tensor is shared; arrays, lists and bytes are copied. Arrays of the narrow floats of ml_dtypes stand for their codes. Pass at most one of `tensor_scale`, `tensor_divisor` and `amax`.
+    """
+
+def requantize(target: Tensor, x: nybble._typing.TensorLike, *, skip: nybble._typing.TensorLike | None = None, multiplier: nybble._typing.TensorLike | None = None) -> None:
+    """
+    Quantizes `x` into the storage of `target`, with the options that `target` was made with.
+
+    Nothing changes if `skip` is 1. Per-tensor FP8 takes a `multiplier` in place of scaling from the data.
+    """
+
+def set_data(target: Tensor, value: nybble._typing.TensorLike) -> None:
+    """
+    Gives `target` the shape, dtype, device and values of `value`.
+
+    They share storage, except that a quantized target quantizes a plain value in its own format. Earlier views keep the old values.
+    """
+
 def formats() -> list[str]:
     """The names of the quantized formats."""
 
 def format_info(format: str) -> nybble._records.FormatInfo:
-    """What a format is, and what it costs."""
+    """What a format is, what it takes and what it costs."""
+
+def _format_nbytes(arg0: str, arg1: nybble._typing.Ints, arg2: nybble._typing.DTypeLike, /) -> int: ...
+
+def why_unavailable(format: str, device: str = 'cpu') -> str | None:
+    """Why `device` cannot hold tensors in `format`, or None if it can."""
+
+def encode_elements(x: nybble._typing.TensorLike, element: nybble._typing.DTypeLike, saturate: bool = True) -> Tensor:
+    """
+    The nearest `element`, such as 'e4m3', to each value, as one uint8 code each and without a scale.
+
+    Ties go to the even code; E8M0 rounds up. A value past the largest gives the largest if `saturate`, and otherwise NaN in E4M3, infinity in E5M2 and a FormatError where there is neither.
+    """
+
+def decode_elements(codes: nybble._typing.BytesLike, element: nybble._typing.DTypeLike, dtype: nybble._typing.DTypeLike = 'float32') -> Tensor:
+    """The value of each uint8 code."""
+
+def hadamard_transform(x: nybble._typing.TensorLike) -> Tensor:
+    """
+    NVFP4's random Hadamard transform of each 16 values along the last axis, which is first padded with zeros to a multiple of 16. The result is bfloat16.
+    """
+
+def swizzle_scales(scales: nybble._typing.BytesLike) -> Tensor:
+    """
+    A matrix of scale bytes as the vector that NVIDIA's MX and NVFP4 products read.
+    """
+
+def unswizzle_scales(swizzled: nybble._typing.BytesLike, rows: int, columns: int) -> Tensor:
+    """The [rows, columns] matrix that `swizzle_scales` was given."""
+
+def gemm_scales(q: nybble._typing.TensorLike) -> Tensor:
+    """
+    The scales of an MX, NVFP4 or blockwise FP8 tensor as NVIDIA's products read them.
+    """
+
+def to_ccv_blob(q: nybble._typing.TensorLike) -> Tensor:
+    """
+    ccv's bytes for an int8 tensor whose dtype holds its scales exactly, as `refine` makes them.
+    """
+
+def from_ccv_blob(blob: nybble._typing.BytesLike, shape: nybble._typing.Ints, dtype: nybble._typing.DTypeLike = 'float32') -> Tensor:
+    """The int8 tensor in ccv's bytes."""
+
+class DelayedScaling:
+    """
+    TransformerEngine's delayed scaling: per-tensor FP8 whose multiplier comes from the largest magnitudes of earlier steps.
+
+    Use one for each tensor of a training step, on one thread at a time.
+    """
+
+    def __init__(self, format: str = 'fp8_e4m3', *, history: int = 1024, margin: int = 0, algorithm: str = 'max', multiplier: float = 1.0, device: str = 'cpu') -> None:
+        """
+        `history` counts steps, `margin` leaves 2^margin of headroom, `algorithm` is 'max' or 'most_recent', and `multiplier` holds until the first update.
+        """
+
+    def quantize(self, x: nybble._typing.TensorLike, columnwise: bool = False) -> Tensor:
+        """
+        Quantizes with the multiplier held, so values may saturate, and notes the amax of `x`.
+        """
+
+    def requantize(self, target: Tensor, x: nybble._typing.TensorLike, skip: nybble._typing.TensorLike | None = None) -> None:
+        """
+        As `quantize`, into the storage of `target`. If `skip` is 1, nothing changes.
+        """
+
+    def update(self) -> None:
+        """
+        Ends a step: takes a new multiplier from the history, and moves the history on.
+        """
+
+    def __reduce__(self) -> tuple[Any, ...]: ...
+
+    @property
+    def format(self) -> str:
+        """The name of the format."""
+
+    @property
+    def margin(self) -> int:
+        """The headroom, as a power of two."""
+
+    @property
+    def algorithm(self) -> str:
+        """Which amax of the history gives the multiplier."""
+
+    @property
+    def multiplier(self) -> Tensor:
+        """The multiplier held. It changes in place."""
+
+    @property
+    def history(self) -> Tensor:
+        """
+        This step's amax, then those of earlier steps from the oldest. It changes in place.
+        """
+
+    @property
+    def amax(self) -> Tensor:
+        """This step's amax so far: a view of the history."""
+
+def save(path: nybble._typing.PathLike, tensors: Mapping[str, nybble._typing.TensorLike], metadata: Mapping[str, str] | None = None, *, progress: Callable[[nybble._records.Progress], object] | None = None) -> None:
+    """
+    Writes tensors or arrays, by name, as the type of file that `path` ends in.
+
+    .safetensors and .npz hold any tensor, .gguf ggml's types, and .npy one plain array. The file appears whole or not at all.
+    """
+
+def load(path: nybble._typing.PathLike) -> dict[str, Tensor]:
+    """
+    The tensors of a file, a sharded checkpoint or a Hugging Face folder, by name. Quantized ones stay quantized.
+
+    They are read-only, and where they can be, views of the mapped file.
+    """
+
+def save_bytes(tensors: Mapping[str, nybble._typing.TensorLike], metadata: Mapping[str, str] | None = None, type: str = 'safetensors', *, progress: Callable[[nybble._records.Progress], object] | None = None) -> bytes:
+    """
+    The contents of the file that `save` would write, with `type` as its extension.
+    """
+
+def load_bytes(data: nybble._typing.Buffer) -> dict[str, Tensor]:
+    """Writable copies of the tensors in a file's contents, by name."""
+
+def inspect(path: nybble._typing.PathLike) -> nybble._records.FileInfo:
+    """
+    Lists what `load` would find, and the metadata, without reading the tensors' data.
+    """
+
+def load_metadata(path: nybble._typing.PathLike) -> dict[str, str]:
+    """
+    A file's text by key. GGUF values other than strings are given as JSON.
+    """
 
 def detach(x: nybble._typing.TensorLike) -> Tensor:
     """An untracked view of the same values."""
@@ -1498,13 +1704,6 @@ def named(x: nybble._typing.TensorLike, name: str) -> Tensor:
 
 def find_named(name: str, device: str = 'cpu') -> Tensor | None:
     """The values kept under `name`, or None."""
-
-def load(path: nybble._typing.PathLike) -> dict[str, Tensor]:
-    """
-    The tensors of a .safetensors or .gguf file, by name. Quantized ones stay quantized.
-
-    They are read-only views of the mapped file.
-    """
 
 def _run_command(arg: Sequence[nybble._typing.PathLike], /) -> int: ...
 

@@ -24,7 +24,8 @@ def tensor(
 ) -> Tensor:
     """Copies numbers, nested lists or an array into a new tensor, which has no history.
 
-    An array keeps its dtype. Python's numbers give bool, int64, float32 or complex64.
+    An array keeps its dtype. Python's numbers give bool, int64, float32 or complex64. Without
+    `dtype`, FP8, FP6 and FP4 arrays give quantized tensors with the same codes and scales of 1.
     """
     from . import _arrays
 

@@ -1,11 +1,10 @@
-"""Copies and pickles. They keep a tensor's format and whether it is tracked, but no history."""
+"""Copies and pickles. They keep all that is stored, and `requires_grad`, but no history."""
 
 from typing import Any
 
 from . import _core
 from ._autodiff import no_grad
-from ._core import Tensor
-from ._creation import tensor
+from ._core import DelayedScaling, Tensor
 
 
 def duplicate(x: Tensor, _memo: object = None) -> Tensor:
@@ -14,29 +13,26 @@ def duplicate(x: Tensor, _memo: object = None) -> Tensor:
 
 
 def reduce(x: Tensor) -> tuple[Any, ...]:
-    if x.format is None:
-        values, scales = x.numpy(), None
-    else:
-        values, scales = x.codes.numpy(), None if x.scales is None else x.scales.numpy()
-    layout = (x.format, x.shape, str(x.dtype), x.is_packed)
-    return rebuild, (values, scales, *layout, x.device, x.requires_grad)
+    return rebuild, (_core.save_bytes({"x": x}), x.is_packed, x.device, x.requires_grad)
 
 
-def rebuild(
-    values: Any,
-    scales: Any,
-    format: str | None,
-    shape: tuple[int, ...],
-    dtype: str,
-    is_packed: bool,
-    device: str,
-    requires_grad: bool,
-) -> Tensor:
+def rebuild(saved: bytes, is_packed: bool, device: str, requires_grad: bool) -> Tensor:
     with no_grad():
-        x = (
-            tensor(values)
-            if format is None
-            else _core.from_codes(format, shape, values, scales, dtype)
-        )
-        x = x.to(device)
+        x = _core.load_bytes(saved)["x"].to(device)
         return (_core.pack(x) if is_packed else x).requires_grad_(requires_grad)
+
+
+def reduce_scaling(s: DelayedScaling) -> tuple[Any, ...]:
+    return rebuild_scaling, (s.format, s.margin, s.algorithm, s.multiplier, s.history)
+
+
+def rebuild_scaling(
+    format: str, margin: int, algorithm: str, multiplier: Tensor, history: Tensor
+) -> DelayedScaling:
+    scaling = DelayedScaling(
+        format, history=history.size, margin=margin, algorithm=algorithm, device=history.device
+    )
+    with no_grad():
+        scaling.multiplier.copy_(multiplier)
+        scaling.history.copy_(history)
+    return scaling

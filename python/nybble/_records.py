@@ -4,11 +4,23 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from . import _core
+
 if TYPE_CHECKING:
     from ._core import Tensor
-    from ._typing import Ints
+    from ._dtypes import DType
+    from ._typing import DTypeLike, Ints
 
-__all__ = ["FormatInfo", "Generation", "ModelInfo", "Progress", "TopK", "WindowAxes"]
+__all__ = [
+    "FileInfo",
+    "FormatInfo",
+    "Generation",
+    "ModelInfo",
+    "Progress",
+    "TensorInfo",
+    "TopK",
+    "WindowAxes",
+]
 
 
 class TopK(NamedTuple):
@@ -43,6 +55,39 @@ class FormatInfo(NamedTuple):
     block_size: int
     #: Counts block scales, but not a row's single scale.
     bits_per_value: float
+    #: The default block's rows and columns; 0 stands for all.
+    block: tuple[int, int]
+    #: What the length of a row must be a multiple of.
+    row_multiple: int
+    #: The keywords of `quantize` that it takes.
+    options: tuple[str, ...]
+
+    def nbytes(self, shape: Ints, dtype: DTypeLike = "float32") -> int:
+        """All the bytes that such a tensor takes, with the default options."""
+        return _core._format_nbytes(self.name, shape, dtype)
+
+
+class TensorInfo(NamedTuple):
+    """What a file says about one tensor."""
+
+    name: str
+    shape: tuple[int, ...]
+    #: As `load` gives them. Both are None if nybble cannot decode the tensor.
+    dtype: DType | None
+    format: str | None
+    #: The name of the format, or else of the dtype, or else the file's own.
+    type: str
+    #: What all of its parts take in the file, before any compression.
+    bytes: int
+
+
+class FileInfo(NamedTuple):
+    """The result of `inspect`."""
+
+    #: In order of name.
+    tensors: list[TensorInfo]
+    #: GGUF values other than strings are given as JSON text.
+    metadata: dict[str, str]
 
 
 class Progress(NamedTuple):

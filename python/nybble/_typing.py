@@ -19,6 +19,8 @@ Array: TypeAlias = NDArray[Any]
 TensorLike: TypeAlias = (
     Tensor | complex | Array | np.generic | SupportsDLPack | Sequence["TensorLike"]
 )
+Buffer: TypeAlias = bytes | bytearray | memoryview
+BytesLike: TypeAlias = TensorLike | Buffer
 DTypeLike: TypeAlias = str | np.dtype[Any] | type
 Ints: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Ids: TypeAlias = Sequence[SupportsIndex] | Array | Tensor

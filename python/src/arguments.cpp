@@ -1,6 +1,7 @@
 // Python objects as C++ arguments.
 
 #include <algorithm>
+#include <cctype>
 #include <limits>
 
 #include "call.h"
@@ -35,6 +36,19 @@ bool is_number(nb::handle object) {
 bool is_inexact(DType dtype) { return is_floating(dtype) || is_complex(dtype); }
 bool is_double(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kComplex128; }
 
+std::string lowered(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+// Whether `name` is what another library calls a dtype, and nybble a format or an element.
+bool is_narrow_type(const std::string& name) {
+  const auto begins = [&name](std::string_view start) { return name.starts_with(start); };
+  return std::ranges::any_of(std::array{"float8", "float6_", "float4_", "fp8", "e4m3", "e5m2"},
+                             begins) ||
+         std::ranges::count(formats(), name, &Format::name) != 0;
+}
+
 }  // namespace
 
 const Tensor* tensor_in(nb::handle object) {
@@ -57,6 +71,14 @@ bool is_list(nb::handle object) {
 nb::tuple Call::items(nb::handle object) const {
   if (!is_list(object)) reject(object, "a sequence");
   return nb::borrow<nb::tuple>(checked(PySequence_Tuple(object.ptr())));
+}
+
+// A copy, for the same reason.
+nb::dict Call::entries(nb::handle object) const {
+  if (!nb::hasattr(object, "keys")) reject(object, "a dict with str keys");
+  nb::dict copy;
+  copy.update(object);
+  return copy;
 }
 
 bool Call::has_argument(bool (*matches)(DType)) const {
@@ -173,12 +195,24 @@ Operand Call::convert(nb::handle object, As<Operand>) {
   return parse<Tensor>(object);
 }
 
-DType Call::convert(nb::handle object, As<DType>) const {
+std::string Call::type_name(nb::handle object, std::string_view expected) const {
   const nb::object text = PyUnicode_Check(object.ptr())
                               ? nb::borrow(object)
                               : from_package("_dtypes", "name_of")(object);
-  if (text.is_none()) reject(object, "a dtype, or its name");
-  return parse_dtype(convert(text, As<std::string>{}));
+  if (text.is_none()) reject(object, expected);
+  return convert(text, As<std::string>{});
+}
+
+DType Call::convert(nb::handle object, As<DType>) const {
+  const std::string name = type_name(object, "a dtype, or its name");
+  try {
+    return parse_dtype(name);
+  } catch (const DTypeError&) {
+    if (!is_narrow_type(lowered(name))) throw;
+    throw DTypeError(message("'" + name +
+                             "' is not a dtype in nybble; use quantize for a tensor in such a "
+                             "format, or encode_elements for codes without a scale"));
+  }
 }
 
 Device Call::convert(nb::handle object, As<Device>) const {
@@ -189,15 +223,47 @@ Format Call::convert(nb::handle object, As<Format>) const {
   return convert(object, As<std::string>{});
 }
 
+Bytes Call::convert(nb::handle object, As<Bytes>) {
+  return Bytes(parse<Tensor>(from_package("_parts", "to_bytes")(name_, object)));
+}
+
+Element Call::convert(nb::handle object, As<Element>) const {
+  return parse_element(type_name(object, "an element's name, such as 'e4m3'"));
+}
+
+ScaleRule Call::convert(nb::handle object, As<ScaleRule>) const {
+  return parse_scale_rule(convert(object, As<std::string>{}));
+}
+
+BlockShape Call::convert(nb::handle object, As<BlockShape>) {
+  if (!is_list(object)) return parse<std::int64_t>(object);
+  const auto sizes = parse<std::vector<std::int64_t>>(object);
+  if (sizes.size() != 2) {
+    throw FormatError(message("got a block of " + std::to_string(sizes.size()) +
+                              " sizes; expected an integer or (rows, columns)"));
+  }
+  return {sizes[0], sizes[1]};
+}
+
+FileType Call::convert(nb::handle object, As<FileType>) const {
+  return parse_file_type(convert(object, As<std::string>{}));
+}
+
 int Call::choice(nb::handle object, std::string_view first, std::string_view second) const {
   const std::string text = convert(object, As<std::string>{});
-  if (text == first || text == second) return text == first ? 0 : 1;
+  if (lowered(text) == first) return 0;
+  if (lowered(text) == second) return 1;
   throw ValueError(message("got '" + text + "'; expected '" + std::string(first) + "' or '" +
                            std::string(second) + "'"));
 }
 
 Activations Call::convert(nb::handle object, As<Activations>) const {
   return choice(object, "float", "int8") == 0 ? Activations::kFloat : Activations::kInt8;
+}
+
+AmaxAlgorithm Call::convert(nb::handle object, As<AmaxAlgorithm>) const {
+  return choice(object, "max", "most_recent") == 0 ? AmaxAlgorithm::kMax
+                                                   : AmaxAlgorithm::kMostRecent;
 }
 
 RopePairing Call::convert(nb::handle object, As<RopePairing>) const {

@@ -53,6 +53,18 @@ void Call::reject(nb::handle object, std::string_view expected) const {
   throw DTypeError(message("got " + found + "; expected " + std::string(expected)));
 }
 
+nb::object lenient_text(std::string_view text) {
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal(decoded);
+}
+
+nb::tuple to_tuple(const Shape& sizes) {
+  nb::list list;
+  for (const std::int64_t size : sizes) list.append(size);
+  return nb::tuple(list);
+}
+
 nb::object from_package(const char* module, const char* name) {
   return nb::module_::import_((std::string("nybble.") + module).c_str()).attr(name);
 }

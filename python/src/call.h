@@ -98,6 +98,12 @@ class Call {
   DType convert(nb::handle object, As<DType>) const;
   Device convert(nb::handle object, As<Device>) const;
   Format convert(nb::handle object, As<Format>) const;
+  Bytes convert(nb::handle object, As<Bytes>);
+  Element convert(nb::handle object, As<Element>) const;
+  ScaleRule convert(nb::handle object, As<ScaleRule>) const;
+  BlockShape convert(nb::handle object, As<BlockShape>);
+  AmaxAlgorithm convert(nb::handle object, As<AmaxAlgorithm>) const;
+  FileType convert(nb::handle object, As<FileType>) const;
   Activations convert(nb::handle object, As<Activations>) const;
   RopePairing convert(nb::handle object, As<RopePairing>) const;
   GeluForm convert(nb::handle object, As<GeluForm>) const;
@@ -120,9 +126,21 @@ class Call {
     return values;
   }
 
+  template <class T>
+  auto convert(nb::handle object, As<std::map<std::string, T, std::less<>>>) {
+    std::map<std::string, T, std::less<>> values;
+    const nb::dict snapshot = entries(object);
+    for (const auto [key, value] : snapshot)
+      values.emplace(parse<std::string>(key), parse<T>(value));
+    return values;
+  }
+
   Subscript subscript(nb::handle object);
   nb::tuple items(nb::handle object) const;
-  /// 0 for the first name and 1 for the second.
+  nb::dict entries(nb::handle object) const;
+  /// A str as it is, or the name of another library's dtype.
+  std::string type_name(nb::handle object, std::string_view expected) const;
+  /// 0 for the first name and 1 for the second, in any letter case.
   int choice(nb::handle object, std::string_view first, std::string_view second) const;
   bool has_argument(bool (*matches)(DType)) const;
   bool reads_tracked() const;
@@ -140,6 +158,12 @@ const Tensor* tensor_in(nb::handle object);
 
 /// Whether `object` is a sequence with a length: not text, and not an array without axes.
 bool is_list(nb::handle object);
+
+/// Names and notices come from files, so they need not be UTF-8.
+nb::object lenient_text(std::string_view text);
+
+/// A tuple of ints.
+nb::tuple to_tuple(const Shape& sizes);
 
 /// Something that the package defines in Python, such as ("_arrays", "to_numpy").
 nb::object from_package(const char* module, const char* name);

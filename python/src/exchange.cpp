@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
 
 #include "binder.h"
 
@@ -30,6 +31,21 @@ DType dtype_from(nb::dlpack::dtype foreign) {
   throw DTypeError("from_dlpack: nybble has no dtype for DLPack's code " +
                    std::to_string(foreign.code) + " with " + std::to_string(foreign.bits) +
                    " bits; convert the array first");
+}
+
+// ml_dtypes' name for a float of one byte.
+Maybe<std::string_view> byte_float_name(nb::dlpack::dtype foreign) {
+  if (foreign.bits != 8 || foreign.lanes != 1) return std::nullopt;
+  switch (static_cast<Code>(foreign.code)) {
+    case Code::Float8_E4M3FN:
+      return "float8_e4m3fn";
+    case Code::Float8_E5M2:
+      return "float8_e5m2";
+    case Code::Float8_E8M0FNU:
+      return "float8_e8m0fnu";
+    default:
+      return std::nullopt;
+  }
 }
 
 // A Python object that owns `value`.
@@ -60,7 +76,8 @@ Tensor borrow_buffer(nb::handle array, const Py<DType>& name) {
                      {strides, [owner = share(owner_of(view))] {}, view->readonly != 0});
 }
 
-Tensor borrow_dlpack(const nb::capsule& capsule) {
+// Floats of one byte come as uint8, with their name.
+std::pair<Tensor, Maybe<std::string_view>> borrow_dlpack(const nb::capsule& capsule) {
   nb::ndarray<nb::ro> array;
   nb::ndarray<> writable;
   const bool read_only = !nb::try_cast(capsule, writable, false);
@@ -71,10 +88,13 @@ Tensor borrow_dlpack(const nb::capsule& capsule) {
   }
   if (array.device_type() != nb::device::cpu::value)
     throw DeviceError("from_dlpack: the array is not in the CPU's memory; move it there first");
-  return from_memory(const_cast<void*>(array.data()), dtype_from(array.dtype()),
-                     Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
-                     {Strides(array.stride_ptr(), array.stride_ptr() + array.ndim()),
-                      [owner = share(owner_of(array))] {}, read_only});
+  const Maybe<std::string_view> narrow = byte_float_name(array.dtype());
+  return {from_memory(const_cast<void*>(array.data()),
+                      narrow ? DType::kUInt8 : dtype_from(array.dtype()),
+                      Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+                      {Strides(array.stride_ptr(), array.stride_ptr() + array.ndim()),
+                       [owner = share(owner_of(array))] {}, read_only}),
+          narrow};
 }
 
 template <class... Kind>
@@ -133,7 +153,8 @@ constexpr struct {
 void bind_exchange(Binder& bind) {
   bind.module.def("_borrow_buffer", borrow_buffer)
       .def("_borrow_dlpack", borrow_dlpack,
-           nb::sig("def _borrow_dlpack(capsule: object, /) -> nybble._core.Tensor"))
+           nb::sig(
+               "def _borrow_dlpack(capsule: object, /) -> tuple[nybble._core.Tensor, str | None]"))
       .def("_lend_to_numpy", lend<nb::numpy>)
       .def("_lend_to_dlpack", lend<nb::array_api>);
 

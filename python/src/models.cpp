@@ -3,6 +3,7 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "binder.h"
+#include "callbacks.h"
 #include "exclusive.h"
 #include "nybble/hub.h"
 #include "nybble/model.h"
@@ -11,7 +12,6 @@ namespace nybble::python {
 
 struct Prompt;
 NYBBLE_TYPE_NAME(Prompt, "str | collections.abc.Sequence[collections.abc.Mapping[str, str]]");
-NYBBLE_TYPE_NAME(ProgressCallback, "collections.abc.Callable[[nybble._records.Progress], object]");
 NYBBLE_TYPE_NAME(TokenCallback, "collections.abc.Callable[[str], object]");
 NYBBLE_TYPE_NAME(ModelInfo, "nybble._records.ModelInfo");
 NYBBLE_TYPE_NAME(Generation, "nybble._records.Generation");
@@ -21,35 +21,6 @@ namespace {
 using Ids = std::vector<Token>;
 using Path = std::filesystem::path;
 using OwnSession = Exclusive<Session>;
-
-// Names and notices come from files, so they need not be UTF-8.
-nb::object lenient_text(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
-  if (decoded == nullptr) throw nb::python_error();
-  return nb::steal(decoded);
-}
-
-nb::object to_python(std::string_view text) { return lenient_text(text); }
-
-nb::object to_python(const Progress& progress) {
-  return from_package("_records", "Progress")(
-      lenient_text(progress.task), progress.done, progress.total,
-      progress.unit == Progress::Unit::kBytes ? "bytes" : "items");
-}
-
-// There is a callback even for None, since this is where Ctrl-C is noticed. Only False cancels, so
-// that `print` and `list.append` can serve.
-template <class Event>
-std::function<bool(Event)> listener(const Call& call, const Py<std::function<bool(Event)>>& given) {
-  const nb::handle function = given.object;
-  if (!function.is_none() && !PyCallable_Check(function.ptr()))
-    call.reject(function, "a function or None");
-  return [function](Event event) {
-    const HoldGil gil;
-    check_signals();
-    return function.is_none() || !function(to_python(event)).is(Py_False);
-  };
-}
 
 Model load_model(const Py<Path>& source, const Py<Maybe<std::string>>& format,
                  const Py<Maybe<Activations>>& activations, const Py<Device>& device,

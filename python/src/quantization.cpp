@@ -1,60 +1,168 @@
-// Quantized and packed tensors.
+// Making quantized and packed tensors, and taking them apart.
+
+#include <nanobind/stl/pair.h>
 
 #include "binder.h"
 
 namespace nybble::python {
+namespace {
 
-struct FormatInfo;
-NYBBLE_TYPE_NAME(FormatInfo, "nybble._records.FormatInfo");
+template <class To, class From>
+Maybe<To> narrowed(const Maybe<From>& value) {
+  return value ? Maybe<To>(static_cast<To>(*value)) : std::nullopt;
+}
+
+Tensor quantize_with(const Tensor& x, Format format, Maybe<bool> pow2, Maybe<double> eps,
+                     Maybe<double> multiplier, Maybe<Element> element, Maybe<ScaleRule> rule,
+                     bool hadamard, bool stochastic, Maybe<Seed> seed, bool refine,
+                     Maybe<BlockShape> block, const Maybe<Tensor>& importance, bool columnwise) {
+  return quantize(x, format,
+                  {.pow2 = pow2,
+                   .eps = narrowed<float>(eps),
+                   .multiplier = narrowed<float>(multiplier),
+                   .element = element,
+                   .rule = rule,
+                   .hadamard = hadamard,
+                   .stochastic = stochastic,
+                   .seed = seed ? Maybe<std::uint64_t>(seed->value) : std::nullopt,
+                   .refine = refine,
+                   .block = block,
+                   .importance = importance,
+                   .columnwise = columnwise});
+}
+
+using Part = Py<Maybe<Tensor>>;
+
+Tensor assemble(const Py<Format>& name, const Py<Shape>& sizes, const Py<Bytes>& bytes,
+                const Py<Maybe<Bytes>>& scales, const Py<DType>& dtype, const Part& tensor_scale,
+                const Py<Maybe<BlockShape>>& block, const Part& tensor_divisor, const Part& amax,
+                const Py<Maybe<Element>>& element, const Part& zero_points) {
+  constexpr const char* kOp = "from_codes";
+  Call call(kOp);
+  const Format format = call(name);
+  const Shape shape = call(sizes);
+  const auto part = [&](const char* converter, nb::handle given, const auto&... extra) {
+    return call.parse<Tensor>(from_package("_parts", converter)(kOp, given, extra...));
+  };
+  const auto floats = [&](const Part& given) {
+    return given.object.is_none() ? Maybe<Tensor>() : part("to_floats", given.object);
+  };
+  const Tensor codes = part("to_codes", bytes.object);
+  FromCodesOptions options{.dtype = call(dtype),
+                           .tensor_scale = floats(tensor_scale),
+                           .tensor_divisor = floats(tensor_divisor),
+                           .amax = floats(amax),
+                           .block = call(block),
+                           .element = call(element),
+                           .zero_points = floats(zero_points)};
+  if (!scales.object.is_none()) options.scales = part("to_scales", scales.object, format.name());
+  return call.run([&] { return from_codes(format, shape, codes, options); });
+}
+
+void write_codes(const Py<TensorOnly>& destination, const Py<Tensor>& values, const Part& skip,
+                 const Part& multiplier) {
+  Call call("requantize");
+  const TensorOnly target = call(destination);
+  const Tensor x = call(values);
+  const RequantizeOptions options{call(skip), call(multiplier)};
+  call.run([&] { requantize(target, x, options); });
+}
+
+void replace_data(const Py<TensorOnly>& destination, const Py<Tensor>& values) {
+  Call call("set_data");
+  const TensorOnly target = call(destination);
+  const Tensor value = call(values);
+  Call::wait_for_readers(target);  // Even its shape may change, so the GIL is kept.
+  set_data(target, value);
+}
+
+void bind_parts(Binder& bind) {
+  const auto property = [&bind](const char* name, auto get, const char* doc) {
+    bind.tensor.def_prop_ro(name, adapt(name, +get), doc);
+  };
+  property(
+      "codes", [](const Tensor& x) { return x.codes(); },
+      "A quantized tensor's codes as uint8, in the layout of the format's origin.");
+  property(
+      "scales", [](const Tensor& x) { return x.scales(); },
+      "A quantized tensor's scales, or None where they are among the codes.");
+  property(
+      "tensor_scale", [](const Tensor& x) { return x.tensor_scale(); },
+      "One value that multiplies every scale, or None. It is rounded if the tensor stores an "
+      "`amax` or a `tensor_divisor`.");
+  property(
+      "tensor_divisor", [](const Tensor& x) { return x.tensor_divisor(); },
+      "One value that divides every scale, if the tensor stores one.");
+  property(
+      "amax", [](const Tensor& x) { return x.amax(); },
+      "The largest magnitude, if the tensor stores its tensor scale so, as NVFP4 does.");
+  property(
+      "zero_points", [](const Tensor& x) { return x.zero_points(); },
+      "What is subtracted from integer codes before each scale applies, or None.");
+  property(
+      "columnwise", [](const Tensor& x) { return x.columnwise(); },
+      "The transpose, quantized from the original values, if `quantize` was asked for it.");
+  property(
+      "block", [](const Tensor& x) { return std::pair(x.block().rows, x.block().columns); },
+      "The rows and columns that share a scale or a palette; 0 stands for all.");
+  property(
+      "element",
+      [](const Tensor& x) {
+        return x.element() ? Maybe<std::string_view>(name(*x.element())) : std::nullopt;
+      },
+      "The type of the codes, such as 'e4m3'. None for GGUF types and palettes.");
+}
+
+}  // namespace
 
 void bind_quantization(Binder& bind) {
+  const auto unset = [](const char* name) { return nb::arg(name) = nb::none(); };
   bind.both(
-      "quantize",
-      [](const Tensor& x, Format format, bool refine) {
-        return quantize(x, format, {.refine = refine});
-      },
-      "Rounds `x` to `format` along its last axis. The result is a tensor like any "
-      "other.\n\n`refine` fits each scale of an integer format by least squares.",
-      "format"_a, nb::kw_only(), "refine"_a = false);
+      "quantize", quantize_with,
+      "Rounds `x` to `format` along its last axis. The result is a tensor like any other.\n\n"
+      "An option that is not among `format_info(format).options` is a FormatError. One left at "
+      "None is as the format's origin has it.\n\n"
+      "pow2, eps: FP8 rounds each scale up to a power of two, and takes amax to be at least "
+      "`eps`.\n"
+      "multiplier: per-tensor FP8 multiplies by this, whatever the data.\n"
+      "element: 'e4m3' or 'e5m2', for blockwise FP8.\n"
+      "rule: 'floor' or 'up', for the scales of MX.\n"
+      "hadamard: NVFP4 keeps a columnwise copy, with `hadamard_transform` applied to it.\n"
+      "stochastic, seed: NVFP4 rounds at random, without bias.\n"
+      "refine: fits each scale of an integer format by least squares.\n"
+      "block: a number of values or (rows, columns), for palettes, blockwise FP8 and integers.\n"
+      "importance: how much each value's error counts in a GGUF type. It broadcasts to `x`.\n"
+      "columnwise: also keeps the quantized transpose.",
+      "format"_a, nb::kw_only(), unset("pow2"), unset("eps"), unset("multiplier"), unset("element"),
+      unset("rule"), "hadamard"_a = false, "stochastic"_a = false, unset("seed"),
+      "refine"_a = false, unset("block"), unset("importance"), "columnwise"_a = false);
   bind.both("dequantize", dequantize,
-            "The exact values of the codes, in `dtype` or else the tensor's own.",
-            "dtype"_a = nb::none());
-  bind.function(
-      "from_codes",
-      [](Format format, const Shape& shape, const Tensor& codes, const Maybe<Tensor>& scales,
-         DType dtype) { return from_codes(format, shape, codes, {scales, dtype}); },
-      "Makes a quantized tensor from what `codes` and `scales` give.", "format"_a, "shape"_a,
-      "codes"_a, "scales"_a = nb::none(), "dtype"_a = "float32");
+            "The exact values of the codes, in `dtype` or else the tensor's own.", unset("dtype"));
   bind.function(
       "pack", pack,
       "The matrix `w` laid out for fast products. Every operation gives the same bits for it.",
       "w"_a);
-  bind.tensor
-      .def_prop_ro("codes",
-                   adapt(
-                       "codes", +[](const Tensor& x) { return x.codes(); }),
-                   "A quantized tensor's codes as uint8, in the layout of the format's origin.")
-      .def_prop_ro("scales",
-                   adapt(
-                       "scales", +[](const Tensor& x) { return x.scales(); }),
-                   "A quantized tensor's scales, or None where they are among the codes.");
-
-  bind.function(
-      "formats",
-      [] {
-        std::vector<std::string_view> names;
-        for (const Format format : formats()) names.push_back(format.name());
-        return names;
-      },
-      "The names of the quantized formats.");
-  bind.module.def(
-      "format_info",
-      [](const Py<Format>& name) {
-        const Format format = Call("format_info")(name);
-        return Py<FormatInfo>{from_package("_records", "FormatInfo")(
-            format.name(), format.description(), format.block_size(), format.bits_per_value())};
-      },
-      "What a format is, and what it costs.", "format"_a);
+  bind.module
+      .def("from_codes", assemble,
+           "Makes a quantized tensor from the parts that the properties of these names give.\n\n"
+           "A contiguous tensor is shared; arrays, lists and bytes are copied. Arrays of the "
+           "narrow floats of ml_dtypes stand for their codes. "
+           "Pass at most one of `tensor_scale`, `tensor_divisor` and `amax`.",
+           "format"_a, "shape"_a, "codes"_a, unset("scales"), "dtype"_a = "float32",
+           unset("tensor_scale"), unset("block"), nb::kw_only(), unset("tensor_divisor"),
+           unset("amax"), unset("element"), unset("zero_points"))
+      .def("requantize", write_codes,
+           "Quantizes `x` into the storage of `target`, with the options that `target` was made "
+           "with.\n\n"
+           "Nothing changes if `skip` is 1. Per-tensor FP8 takes a `multiplier` in place of "
+           "scaling from the data.",
+           "target"_a, "x"_a, nb::kw_only(), unset("skip"), unset("multiplier"))
+      .def("set_data", replace_data,
+           "Gives `target` the shape, dtype, device and values of `value`.\n\n"
+           "They share storage, except that a quantized target quantizes a plain value in its own "
+           "format. Earlier views keep the old values.",
+           "target"_a, "value"_a);
+  bind_parts(bind);
 }
 
 }  // namespace nybble::python

@@ -1,6 +1,4 @@
-// Devices, threads, files and the command line.
-
-#include <nanobind/stl/map.h>
+// Devices, threads and the command line.
 
 #include "binder.h"
 #include "command_line.h"
@@ -40,11 +38,6 @@ void bind_runtime(Binder& bind) {
   bind.function(
       "find_named", [](const std::string& name, Device chosen) { return find_named(name, chosen); },
       "The values kept under `name`, or None.", "name"_a, device);
-
-  bind.function("load", load,
-                "The tensors of a .safetensors or .gguf file, by name. Quantized ones stay "
-                "quantized.\n\nThey are read-only views of the mapped file.",
-                "path"_a);
 
   bind.function(
       "_run_command",

@@ -28,12 +28,6 @@ void property(Binder& bind, const char* name, Result (*get)(const Tensor&), cons
   bind.tensor.def_prop_ro(name, [get](const Self& self) { return get(own(self)); }, doc);
 }
 
-Py<Sizes> as_tuple(const Shape& sizes) {
-  nb::list list;
-  for (const Index size : sizes) list.append(size);
-  return {nb::tuple(list)};
-}
-
 Py<DTypeObject> as_object(DType dtype) {
   static const nb::handle all = nb::tuple(from_package("_dtypes", "DType")).release();
   return {all[static_cast<int>(dtype)]};
@@ -68,10 +62,10 @@ Tensor move_or_cast(const Self& self, const Py<DType>& target) {
 
 void bind_properties(Binder& bind) {
   property(
-      bind, "shape", +[](const Tensor& x) { return as_tuple(x.shape()); },
+      bind, "shape", +[](const Tensor& x) { return Py<Sizes>{to_tuple(x.shape())}; },
       "The size of each axis.");
   property(
-      bind, "strides", +[](const Tensor& x) { return as_tuple(x.strides()); },
+      bind, "strides", +[](const Tensor& x) { return Py<Sizes>{to_tuple(x.strides())}; },
       "The step along each axis, in elements and not in bytes.");
   property(bind, "ndim", +[](const Tensor& x) { return x.ndim(); }, "The number of axes.");
   property(bind, "size", +[](const Tensor& x) { return x.size(); }, "The number of elements.");
@@ -83,7 +77,7 @@ void bind_properties(Binder& bind) {
       "Bytes in one element of the dtype.");
   property(
       bind, "nbytes", +[](const Tensor& x) { return x.nbytes(); },
-      "Bytes as stored: codes and scales, for a quantized tensor.");
+      "Bytes as stored: for a quantized tensor, all of its parts.");
   property(
       bind, "device", +[](const Tensor& x) { return x.device().name(); },
       "The name of the device that holds the tensor.");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,11 @@ struct OneOrMany {
   bool is_one;
 };
 
+/// Codes or scale bytes. Python's bytes and integers, and arrays of narrow floats, give uint8.
+struct Bytes : Tensor {
+  explicit Bytes(Tensor tensor) : Tensor(std::move(tensor)) {}
+};
+
 struct Seed {
   std::uint64_t value;
 };
@@ -46,6 +52,10 @@ inline constexpr auto kTypeName<std::optional<T>> = kTypeName<T>;
 template <class T>
 inline constexpr auto kTypeName<std::vector<T>> =
     nb::detail::const_name("collections.abc.Sequence[") + kTypeName<T> +
+    nb::detail::const_name("]");
+template <class T>
+inline constexpr auto kTypeName<std::map<std::string, T, std::less<>>> =
+    nb::detail::const_name("collections.abc.Mapping[str, ") + kTypeName<T> +
     nb::detail::const_name("]");
 
 #define NYBBLE_TYPE_NAME(Type, text) \
@@ -68,6 +78,12 @@ NYBBLE_TYPE_NAME(TensorOnly, "nybble._core.Tensor");
 NYBBLE_TYPE_NAME(DType, "nybble._typing.DTypeLike");
 NYBBLE_TYPE_NAME(Device, "str");
 NYBBLE_TYPE_NAME(Format, "str");
+NYBBLE_TYPE_NAME(Bytes, "nybble._typing.BytesLike");
+NYBBLE_TYPE_NAME(Element, "nybble._typing.DTypeLike");
+NYBBLE_TYPE_NAME(ScaleRule, "str");
+NYBBLE_TYPE_NAME(BlockShape, "nybble._typing.Ints");
+NYBBLE_TYPE_NAME(AmaxAlgorithm, "str");
+NYBBLE_TYPE_NAME(FileType, "str");
 NYBBLE_TYPE_NAME(Activations, "typing.Literal['float', 'int8']");
 NYBBLE_TYPE_NAME(RopePairing, "typing.Literal['adjacent', 'halves']");
 NYBBLE_TYPE_NAME(GeluForm, "typing.Literal['none', 'tanh']");

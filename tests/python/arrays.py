@@ -93,3 +93,29 @@ def assert_close(got, want, dtype, ulps=4, scale=0.0):
     bound = ulps * epsilon(dtype) * np.maximum(np.maximum(abs(rounded), scale), floor)
     wrong = finite & ~(abs(values - want) <= bound)
     assert not wrong.any(), f"got {values[wrong][:5]}; expected {want[wrong][:5]}"
+
+
+def normal(rng, *shape):
+    return rng.standard_normal(shape, np.float32)
+
+
+def assert_bits(got, want):
+    """As `assert_same`, but zeros keep their signs too."""
+    assert_same(got, want)
+    numbers = ~np.isnan(widen(np.asarray(want)))
+    np.testing.assert_array_equal(np.signbit(got.numpy())[numbers], np.signbit(want)[numbers])
+
+
+def assert_same_parts(got, want):
+    """Two quantized tensors store the same."""
+    for name in ("format", "shape", "dtype", "block", "element", "nbytes"):
+        assert getattr(got, name) == getattr(want, name), name
+    for name in ("codes", "scales", "tensor_scale", "tensor_divisor", "amax", "zero_points"):
+        if getattr(want, name) is None:
+            assert getattr(got, name) is None, name
+        else:
+            assert_same(getattr(got, name), getattr(want, name).numpy())
+    assert (got.columnwise is None) == (want.columnwise is None)
+    if want.columnwise is not None:
+        assert_same_parts(got.columnwise, want.columnwise)
+    assert_same(got, want.numpy())

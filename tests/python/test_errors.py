@@ -72,6 +72,7 @@ def test_error(action, own, builtin, text):
         "KvCache",
         "GrowingTensor",
         "Context",
+        "DelayedScaling",
     ],
 )
 def test_an_object_that_was_never_initialized(name):
@@ -108,6 +109,7 @@ TENSORS = [
     ny.tensor([True, False]),
     ny.tensor([[1j]]),
     ny.pack(ny.quantize(ny.ones((2, 32)), "q4_0")),
+    ny.quantize(ny.ones((2, 3)), "nvfp4", hadamard=True),
 ]
 OTHERS = [
     None,
@@ -123,6 +125,8 @@ OTHERS = [
     1j,
     "",
     "int8",
+    "e2m1",
+    "mxfp6_e2m3",
     "i,i",
     b"",
     (),
@@ -133,6 +137,7 @@ OTHERS = [
     [[0], [0]],
     [None],
     [X, X],
+    {"x": X},
     slice(None),
     ...,
     object(),

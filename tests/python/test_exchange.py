@@ -111,7 +111,7 @@ def test_awkward_arrays_are_copied_but_not_shared(a):
         ny.from_numpy(a)
 
 
-@pytest.mark.parametrize("dtype", [np.uint16, np.uint64, np.longdouble, ml_dtypes.float8_e4m3fn])
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint64, np.longdouble, ml_dtypes.float8_e4m3fnuz])
 def test_other_dtypes_need_one_to_convert_to(dtype):
     a = np.array([1, 2], dtype)
     with pytest.raises(ny.DTypeError):

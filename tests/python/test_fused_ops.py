@@ -5,11 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import nybble as ny
-from arrays import assert_same
-
-
-def normal(rng, *shape):
-    return rng.standard_normal(shape, np.float32)
+from arrays import assert_same, normal
 
 
 @pytest.mark.parametrize("name", ny.formats())
@@ -20,7 +16,7 @@ def test_quantized_tensor(rng, name):
     assert q.nbytes >= w.size * ny.format_info(name).bits_per_value / 8
     assert 0 < np.abs(q.numpy() - w).mean() < 0.3
     assert_same(q.dequantize(), q.numpy())
-    assert_same(ny.from_codes(name, q.shape, q.codes, q.scales), q.numpy())
+    assert_same(ny.from_codes(name, q.shape, q.codes, q.scales, amax=q.amax), q.numpy())
 
     want = x @ q.numpy().T + bias
     assert_allclose(ny.linear(x, q, bias), want, atol=1e-4)

@@ -19,7 +19,15 @@ def test_the_stub_is_that_of_the_module():
 
 
 def test_every_public_name_has_a_docstring():
-    classes = [ny.Tensor, ny.Model, ny.Session, ny.Tokenizer, ny.KvCache, ny.Context]
+    classes = [
+        ny.Tensor,
+        ny.Model,
+        ny.Session,
+        ny.Tokenizer,
+        ny.KvCache,
+        ny.Context,
+        ny.DelayedScaling,
+    ]
     for owner in (ny, ny.random, *classes):
         for name in getattr(owner, "__all__", vars(owner)):
             if name.startswith("_") or name == "newaxis":
@@ -34,6 +42,9 @@ def test_every_public_cpp_function_is_bound():
         "stddev": "std",
         "name": "DType",
         "parse_dtype": "DType",
+        "parse_element": "encode_elements",
+        "parse_scale_rule": "quantize",
+        "parse_file_type": "save_bytes",
         "dtype_of": "DType",
         "from_memory": "from_numpy",
         "from_bytes": "tensor",
