@@ -17,7 +17,8 @@ function(nybble_library target alias)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 endfunction()
 
-nybble_library(nybble nybble core formats formats/gguf backends backends/cpu tensor ops autodiff io)
+nybble_library(nybble nybble core formats formats/gguf backends backends/cpu
+               backends/cpu/attention tensor ops autodiff io)
 target_link_libraries(nybble PRIVATE Threads::Threads PkgConfig::NYBBLE_ZIP)
 target_compile_definitions(nybble PRIVATE NYBBLE_VERSION="${PROJECT_VERSION}")
 

@@ -13,6 +13,14 @@ enum class Activations : std::uint8_t {
   kInt8,
 };
 
+/// The precision of the products inside attention.
+enum class Precision : std::uint8_t {
+  kFloat,
+  /// Both operands of every product are rounded to int8, in the backward pass too. Expect an error
+  /// of about 1%.
+  kInt8,
+};
+
 /// Which two values of a head RoPE turns together.
 enum class RopePairing : std::uint8_t {
   kAdjacent,  ///< 2i and 2i + 1, as in GGUF's Llama.

@@ -266,6 +266,10 @@ AmaxAlgorithm Call::convert(nb::handle object, As<AmaxAlgorithm>) const {
                                                    : AmaxAlgorithm::kMostRecent;
 }
 
+Precision Call::convert(nb::handle object, As<Precision>) const {
+  return choice(object, "float", "int8") == 0 ? Precision::kFloat : Precision::kInt8;
+}
+
 RopePairing Call::convert(nb::handle object, As<RopePairing>) const {
   return choice(object, "adjacent", "halves") == 0 ? RopePairing::kAdjacent : RopePairing::kHalves;
 }

@@ -76,6 +76,7 @@ void bind_shapes(Binder& bind);
 void bind_indexing(Binder& bind);
 void bind_products(Binder& bind);
 void bind_layers(Binder& bind);
+void bind_attention(Binder& bind);
 void bind_quantization(Binder& bind);
 void bind_formats(Binder& bind);
 void bind_delayed_scaling(Binder& bind);

@@ -105,6 +105,7 @@ class Call {
   AmaxAlgorithm convert(nb::handle object, As<AmaxAlgorithm>) const;
   FileType convert(nb::handle object, As<FileType>) const;
   Activations convert(nb::handle object, As<Activations>) const;
+  Precision convert(nb::handle object, As<Precision>) const;
   RopePairing convert(nb::handle object, As<RopePairing>) const;
   GeluForm convert(nb::handle object, As<GeluForm>) const;
   WindowAxes convert(nb::handle object, As<WindowAxes>);

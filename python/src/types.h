@@ -85,6 +85,7 @@ NYBBLE_TYPE_NAME(BlockShape, "nybble._typing.Ints");
 NYBBLE_TYPE_NAME(AmaxAlgorithm, "str");
 NYBBLE_TYPE_NAME(FileType, "str");
 NYBBLE_TYPE_NAME(Activations, "typing.Literal['float', 'int8']");
+NYBBLE_TYPE_NAME(Precision, "typing.Literal['float', 'int8']");
 NYBBLE_TYPE_NAME(RopePairing, "typing.Literal['adjacent', 'halves']");
 NYBBLE_TYPE_NAME(GeluForm, "typing.Literal['none', 'tanh']");
 NYBBLE_TYPE_NAME(WindowAxes, "nybble._records.WindowAxes");

@@ -178,12 +178,31 @@ struct CacheAppend {
   Index position;
 };
 
-/// q [B, R, Hq, D], keys and values as above, [mask [B, Hq, R, length]] -> [B, R, Hq, Dv].
-/// q and the result are contiguous float32; the mask is float32 or bool.
+/// An additive mask hides a key with this value or any lower one.
+inline constexpr float kHidingMask = -0x1p127F;
+
+/// q [B, R, Hq, D], k [B, C, Hk, D], v [B, C, Hk, Dv], [mask] -> y [B, R, Hq, Dv], logsumexp
+/// [B, Hq, R], normalizers [B, Hq, R, 2]. The last is the log-sum-exp in a form of the back end's
+/// choice, which loses nothing to rounding. The mask is bool or of any float dtype, and broadcasts
+/// to [B, Hq, R, C]. All else is contiguous float32. Any size may be 0, but for Hk.
 struct Attention {
-  Index length;
   double scale;
+  Index window;  ///< Keys this far from a query's position, or farther, are hidden.
   bool causal;
+  Precision precision;
+};
+
+/// q, keys and values as CacheAppend writes them, [mask] -> y. Otherwise as Attention.
+struct CachedAttention {
+  Attention attention;
+  Index length;
+};
+
+/// Attention's four inputs, its y and normalizers, and contiguous cotangents of y and logsumexp
+/// -> the float32 gradient of each wanted input, in their order.
+struct AttentionGradients {
+  Attention attention;
+  bool wanted[4];
 };
 
 // Views have no kernel. They are listed so that a recorded graph can name them.
@@ -212,7 +231,8 @@ using Primitive =
                  primitive::Gather, primitive::Scatter, primitive::Peak, primitive::Quantize, primitive::EncodeElements, primitive::DecodeElements, primitive::Dequantize,
                  primitive::Pack, primitive::Unpack, primitive::GatherRows, primitive::Matmul,
                  primitive::Linear, primitive::LinearTransposed, primitive::Norm, primitive::Softmax, primitive::Rope,
-                 primitive::CacheAppend, primitive::Attention, primitive::Reshape,
+                 primitive::CacheAppend, primitive::Attention, primitive::CachedAttention,
+                 primitive::AttentionGradients, primitive::Reshape,
                  primitive::Broadcast, primitive::Transpose, primitive::Slice, primitive::Diagonal>;
 
 template <class... Params>

@@ -39,8 +39,8 @@ Tensor decompose_attention(const Primitive& params, Tensors inputs) {
                          swapaxes(by_key_head(inputs[1], key_heads), -1, -2));
   Tensor visible = ones({1}, DType::kBool, q.device());
   if (options.causal) {
-    visible = positions(0, options.length) <=
-              reshape(positions(options.length - queries, options.length), {queries, 1});
+    visible = positions(0, inputs[1].shape(1)) <=
+              reshape(positions(inputs[1].shape(1) - queries, inputs[1].shape(1)), {queries, 1});
   }
   if (inputs[3].defined()) {
     const Tensor mask = reshape(inputs[3], scores.shape());
@@ -83,7 +83,8 @@ void check_queries(const Tensor& q, const Shape& k) {
 primitive::Attention attention_params(const Tensor& q, Index keys,
                                       const AttentionOptions& options) {
   const auto head_size = static_cast<double>(std::max<Index>(q.shape(3), 1));
-  return {keys, options.scale.value_or(1 / std::sqrt(head_size)), options.causal};
+  return {options.scale.value_or(1 / std::sqrt(head_size)), q.shape(1) + keys, options.causal,
+          Precision::kFloat};
 }
 
 // The mask as [B, Hq, R, C], bool or of `dtype`; undefined if there is none.
@@ -157,10 +158,12 @@ Tensor attention(const Tensor& q, const KvCache& cache, const AttentionOptions& 
   check_queries(q, {cache.keys_.shape(0), cache.size_, cache.keys_.shape(1), cache.keys_.shape(3)});
 
   const DType dtype = DType::kFloat32;
-  return dispatch(kCachedAttention, attention_params(q, cache.size_, options),
-                  {dense(q, dtype), cache.keys_, cache.values_,
-                   full_mask(options.mask, q, cache.size_, dtype)},
-                  {{q.shape(0), q.shape(1), q.shape(2), cache.value_size_}, dtype})
+  return dispatch(
+             kCachedAttention,
+             primitive::CachedAttention{attention_params(q, cache.size_, options), cache.size_},
+             {dense(q, dtype), cache.keys_, cache.values_,
+              full_mask(options.mask, q, cache.size_, dtype)},
+             {{q.shape(0), q.shape(1), q.shape(2), cache.value_size_}, dtype})
       .cast(q.dtype());
 }
 

@@ -6,8 +6,8 @@
 #include <limits>
 #include <numbers>
 
+#include "backends/cpu/attention/kernels.h"
 #include "backends/cpu/convert.h"
-#include "backends/cpu/kernels.h"
 #include "backends/cpu/run.h"
 #include "core/host_memory.h"
 #include "core/parallel.h"
@@ -26,7 +26,7 @@ constexpr Index kWidenedRows = 24;
 // head, so that a tile is read once for all of them.
 class AttentionKernel {
  public:
-  AttentionKernel(const primitive::Attention& params, Arrays in, const Array& out)
+  AttentionKernel(const primitive::CachedAttention& params, Arrays in, const Array& out)
       : params_(params),
         q_(*in[0]),
         keys_(*in[1]),
@@ -80,7 +80,7 @@ class AttentionKernel {
 
   // How many keys a row sees. The last query lines up with the last key.
   Index visible(const Block& block, Index row) const {
-    if (!params_.causal) return params_.length;
+    if (!params_.attention.causal) return params_.length;
     return std::max<Index>((block.first + row) / group_ + 1 + params_.length - q_.shape[1], 0);
   }
 
@@ -88,7 +88,7 @@ class AttentionKernel {
 
   HostMemory scaled_queries(const Block& block) const {
     HostMemory scaled = floats(block.rows * key_size_);
-    const auto scale = static_cast<float>(params_.scale * std::numbers::log2e);
+    const auto scale = static_cast<float>(params_.attention.scale * std::numbers::log2e);
     for (Index row = 0; row < block.rows; ++row) {
       const float* query = q_.data<float>() + offset(q_, place(block, row));
       std::transform(query, query + key_size_, scaled.data<float>() + row * key_size_,
@@ -147,13 +147,14 @@ class AttentionKernel {
       load_bias(block, first_key, count, bias.data<float>());
       tile.bias = bias.data<float>();
     }
-    kernels().attend(tile, states);
+    kernels().attention->attend(tile, states);
   }
 
   void merge(const Block& block, Index first_key, float* states, const float* next) const {
     for (Index row = 0; row < block.rows; ++row) {
       if (visible(block, row) <= first_key) continue;
-      kernels().merge_attention(states + row * state_size_, next + row * state_size_, value_size_);
+      kernels().attention->merge_attention(states + row * state_size_, next + row * state_size_,
+                                           value_size_);
     }
   }
 
@@ -201,7 +202,7 @@ class AttentionKernel {
     }
   }
 
-  primitive::Attention params_;
+  primitive::CachedAttention params_;
   const Array& q_;
   const Array& keys_;
   const Array& values_;
@@ -217,7 +218,7 @@ class AttentionKernel {
 
 }  // namespace
 
-void run(const primitive::Attention& params, Arrays in, Arrays out) {
+void run(const primitive::CachedAttention& params, Arrays in, Arrays out) {
   AttentionKernel(params, in, *out[0]).run();
 }
 

@@ -19,9 +19,6 @@ inline constexpr Index kPanel = 16;
 /// Integer products step along K by this many values.
 inline constexpr Index kBlock = 32;
 
-/// Attention takes keys in tiles of this many, fixed by absolute position.
-inline constexpr Index kKeyTile = 256;
-
 /// out[i] = f(in[0][i], ...) for i < count. All are contiguous; out may be one of the inputs.
 using Loop = void (*)(const void* const* in, void* out, Index count);
 
@@ -111,21 +108,7 @@ struct ElementKernels {
   void (*unpack)(int bits, const std::uint8_t* bytes, Index groups, std::uint8_t* codes);
 };
 
-/// Some query rows against one tile of keys.
-struct AttentionTile {
-  const float* queries;  ///< [rows][key_size], scaled so that scores are in powers of two.
-  Index rows;
-  const void* keys;    ///< [kKeyTile / kPanel][key_size][kPanel]
-  const void* values;  ///< [kKeyTile][value_size]
-  bool half;           ///< Whether keys and values are float16.
-  Index key_size;
-  Index value_size;      ///< A multiple of kPanel.
-  const Index* visible;  ///< How many of the tile's keys each row sees; never decreasing.
-  const float* bias;     ///< [rows][kKeyTile], added to the scores; may be null.
-};
-
-/// A row's running softmax is value_size weighted sums, then its maximum score and total weight.
-constexpr Index attention_state_size(Index value_size) { return value_size + kPanel; }
+struct AttentionKernels;
 
 struct Kernels {
   /// Each gives a vectorized loop, or null.
@@ -140,10 +123,7 @@ struct Kernels {
   void (*rotate)(RopePairing pairing, const float* x, const float* cos, const float* sin, float* y,
                  Index pairs);
 
-  /// Writes each row's state for this tile alone.
-  void (*attend)(const AttentionTile& tile, float* states);
-  /// Adds the state of the next tile to `state`.
-  void (*merge_attention)(float* state, const float* next, Index value_size);
+  const AttentionKernels* attention;
 
   /// out[word][kPanel] = the first `words` 4-byte words of kPanel rows, `stride` bytes apart.
   void (*interleave)(const std::byte* rows, Index stride, Index words, std::byte* out);

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "backends/cpu/attention/kernels.h"
 #include "backends/cpu/isa/simd.h"
 
 namespace nybble::cpu::NYBBLE_ISA {
@@ -159,8 +160,8 @@ void merge(float* state, const float* next, Index value_size) {
 }  // namespace
 
 void install_attention(Kernels& table) {
-  table.attend = attend;
-  table.merge_attention = merge;
+  static constexpr AttentionKernels kLoops{attend, merge};
+  table.attention = &kLoops;
 }
 
 }  // namespace nybble::cpu::NYBBLE_ISA
