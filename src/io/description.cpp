@@ -79,12 +79,8 @@ class Fields {
   }
 
   Shape sizes(const char* key) {
-    const Json& list = take(key, &Json::is_array, "a list");
-    std::optional<Shape> shape;
-    if (std::all_of(list.begin(), list.end(),
-                    [](const Json& size) { return size.is_number_unsigned(); })) {
-      shape = checked_shape(list.get<std::vector<std::uint64_t>>());
-    }
+    const auto list = sizes_in(take(key, &Json::is_array, "a list"));
+    const std::optional<Shape> shape = list ? checked_shape(*list) : std::nullopt;
     if (!shape) reject(key, "sizes that a tensor can have");
     return *shape;
   }

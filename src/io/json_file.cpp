@@ -119,6 +119,16 @@ std::string text_of(const Json& value) {
                            : value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::optional<std::vector<std::uint64_t>> sizes_in(const Json& value) {
+  if (!value.is_array()) return std::nullopt;
+  std::vector<std::uint64_t> sizes;
+  for (const Json& item : value) {
+    if (!item.is_number_unsigned()) return std::nullopt;
+    sizes.push_back(item.get<std::uint64_t>());
+  }
+  return sizes;
+}
+
 bool fits_json(std::string_view text) {
   try {
     return !Json(text).dump().empty();

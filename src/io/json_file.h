@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -28,6 +30,9 @@ Json parse_json_object(std::string_view text, const std::filesystem::path& path)
 
 /// A string itself, and any other value as JSON text.
 std::string text_of(const Json& value);
+
+/// The items of a list of non-negative integers; nothing for any other value.
+std::optional<std::vector<std::uint64_t>> sizes_in(const Json& value);
 
 /// Whether a JSON string can hold `text`, which it can if that is UTF-8.
 bool fits_json(std::string_view text);

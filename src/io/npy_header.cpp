@@ -87,12 +87,6 @@ void read_type(const Json& descr, NpyHeader& header) {
   if (is_known) header.dtype = found->dtype;
 }
 
-std::optional<Shape> read_shape(const Json& sizes) {
-  const auto is_size = [](const Json& size) { return size.is_number_unsigned(); };
-  if (!sizes.is_array() || !std::all_of(sizes.begin(), sizes.end(), is_size)) return std::nullopt;
-  return checked_shape(sizes.get<std::vector<std::uint64_t>>());
-}
-
 }  // namespace
 
 bool numpy_has(DType dtype) { return std::ranges::count(kTypes, dtype, &NumpyType::dtype) > 0; }
@@ -116,7 +110,8 @@ NpyHeader read_npy_header(const fs::path& path, std::string_view name,
   const std::string literal = read(length);
   Json fields =
       blame_tensor(path, name, [&] { return parse_json_object(as_json(literal), "its header"); });
-  const std::optional<Shape> shape = read_shape(fields["shape"]);
+  const auto sizes = sizes_in(fields["shape"]);
+  const std::optional<Shape> shape = sizes ? checked_shape(*sizes) : std::nullopt;
   if (!shape || !fields["fortran_order"].is_boolean() || !fields.contains("descr")) {
     reject_tensor(path, name, "needs a valid descr, fortran_order and shape; found ",
                   printable(trim(literal)));

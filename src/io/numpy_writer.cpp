@@ -25,7 +25,7 @@ ZipInput as_member(const Output& out, const UnwrittenArray& array) {
 UnwrittenArray as_array(const Metadata& metadata) {
   const std::string text = make_json_object({metadata.begin(), metadata.end()}).dump();
   const Shape shape{std::ssize(text)};
-  const Tensor bytes = from_bytes(text.data(), std::ssize(text), DType::kUInt8, shape);
+  Tensor bytes = from_bytes(text.data(), std::ssize(text), DType::kUInt8, shape);
   return {std::string(kMetadataName), DType::kUInt8, shape, [bytes] { return bytes; }};
 }
 

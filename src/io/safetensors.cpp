@@ -71,12 +71,11 @@ const SafetensorsType& read_type(const fs::path& path, std::string_view name, co
 std::vector<std::uint64_t> read_sizes(const fs::path& path, std::string_view name,
                                       const Json& fields, const char* key) {
   const auto field = fields.find(key);
-  const auto is_size = [](const Json& value) { return value.is_number_unsigned(); };
-  if (field == fields.end() || !field->is_array() ||
-      !std::all_of(field->begin(), field->end(), is_size)) {
+  auto sizes = field == fields.end() ? std::nullopt : sizes_in(*field);
+  if (!sizes) {
     reject_tensor(path, name, "needs \"", key, "\" to be a list of non-negative integers");
   }
-  return field->get<std::vector<std::uint64_t>>();
+  return std::move(*sizes);
 }
 
 Entry read_entry(const fs::path& path, const std::string& name, const Json& fields) {

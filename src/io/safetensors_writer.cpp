@@ -1,7 +1,6 @@
 #include "io/safetensors_writer.h"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -23,8 +22,8 @@ const SafetensorsType* find_type(DType dtype) {
 // The format allows no padding between arrays. In this order each still starts on a multiple of the
 // largest power of two that divides its size, up to kDataAlignment.
 void sort_for_alignment(std::vector<UnwrittenArray>& arrays) {
-  std::ranges::stable_sort(arrays, std::greater{}, [](const UnwrittenArray& array) {
-    return std::gcd(array.bytes(), kDataAlignment);
+  std::ranges::sort(arrays, {}, [](const UnwrittenArray& array) {
+    return std::pair(-std::gcd(array.bytes(), kDataAlignment), std::string_view(array.name));
   });
 }
 

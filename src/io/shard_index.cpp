@@ -11,7 +11,8 @@ namespace {
 // Judged by the name alone, since the hub's cache is made of links that do leave the folder.
 bool stays_inside_folder(const std::string& name) {
   const std::filesystem::path path(name);
-  return path.has_filename() && path.is_relative() && name.find('\0') == std::string::npos &&
+  const auto is_control = [](unsigned char c) { return c < ' '; };  // Errors quote the path.
+  return path.has_filename() && path.is_relative() && std::ranges::none_of(name, is_control) &&
          std::ranges::none_of(path, [](const auto& part) { return part == ".."; });
 }
 

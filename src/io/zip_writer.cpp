@@ -145,7 +145,8 @@ class MemberSource final : public Source {
 };
 
 bool add_member(zip_t* archive, const std::string& name, Source& source) {
-  constexpr zip_uint16_t kEarliestDate = 1 << 5 | 1;  // 1980-01-01.
+  constexpr zip_uint16_t kEarliestDate = 1 << 5 | 1;    // 1980-01-01.
+  constexpr zip_uint32_t kAttributes = 0100644U << 16;  // libzip's default lets anyone write.
   zip_source_t* handle = source.create_handle();
   const Index index = zip_file_add(archive, name.c_str(), handle, ZIP_FL_ENC_UTF_8);
   if (index < 0) {
@@ -153,6 +154,7 @@ bool add_member(zip_t* archive, const std::string& name, Source& source) {
     return false;
   }
   return zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
+         zip_file_set_external_attributes(archive, index, 0, ZIP_OPSYS_UNIX, kAttributes) == 0 &&
          zip_file_set_dostime(archive, index, 0, kEarliestDate, 0) == 0;
 }
 

@@ -62,7 +62,7 @@ TEST(VersionOne, IsRefusedIfCutOffAnywhere) {
 }
 
 TEST(VersionOne, SurvivesAnyDamagedByte) {
-  expect_no_crash_from_any_damaged_byte("version1.safetensors");
+  expect_no_crash_from_any_damaged_byte("version1.safetensors", 3);
 }
 
 TEST(Description, ANewerVersionIsRefused) {

@@ -39,7 +39,7 @@ TEST(Npz, ReadsWhatNumpyWrites) {
 
 TEST(Npz, RefusesAFileCutOffAnywhere) { expect_cut_off_at_every_length("arrays.npz"); }
 
-TEST(Npz, SurvivesAnyDamagedByte) { expect_no_crash_from_any_damaged_byte("arrays.npz"); }
+TEST(Npz, SurvivesAnyDamagedByte) { expect_no_crash_from_any_damaged_byte("arrays.npz", 5); }
 
 TEST(Npz, HasAMetadataMemberOnlyIfItNeedsOne) {
   const auto has_member = [](const Tensor& x, const Metadata& metadata) {

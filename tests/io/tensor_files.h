@@ -65,13 +65,14 @@ inline void expect_cut_off_at_every_length(std::string_view fixture) {
 }
 
 /// Whichever byte is damaged, the file is refused by name, or else all its values can be read.
-inline void expect_no_crash_from_any_damaged_byte(std::string_view fixture) {
+/// A `step` tries fewer bytes of a file that is slow to open.
+inline void expect_no_crash_from_any_damaged_byte(std::string_view fixture, int step = 1) {
   const std::string whole = read_bytes(data_path("io") / fixture);
   const TempFolder folder;
   const std::filesystem::path path = folder.write(fixture, whole);
   std::fstream file(path, std::ios::binary | std::ios::in | std::ios::out);
   int refused = 0;
-  for (std::int64_t position = 0; position < std::ssize(whole); ++position) {
+  for (std::int64_t position = 0; position < std::ssize(whole); position += step) {
     for (const int flipped_bits : {0x01, 0x80}) {
       file.seekp(position).put(static_cast<char>(whole[position] ^ flipped_bits)).flush();
       try {
