@@ -20,14 +20,15 @@ void list_devices(bool json) {
 
 void list_formats(bool json) {
   auto rows = nlohmann::ordered_json::array();
-  if (!json) std::cout << "name    bits  description\n";
+  if (!json) std::cout << "name         bits  description\n";
   for (const Format format : formats()) {
     rows.push_back({{"name", format.name()},
                     {"bits_per_weight", format.bits_per_value()},
                     {"block_size", format.block_size()},
+                    {"options", format.options()},
                     {"description", format.description()}});
     if (!json) {
-      std::cout << std::left << std::setw(8) << format.name() << std::setw(6)
+      std::cout << std::left << std::setw(13) << format.name() << std::setw(6)
                 << fixed(format.bits_per_value(), 2) << format.description() << '\n';
     }
   }

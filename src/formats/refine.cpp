@@ -1,26 +1,11 @@
 #include "formats/refine.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/half.h"
 
 namespace nybble {
 namespace {
-
-using Narrow = float (*)(float scale);
-
-template <class Half>
-float nearest(float scale) {
-  return static_cast<float>(Half(scale));
-}
-
-template <class Half>
-float toward_zero(float scale) {
-  Half narrow(scale);
-  if (static_cast<float>(narrow) > scale) --narrow.bits;
-  return static_cast<float>(narrow);
-}
 
 double level_of(float value, double inverse, double limit) {
   // Adding this rounds to an integer, without the call that std::rint is on a baseline x86.
@@ -28,54 +13,66 @@ double level_of(float value, double inverse, double limit) {
   return (std::clamp(value * inverse, -limit, limit) + kRounder) - kRounder;
 }
 
+template <class T>
+float nearest(double value) {
+  return static_cast<float>(T(static_cast<float>(value)));
+}
+
 struct Trial {
   float scale = 0;
-  double error = std::numeric_limits<double>::infinity();
+  double error = 0;
+  double correlation = 0;
+  double energy = 0;
 };
 
-// The earliest trial that does better than `best`, and than all others.
-Trial search(std::span<const float> values, float peak, double limit, Narrow narrow, Trial best) {
-  constexpr int kTrials = 8;
-  float scale = narrow(static_cast<float>(peak / limit));
-  for (int trial = 0; trial < kTrials && scale != 0; ++trial) {
-    double error = 0;
-    double correlation = 0;
-    double energy = 0;
-    for (const float value : values) {
-      const double level = level_of(value, 1.0 / scale, limit);
-      const double residual = double{value} - static_cast<float>(scale * level);
-      error += residual * residual;
-      correlation += level * value;
-      energy += level * level;
-    }
-    if (best.scale == 0 || error < best.error) best = {scale, error};
-    if (correlation <= 0 || energy <= 0) break;
-    const float next = narrow(static_cast<float>(correlation / energy));
-    if (next == scale) break;
-    scale = next;
+// `T` is what the scale is kept in, and what the values decode to.
+template <class T>
+Trial try_scale(std::span<const float> values, float scale, double limit) {
+  Trial trial{scale};
+  for (const float value : values) {
+    const double level = level_of(value, 1.0 / scale, limit);
+    const double residual = double{value} - nearest<T>(scale * level);
+    trial.error += residual * residual;
+    trial.correlation += level * value;
+    trial.energy += level * level;
   }
-  return best;
+  return trial;
 }
 
-// The search is local, and ccv truncates its scales. Following its path too means that no block
-// ends up worse than there.
-template <class Half>
-Trial search_both_ways(std::span<const float> values, float peak, double limit) {
-  const Trial rounded = search(values, peak, limit, nearest<Half>, {});
-  return search(values, peak, limit, toward_zero<Half>, rounded);
-}
-
-Trial best_trial(std::span<const float> values, float peak, double limit, DType dtype) {
-  if (dtype == DType::kFloat16) return search_both_ways<Float16>(values, peak, limit);
-  if (dtype == DType::kBFloat16) return search_both_ways<BFloat16>(values, peak, limit);
-  return search(values, peak, limit, nearest<float>, {});
+// The earliest of the trials with the least error.
+template <class T>
+float best_scale(std::span<const float> values, float peak, double limit) {
+  constexpr int kTrials = 8;
+  Trial best;
+  float scale = nearest<T>(peak / limit);
+  for (int count = 0; count < kTrials && scale != 0; ++count) {
+    const Trial trial = try_scale<T>(values, scale, limit);
+    if (count == 0 || trial.error < best.error) best = trial;
+    if (trial.correlation <= 0 || trial.energy <= 0) break;
+    scale = nearest<T>(trial.correlation / trial.energy);
+    if (scale == trial.scale) break;
+  }
+  if constexpr (HalfFloat<T>) {
+    // So coarse a scale stops the search early. ccv, which truncates, drifts to other ones nearby.
+    constexpr int kReach = 3;
+    const int centre = T(best.scale).bits;
+    for (int bits = std::max(centre - kReach, 1); centre > 0 && bits <= centre + kReach; ++bits) {
+      const auto other = static_cast<float>(std::bit_cast<T>(static_cast<std::uint16_t>(bits)));
+      const Trial trial = try_scale<T>(values, other, limit);
+      if (trial.error < best.error) best = trial;
+    }
+  }
+  return best.scale;
 }
 
 }  // namespace
 
 float refine_scale(std::span<const float> values, float peak, float limit, DType dtype,
                    float* levels) {
-  const float scale = best_trial(values, peak, limit, dtype).scale;
+  auto* search = best_scale<float>;
+  if (is_half(dtype))
+    search = dtype == DType::kFloat16 ? best_scale<Float16> : best_scale<BFloat16>;
+  const float scale = search(values, peak, limit);
   const double inverse = scale == 0 ? 0 : 1.0 / scale;
   for (std::size_t i = 0; i < values.size(); ++i) {
     levels[i] = static_cast<float>(level_of(values[i], inverse, limit));

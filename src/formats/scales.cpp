@@ -27,6 +27,22 @@ void decode_bytes(const std::byte* stored, std::span<float> scales) {
   }
 }
 
+using Floats [[gnu::vector_size(16)]] = float;
+
+// Writes the low byte of `code_for` each peak.
+template <class CodeFor>
+void write_codes(std::span<const float> peaks, std::uint8_t* codes, const CodeFor& code_for) {
+  const auto write = [&](std::size_t first, std::size_t count) {
+    Floats lanes{};
+    std::memcpy(&lanes, &peaks[first], count * sizeof(float));
+    const BitsOf<Floats> words = code_for(lanes);
+    for (std::size_t i = 0; i < count; ++i) codes[first + i] = static_cast<std::uint8_t>(words[i]);
+  };
+  const std::size_t whole = peaks.size() / 4 * 4;
+  for (std::size_t first = 0; first < whole; first += 4) write(first, 4);
+  if (whole < peaks.size()) write(whole, peaks.size() - whole);
+}
+
 }  // namespace
 
 void require_finite(std::string_view format, float peak) {
@@ -40,34 +56,44 @@ ScaleChooser::ScaleChooser(const Encoding& encoding, DType dtype, float tensor_p
       largest_element_(traits_of(encoding.element).largest),
       largest_multiplier_(dtype == DType::kBFloat16 && !encoding.has_one_scale() ? kLargestBFloat16
                                                                                  : kLargestFloat) {
+  if (encoding.family() == Family::kMx) {
+    for (int code = 0; code < 255; ++code)
+      multipliers_[code] = decode_element<Element::kE8M0>(254 - code);
+    multipliers_[255] = std::numeric_limits<float>::quiet_NaN();
+  }
   if (encoding.family() != Family::kNvfp4) return;
   require_finite(encoding.format->name, tensor_peak);
   const bool is_scaled = encoding.tensor_scale != TensorScale::kNone && tensor_peak != 0;
   const float global = is_scaled ? std::min(2688 / tensor_peak, kLargestFloat) : 1;
+  if (encoding.tensor_scale == TensorScale::kAmax && std::isinf(448 * tensor_peak)) {
+    throw FormatError(message("quantize: the tensor holds ", tensor_peak,
+                              ", which overflows the scales of ", encoding.format->name,
+                              "; rescale it or use mxfp4"));
+  }
   tensor_scale_ = tensor_peak;
   if (encoding.tensor_scale == TensorScale::kMultiplies) tensor_scale_ *= kAmaxToScale;
   if (encoding.tensor_scale == TensorScale::kDivides) tensor_scale_ = global;
   peak_to_scale_ = global * (1.0F / 6);
-  for (int code = 0; code < std::ssize(multipliers_); ++code) {
+  for (int code = 0; code < 127; ++code) {
     const float scale = decode_element<Element::kE4M3>(code) * (1 / global);
     multipliers_[code] = scale == 0 ? kLargestFloat : std::min(1 / scale, kLargestFloat);
   }
 }
 
 void ScaleChooser::choose(std::span<const float> peaks, std::byte* scales, float* factors) const {
-  switch (encoding_->family()) {
-    case Family::kFp8:
-      choose_fp8(peaks, reinterpret_cast<float*>(scales), factors);
-      break;
-    case Family::kMx:
-      choose_mx(peaks, reinterpret_cast<std::uint8_t*>(scales), factors);
-      break;
-    case Family::kNvfp4:
-      choose_nvfp4(peaks, reinterpret_cast<std::uint8_t*>(scales), factors);
-      break;
-    default:
-      choose_integer(peaks, reinterpret_cast<float*>(scales), factors);
+  if (encoding_->scale_dtype() == DType::kFloat32) {
+    const auto rule = encoding_->family() == Family::kFp8 ? &ScaleChooser::choose_fp8
+                                                          : &ScaleChooser::choose_integer;
+    (this->*rule)(peaks, reinterpret_cast<float*>(scales), factors);
+    return;
   }
+  auto* codes = reinterpret_cast<std::uint8_t*>(scales);
+  if (encoding_->family() == Family::kMx) {
+    choose_mx(peaks, codes);
+  } else {
+    choose_nvfp4(peaks, codes);
+  }
+  for (std::size_t i = 0; i < peaks.size(); ++i) factors[i] = multipliers_[codes[i]];
 }
 
 void ScaleChooser::choose_fp8(std::span<const float> peaks, float* scales,
@@ -83,34 +109,28 @@ void ScaleChooser::choose_fp8(std::span<const float> peaks, float* scales,
   }
 }
 
-void ScaleChooser::choose_mx(std::span<const float> peaks, std::uint8_t* scales,
-                             float* multipliers) const {
+void ScaleChooser::choose_mx(std::span<const float> peaks, std::uint8_t* scales) const {
   const auto choose_by = [&](const auto& code_for) {
-    for (std::size_t i = 0; i < peaks.size(); ++i) {
-      const bool is_finite = magnitude_bits(peaks[i]) < kInfinityBits;
-      const std::int32_t code = code_for(peaks[i]) | (is_finite ? 0 : 255);
-      scales[i] = static_cast<std::uint8_t>(code);
-      multipliers[i] = std::bit_cast<float>(power_bits(127 - code) | (is_finite ? 0 : -1));
-    }
+    write_codes(peaks, scales, [&](Floats peak) {
+      return code_for(peak) | (magnitude_bits(peak) >= kInfinityBits);
+    });
   };
   if (encoding_->rule.scale_rule == ScaleRule::kUp) {
     const float inverse = 1 / largest_element_;
-    choose_by([inverse](float peak) { return encode_element<Element::kE8M0>(peak * inverse); });
+    choose_by(
+        [inverse](Floats peak) { return encode_element<Element::kE8M0, Floats>(peak * inverse); });
   } else {
     const int top = (magnitude_bits(largest_element_) >> kFloatMantissaBits) - 127;
-    choose_by([top](float peak) {
-      return std::max((magnitude_bits(peak) >> kFloatMantissaBits) - top, 0);
+    choose_by([top](Floats peak) {
+      return at_least((magnitude_bits(peak) >> kFloatMantissaBits) - top, 0);
     });
   }
 }
 
-void ScaleChooser::choose_nvfp4(std::span<const float> peaks, std::uint8_t* scales,
-                                float* multipliers) const {
-  const float peak_to_scale = peak_to_scale_;
-  for (std::size_t i = 0; i < peaks.size(); ++i) {
-    scales[i] = static_cast<std::uint8_t>(encode_element<Element::kE4M3>(peaks[i] * peak_to_scale));
-  }
-  for (std::size_t i = 0; i < peaks.size(); ++i) multipliers[i] = multipliers_[scales[i]];
+void ScaleChooser::choose_nvfp4(std::span<const float> peaks, std::uint8_t* scales) const {
+  write_codes(peaks, scales, [factor = peak_to_scale_](Floats peak) {
+    return encode_element<Element::kE4M3, Floats>(peak * factor);
+  });
 }
 
 // cider's rule: the peak becomes the largest code.
@@ -123,9 +143,9 @@ void ScaleChooser::choose_integer(std::span<const float> peaks, float* scales,
   }
 }
 
-float scale_for_multiplier(float multiplier) {
+float scale_for_multiplier(std::string_view op, float multiplier) {
   if (!std::isfinite(multiplier) || multiplier <= 0 || std::isinf(1 / multiplier)) {
-    throw FormatError(message("quantize: got multiplier ", multiplier, "; it and the scale, ",
+    throw FormatError(message(op, ": got multiplier ", multiplier, "; it and the scale, ",
                               "which is its inverse, must be positive and finite in float32"));
   }
   return 1 / multiplier;

@@ -38,8 +38,8 @@ class ScaleChooser {
 
  private:
   void choose_fp8(std::span<const float> peaks, float* scales, float* multipliers) const;
-  void choose_mx(std::span<const float> peaks, std::uint8_t* scales, float* multipliers) const;
-  void choose_nvfp4(std::span<const float> peaks, std::uint8_t* scales, float* multipliers) const;
+  void choose_mx(std::span<const float> peaks, std::uint8_t* scales) const;
+  void choose_nvfp4(std::span<const float> peaks, std::uint8_t* scales) const;
   void choose_integer(std::span<const float> peaks, float* scales, float* divisors) const;
 
   const Encoding* encoding_;
@@ -47,12 +47,12 @@ class ScaleChooser {
   float largest_multiplier_;
   float tensor_scale_ = 1;
   float peak_to_scale_ = 0;               // NVFP4
-  std::array<float, 128> multipliers_{};  // NVFP4, by stored scale
+  std::array<float, 256> multipliers_{};  // By scale byte
 };
 
 /// The scale that goes with a given FP8 multiplier.
-/// @throws FormatError unless both are positive and finite.
-float scale_for_multiplier(float multiplier);
+/// @throws FormatError, naming `op`, unless both are positive and finite.
+float scale_for_multiplier(std::string_view op, float multiplier);
 
 /// Turns stored scales, and the tensor scale if the encoding has one, into floats.
 void decode_scales(const Encoding& encoding, const std::byte* stored, float tensor_scale,

@@ -36,7 +36,7 @@ DelayedScaling::DelayedScaling(Format format, const DelayedScalingOptions& optio
   }
   require_range("history", options.history, 1, 1 << 24);
   require_range("margin", options.margin, 0, 64);
-  scale_for_multiplier(options.multiplier);
+  scale_for_multiplier("DelayedScaling", options.multiplier);
   multiplier_ = full({1}, options.multiplier, DType::kFloat32, options.device);
   history_ = zeros({options.history}, DType::kFloat32, options.device);
 }

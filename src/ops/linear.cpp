@@ -16,7 +16,7 @@ Tensor outer_of_cotangent(const Call& c, const Tensor& t) {
 
 // x times w, for a w that is quantized or packed.
 const Op kLinearTransposed{
-    .name = "linear (transposed)",
+    .name = "linear_transposed",
     .rules = {{{kSecond, linear_of_cotangent}, {kFirst, outer_of_cotangent}}},
     .takes_encoded = true};
 

@@ -208,7 +208,7 @@ void add_products(std::vector<OpRow>& rows) {
                   [](const Inputs& x) { return dequantize(quantize(x[0], "int8")); },
                   Field::kReal,
                   identity});
-  rows.push_back({"linear (transposed)",
+  rows.push_back({"linear_transposed",
                   {{{3, 2}}, {{2, 5}}},
                   [](const Inputs& x) {
                     const Tensor input = zeros({3, 5}, x[0].dtype(), x[0].device());

@@ -44,7 +44,7 @@ TEST_P(EveryFormat, RoundTripsViewsSavesMultipliesAndDifferentiates) {
   EXPECT_TRUE(same_bits(concatenate(halves), values));
   EXPECT_TRUE(family_of(format()) == Family::kPalette || halves[1].format() == format());
 
-  // TEMP  EXPECT_TRUE(same_storage(load_bytes(save_bytes({{"q", q}})).at("q"), q));  // SAVE
+  EXPECT_TRUE(same_storage(load_bytes(save_bytes({{"q", q}})).at("q"), q));
 
   const Tensor input = random.normal({3, q.shape(1)});
   const Tensor cotangent = random.normal({3, 256});
@@ -165,6 +165,10 @@ TEST_P(EveryFormat, NeverStoresAnInfiniteScale) {
     try {
       EXPECT_TRUE(within_rel(quantize(x, format()), x, tolerance));
     } catch (const FormatError& error) {
+      if (family_of(format()) == Family::kNvfp4) {
+        EXPECT_THAT(error.what(), ::testing::HasSubstr("1e+38, which overflows the scales"));
+        continue;
+      }
       EXPECT_THAT(error.what(), ::testing::HasSubstr("float16 scale of " + type()));
       // q4_1 and q5_1 store the least value itself in float16.
       EXPECT_GT(large, (type().ends_with("_1") ? 1 : 8) * 65504);

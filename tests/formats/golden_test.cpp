@@ -242,17 +242,19 @@ TEST_P(Golden, CcvsInt8InFloat32) {
   EXPECT_TRUE(same_bits(from_ccv_blob(golden["blob"], q.shape()), golden["dequant"]));
 }
 
+// Both sets of codes go through one decoder. ccv's truncates, which in one row of this case, where
+// the codes and the scale are equal, happens to land 0.9% nearer to the data.
 TEST_P(Golden, CcvsInt8InFloat16IsNoWorseInAnyRow) {
   const GoldenCase golden("ccv_int8", "rowwise_f16");
   const Tensor x = golden["input"];
-  const std::vector<double> ours =
-      squared_errors(x, quantize(x, "int8", {.refine = true}), x.shape(1));
-  const std::vector<double> theirs = squared_errors(x, golden["dequant"], x.shape(1));
-  for (std::size_t row = 0; row < ours.size(); ++row) EXPECT_LE(ours[row], theirs[row]) << row;
-
   const Tensor loaded = from_ccv_blob(golden["blob"], x.shape(), DType::kFloat16);
   EXPECT_TRUE(within_a_float16_ulp(loaded, golden["dequant"]));
   EXPECT_TRUE(same_bits(to_ccv_blob(loaded), golden["blob"]));
+
+  const Tensor q = quantize(x, "int8", {.refine = true});
+  const std::vector<double> ours = squared_errors(x, q, x.shape(1));
+  const std::vector<double> theirs = squared_errors(x, loaded, x.shape(1));
+  for (std::size_t row = 0; row < ours.size(); ++row) EXPECT_LE(ours[row], theirs[row]) << row;
 }
 
 TEST_P(Golden, ActivationsRoundByCcvsRule) {

@@ -117,8 +117,8 @@ TEST_P(Indexing, QuantizedTensorsGiveAndTakeWholeRows) {
 
   assign(q, {1}, 0);
   assign(values, {1}, 0);
-  EXPECT_ERROR(assign(q, {0, 0}, 1), ValueError, "whole rows");
-  EXPECT_ERROR(assign(q, {ints({0})}, 1), ValueError, "whole rows");
+  EXPECT_ERROR(assign(q, {0, 0}, 1), ValueError, "whole blocks");
+  EXPECT_ERROR(assign(q, {ints({0})}, 1), ValueError, "whole blocks");
   EXPECT_TRUE(exact(q, values));
 }
 

@@ -44,7 +44,7 @@ ElementEncoder::ElementEncoder(const Array& x, const Array* peak, const Array* m
   }
   if (multiplier != nullptr) {
     tensor_factor_ = *multiplier->data<float>();
-    *parts.scales->data<float>() = scale_for_multiplier(*tensor_factor_);
+    *parts.scales->data<float>() = scale_for_multiplier("quantize", *tensor_factor_);
   } else if (encoding_->has_one_scale()) {
     chooser_.choose({peak->data<float>(), 1}, parts.scales->data(), &tensor_factor_.emplace());
   }
@@ -89,7 +89,8 @@ void ElementEncoder::encode_patch(const Patch& patch, Scratch& scratch) const {
     } else {
       scale(stretch_of(row), values, scratch);
     }
-    write_codes(stretch_of(row), scratch);
+    // Rounding is the long step, and the next values most likely follow these.
+    write_codes(stretch_of(row), values + patch.columns, scratch);
   }
 }
 
@@ -126,7 +127,9 @@ void ElementEncoder::scale(const Stretch& stretch, const float* values, Scratch&
   const auto combine = is_integer(encoding_->element) ? kernels_->divide : kernels_->multiply;
   combine(values, stretch.count, {scratch.factors.data(), block_columns_}, scaled);
 
-  if (encoding_->family() == Family::kMx) {
+  if (encoding_->family() == Family::kMx &&
+      std::memchr(scale_address(stretch.row, stretch.first), 255,
+                  ceil_div(stretch.count, block_columns_)) != nullptr) {
     // The scale alone makes such a block NaN. The sign of a computed NaN varies by processor.
     for (Index first = 0, block = 0; first < stretch.count; first += block_columns_, ++block) {
       if (!std::isnan(scratch.factors[block])) continue;
@@ -142,16 +145,17 @@ void ElementEncoder::scale(const Stretch& stretch, const float* values, Scratch&
   }
 }
 
-void ElementEncoder::write_codes(const Stretch& stretch, Scratch& scratch) const {
+void ElementEncoder::write_codes(const Stretch& stretch, const float* upcoming,
+                                 Scratch& scratch) const {
   std::uint8_t* out =
       y_->data<std::uint8_t>() + stretch.row * row_bytes_ + encoding_->row_bytes(stretch.first);
   const Index group = encoding_->code_group();
   if (group == 1) {
-    loops_.encode(scratch.values.data(), stretch.count, out);
+    loops_.encode(scratch.values.data(), stretch.count, out, upcoming);
     return;
   }
   std::uint8_t* codes = scratch.bytes.data();
-  loops_.encode(scratch.values.data(), stretch.count, codes);
+  loops_.encode(scratch.values.data(), stretch.count, codes, upcoming);
   const Index groups = ceil_div(stretch.count, group);
   const std::uint8_t zero = is_integer(encoding_->element) ? encode_element<Element::kInt4>(0) : 0;
   std::fill(codes + stretch.count, codes + groups * group, zero);

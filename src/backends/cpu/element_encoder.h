@@ -27,7 +27,7 @@ class ElementEncoder {
   void choose_scales(const Patch& patch, Index blocks, Scratch& scratch) const;
   void refine(const Patch& patch, const float* values, Scratch& scratch) const;
   void scale(const Stretch& stretch, const float* values, Scratch& scratch) const;
-  void write_codes(const Stretch& stretch, Scratch& scratch) const;
+  void write_codes(const Stretch& stretch, const float* upcoming, Scratch& scratch) const;
   std::byte* scale_address(Index row, Index column) const;
 
   RowReader reader_;

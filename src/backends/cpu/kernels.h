@@ -86,7 +86,8 @@ struct BlockFactors {
 
 /// Between floats and one code a byte.
 struct ElementLoops {
-  void (*encode)(const float* x, Index count, std::uint8_t* codes);
+  /// Meanwhile prefetches `count` floats at `upcoming`, which may be any address.
+  void (*encode)(const float* x, Index count, std::uint8_t* codes, const float* upcoming);
   void (*decode)(const std::uint8_t* codes, Index count, float* out);
 };
 

@@ -138,7 +138,7 @@ void run(const primitive::EncodeElements& params, Arrays in, Arrays out) {
       throw FormatError(message("encode_elements: the tensor holds NaN; ", params.element,
                                 " has no code for it"));
     }
-    encode(x, patch.columns, codes);
+    encode(x, patch.columns, codes, x + patch.columns);
     if (!params.saturate) mark_overflows(params.element, x, patch.columns, codes);
   });
 }

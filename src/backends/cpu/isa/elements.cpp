@@ -3,6 +3,7 @@
 
 #include "formats/elements.h"
 
+#include <array>
 #include <functional>
 #include <utility>
 
@@ -12,18 +13,69 @@ namespace nybble::cpu::NYBBLE_ISA {
 namespace {
 
 using Words = Vector<std::int32_t>;
+using FloatLanes [[gnu::vector_size(sizeof(Floats))]] = float;
+using WordLanes = BitsOf<FloatLanes>;
+
+// Codes change width this many at a time, which fills a vector of bytes.
+constexpr Index kRun = 4 * kLanes;
+
+WordLanes widen_bytes(const std::uint8_t* from) {
+#if defined(__AVX512F__)
+  return std::bit_cast<WordLanes>(
+      _mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+#elif defined(__AVX2__)
+  return std::bit_cast<WordLanes>(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+#else
+  WordLanes words{};
+  for (Index i = 0; i < kLanes; ++i) words[i] = from[i];
+  return words;
+#endif
+}
+
+// Each word is below 256.
+void narrow_to_bytes(const Words (&words)[4], std::uint8_t* to) {
+#if defined(__AVX512F__)
+  // Packing works within 128 bits, which leaves groups of four bytes out of order.
+  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  const __m512i bytes = _mm512_packus_epi16(_mm512_packus_epi32(words[0], words[1]),
+                                            _mm512_packus_epi32(words[2], words[3]));
+  _mm512_storeu_si512(to, _mm512_permutexvar_epi32(order, bytes));
+#elif defined(__AVX2__)
+  const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+  const __m256i bytes = _mm256_packus_epi16(_mm256_packus_epi32(words[0], words[1]),
+                                            _mm256_packus_epi32(words[2], words[3]));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_permutevar8x32_epi32(bytes, order));
+#else
+  const auto flat = std::bit_cast<std::array<std::int32_t, kRun>>(words);
+  for (Index i = 0; i < kRun; ++i) to[i] = static_cast<std::uint8_t>(flat[i]);
+#endif
+}
 
 std::int32_t peak_bits(const float* x, Index count, std::int32_t peak) {
-  for (Index i = 0; i < count; ++i) peak = std::max(peak, magnitude_bits(x[i]));
+  Index i = 0;
+  if (count >= kRun) {
+    constexpr Index kPrefetchDistance = 4096;
+    WordLanes peaks[4] = {};
+    for (; i + kRun <= count; i += kRun) {
+      prefetch<2>(x + i, kPrefetchDistance, kRun * sizeof(float));
+      NYBBLE_UNROLL
+      for (Index v = 0; v < 4; ++v) {
+        peaks[v] =
+            at_least(peaks[v], magnitude_bits(std::bit_cast<FloatLanes>(load(x + i + v * kLanes))));
+      }
+    }
+    const WordLanes all = at_least(at_least(peaks[0], peaks[1]), at_least(peaks[2], peaks[3]));
+    for (Index lane = 0; lane < kLanes; ++lane) peak = at_least(peak, all[lane]);
+  }
+  for (; i < count; ++i) peak = at_least(peak, magnitude_bits(x[i]));
   return peak;
 }
 
 // The larger of each two neighbouring lanes, of `a` and then of `b`.
 Words pairwise_max(Words a, Words b) {
-  using Lanes [[gnu::vector_size(sizeof(Words))]] = std::int32_t;
   const auto every_second = [&]<std::size_t... kLane>(auto first, std::index_sequence<kLane...>) {
     return std::bit_cast<Words>(__builtin_shufflevector(
-        std::bit_cast<Lanes>(a), std::bit_cast<Lanes>(b), (2 * kLane + first())...));
+        std::bit_cast<WordLanes>(a), std::bit_cast<WordLanes>(b), (2 * kLane + first())...));
   };
   constexpr std::make_index_sequence<kLanes> kEachLane;
   return xsimd::max(every_second(std::false_type{}, kEachLane),
@@ -65,6 +117,18 @@ void raise_peaks(const float* x, Index count, Index block, float* peaks) {
 template <class Combine>
 void map_blocks(const float* x, Index count, const BlockFactors& factors, float* out) {
   const float* factor = factors.values;
+  // The commonest blocks are too short to pay for a loop of their own.
+  const auto map_whole = [&]<Index kSize>(std::integral_constant<Index, kSize>) {
+    if (factors.block != kSize || factors.skipped != 0) return;
+    for (; count >= kSize; count -= kSize, x += kSize, out += kSize) {
+      const Floats operand(*factor++);
+      NYBBLE_UNROLL
+      for (Index i = 0; i < kSize; i += kLanes)
+        store<float>(out + i, Combine{}(load(x + i), operand));
+    }
+  };
+  map_whole(std::integral_constant<Index, 16>{});
+  map_whole(std::integral_constant<Index, 32>{});
   for (Index length = factors.block - factors.skipped; count > 0; length = factors.block) {
     length = std::min(length, count);
     const Floats operand(*factor++);
@@ -75,20 +139,53 @@ void map_blocks(const float* x, Index count, const BlockFactors& factors, float*
   }
 }
 
-template <Element kElement>
-void encode(const float* __restrict x, Index count, std::uint8_t* __restrict codes) {
-  for (Index i = 0; i < count; ++i) {
-    codes[i] = static_cast<std::uint8_t>(encode_element<kElement>(x[i]));
-  }
+// Calls `body(in, out)` on each run of kRun values. The last is padded, in copies.
+template <class In, class Out, class Body>
+[[gnu::flatten]] void for_each_run(const In* in, Out* out, Index count, const Body& body) {
+  for (; count >= kRun; count -= kRun, in += kRun, out += kRun) body(in, out);
+  if (count == 0) return;
+  In last_in[kRun] = {};
+  Out last_out[kRun] = {};
+  std::memcpy(last_in, in, count * sizeof *in);
+  std::memcpy(last_out, out, count * sizeof *out);
+  body(last_in, last_out);
+  std::memcpy(out, last_out, count * sizeof *out);
 }
 
 template <Element kElement>
-void decode(const std::uint8_t* __restrict codes, Index count, float* __restrict out) {
-  for (Index i = 0; i < count; ++i) out[i] = decode_element<kElement>(codes[i]);
+void encode(const float* x, Index count, std::uint8_t* codes, const float* upcoming) {
+  for_each_run(x, codes, count, [&](const float* in, std::uint8_t* out) {
+    prefetch<2>(upcoming, 0, kRun * sizeof(float));
+    upcoming += kRun;
+    Words words[4];
+    NYBBLE_UNROLL
+    for (Index i = 0; i < 4; ++i) {
+      const auto values = std::bit_cast<FloatLanes>(load(in + i * kLanes));
+      words[i] = std::bit_cast<Words>(encode_element<kElement, FloatLanes>(values));
+    }
+    narrow_to_bytes(words, out);
+  });
 }
 
-void round_at_random(const std::uint8_t* __restrict random, Index count, float* __restrict x) {
-  for (Index i = 0; i < count; ++i) x[i] = round_stochastically(x[i], random[i]);
+template <Element kElement>
+void decode(const std::uint8_t* codes, Index count, float* values) {
+  for_each_run(codes, values, count, [](const std::uint8_t* in, float* out) {
+    NYBBLE_UNROLL
+    for (Index i = 0; i < kRun; i += kLanes) {
+      store(out + i,
+            std::bit_cast<Floats>(decode_element<kElement, FloatLanes>(widen_bytes(in + i))));
+    }
+  });
+}
+
+void round_at_random(const std::uint8_t* random, Index count, float* x) {
+  for_each_run(random, x, count, [](const std::uint8_t* in, float* out) {
+    for (Index i = 0; i < kRun; i += kLanes) {
+      const auto values = std::bit_cast<FloatLanes>(load(out + i));
+      store(out + i,
+            std::bit_cast<Floats>(round_stochastically<FloatLanes>(values, widen_bytes(in + i))));
+    }
+  });
 }
 
 void pack_codes(int bits, const std::uint8_t* __restrict codes, Index groups,
