@@ -27,22 +27,6 @@ void decode_bytes(const std::byte* stored, std::span<float> scales) {
   }
 }
 
-using Floats [[gnu::vector_size(16)]] = float;
-
-// Writes the low byte of `code_for` each peak.
-template <class CodeFor>
-void write_codes(std::span<const float> peaks, std::uint8_t* codes, const CodeFor& code_for) {
-  const auto write = [&](std::size_t first, std::size_t count) {
-    Floats lanes{};
-    std::memcpy(&lanes, &peaks[first], count * sizeof(float));
-    const BitsOf<Floats> words = code_for(lanes);
-    for (std::size_t i = 0; i < count; ++i) codes[first + i] = static_cast<std::uint8_t>(words[i]);
-  };
-  const std::size_t whole = peaks.size() / 4 * 4;
-  for (std::size_t first = 0; first < whole; first += 4) write(first, 4);
-  if (whole < peaks.size()) write(whole, peaks.size() - whole);
-}
-
 }  // namespace
 
 void require_finite(std::string_view format, float peak) {
@@ -51,8 +35,9 @@ void require_finite(std::string_view format, float peak) {
                             "; ", format, " holds only finite values"));
 }
 
-ScaleChooser::ScaleChooser(const Encoding& encoding, DType dtype, float tensor_peak)
+ScaleChooser::ScaleChooser(const Encoding& encoding, DType dtype, float tensor_peak, Round round)
     : encoding_(&encoding),
+      round_(round),
       largest_element_(traits_of(encoding.element).largest),
       largest_multiplier_(dtype == DType::kBFloat16 && !encoding.has_one_scale() ? kLargestBFloat16
                                                                                  : kLargestFloat) {
@@ -91,7 +76,7 @@ void ScaleChooser::choose(std::span<const float> peaks, std::byte* scales, float
   if (encoding_->family() == Family::kMx) {
     choose_mx(peaks, codes);
   } else {
-    choose_nvfp4(peaks, codes);
+    round_(Element::kE4M3, peaks, peak_to_scale_, codes);
   }
   for (std::size_t i = 0; i < peaks.size(); ++i) factors[i] = multipliers_[codes[i]];
 }
@@ -109,28 +94,18 @@ void ScaleChooser::choose_fp8(std::span<const float> peaks, float* scales,
   }
 }
 
-void ScaleChooser::choose_mx(std::span<const float> peaks, std::uint8_t* scales) const {
-  const auto choose_by = [&](const auto& code_for) {
-    write_codes(peaks, scales, [&](Floats peak) {
-      return code_for(peak) | (magnitude_bits(peak) >= kInfinityBits);
-    });
-  };
+void ScaleChooser::choose_mx(std::span<const float> peaks, std::uint8_t* __restrict scales) const {
   if (encoding_->rule.scale_rule == ScaleRule::kUp) {
-    const float inverse = 1 / largest_element_;
-    choose_by(
-        [inverse](Floats peak) { return encode_element<Element::kE8M0, Floats>(peak * inverse); });
-  } else {
-    const int top = (magnitude_bits(largest_element_) >> kFloatMantissaBits) - 127;
-    choose_by([top](Floats peak) {
-      return at_least((magnitude_bits(peak) >> kFloatMantissaBits) - top, 0);
-    });
+    round_(Element::kE8M0, peaks, 1 / largest_element_, scales);
+    for (std::size_t i = 0; i < peaks.size(); ++i)
+      scales[i] |= magnitude_bits(peaks[i]) < kInfinityBits ? 0 : 255;
+    return;
   }
-}
-
-void ScaleChooser::choose_nvfp4(std::span<const float> peaks, std::uint8_t* scales) const {
-  write_codes(peaks, scales, [factor = peak_to_scale_](Floats peak) {
-    return encode_element<Element::kE4M3, Floats>(peak * factor);
-  });
+  const int top = (magnitude_bits(largest_element_) >> kFloatMantissaBits) - 127;
+  for (std::size_t i = 0; i < peaks.size(); ++i) {
+    const int exponent = magnitude_bits(peaks[i]) >> kFloatMantissaBits;
+    scales[i] = static_cast<std::uint8_t>(exponent == 255 ? 255 : at_least(exponent - top, 0));
+  }
 }
 
 // cider's rule: the peak becomes the largest code.

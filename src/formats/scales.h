@@ -22,9 +22,13 @@ void require_finite(std::string_view format, float peak);
 /// Gives the blocks of one tensor their scales.
 class ScaleChooser {
  public:
+  /// The caller's fastest loop of `encode_element` over `values` times `multiplier`.
+  using Round = void (*)(Element element, std::span<const float> values, float multiplier,
+                         std::uint8_t* codes);
+
   /// `dtype` is the tensor's. `tensor_peak` counts only for NVFP4.
   /// @throws FormatError if it is not finite there.
-  ScaleChooser(const Encoding& encoding, DType dtype, float tensor_peak);
+  ScaleChooser(const Encoding& encoding, DType dtype, float tensor_peak, Round round);
 
   /// What to store as the tensor scale, if the encoding has one.
   float tensor_scale() const { return tensor_scale_; }
@@ -39,10 +43,10 @@ class ScaleChooser {
  private:
   void choose_fp8(std::span<const float> peaks, float* scales, float* multipliers) const;
   void choose_mx(std::span<const float> peaks, std::uint8_t* scales) const;
-  void choose_nvfp4(std::span<const float> peaks, std::uint8_t* scales) const;
   void choose_integer(std::span<const float> peaks, float* scales, float* divisors) const;
 
   const Encoding* encoding_;
+  Round round_;
   float largest_element_;
   float largest_multiplier_;
   float tensor_scale_ = 1;

@@ -102,7 +102,7 @@ TEST_P(Golden, Fp8Multipliers) {
     const std::vector<float> peaks = golden["amax"].to_vector<float>();
     std::vector<float> scales(peaks.size());
     std::vector<float> multipliers(peaks.size());
-    ScaleChooser(encoding, DType::kFloat32, 0)
+    ScaleChooser(encoding, DType::kFloat32, 0, nullptr)
         .choose(peaks, reinterpret_cast<std::byte*>(scales.data()), multipliers.data());
     EXPECT_TRUE(same_bits(tensor(multipliers), golden["multiplier"]));
   });

@@ -1,9 +1,11 @@
 #include "backends/cpu/element_encoder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
+#include "core/host_memory.h"
 #include "core/philox.h"
 #include "formats/elements.h"
 #include "formats/refine.h"
@@ -13,17 +15,29 @@ namespace {
 
 constexpr Index kRandomBytes = 16;  // From one call of Philox.
 
+void round_scales(Element element, std::span<const float> values, float multiplier,
+                  std::uint8_t* codes) {
+  kernels().elements.loops_for(element).encode(values.data(), std::ssize(values), {&multiplier},
+                                               codes, values.data());
+}
+
 }  // namespace
 
 // For one row of a patch.
 struct ElementEncoder::Scratch {
   Scratch(Index width, Index blocks)
-      : values(width), peaks(blocks), factors(blocks), bytes(round_up(width, kRandomBytes)) {}
+      : memory((round_up(width, kPanel) + 2 * round_up(blocks, kPanel)) * Index{sizeof(float)} +
+               round_up(width, kRandomBytes)),
+        values(memory.data<float>()),
+        peaks(values + round_up(width, kPanel)),
+        factors(peaks + round_up(blocks, kPanel)),
+        bytes(reinterpret_cast<std::uint8_t*>(factors + round_up(blocks, kPanel))) {}
 
-  std::vector<float> values;
-  std::vector<float> peaks;
-  std::vector<float> factors;
-  std::vector<std::uint8_t> bytes;
+  HostMemory memory;  // Each array starts a cache line.
+  float* values;
+  float* peaks;
+  float* factors;
+  std::uint8_t* bytes;
 };
 
 ElementEncoder::ElementEncoder(const Array& x, const Array* peak, const Array* multiplier,
@@ -33,7 +47,7 @@ ElementEncoder::ElementEncoder(const Array& x, const Array* peak, const Array* m
       encoding_(y.encoding()),
       kernels_(&kernels().elements),
       loops_(kernels_->loops_for(encoding_->element)),
-      chooser_(*encoding_, y.dtype, peak != nullptr ? *peak->data<float>() : 0),
+      chooser_(*encoding_, y.dtype, peak != nullptr ? *peak->data<float>() : 0, round_scales),
       seed_(seed),
       row_bytes_(y.row_bytes()),
       block_columns_(encoding_->block.columns) {
@@ -73,25 +87,43 @@ void ElementEncoder::encode_patch(const Patch& patch, Scratch& scratch) const {
   const float* values = nullptr;
   if (!tensor_factor_) {
     const Index blocks = ceil_div(patch.columns, block_columns_);
-    std::fill_n(scratch.peaks.begin(), blocks, 0.F);
+    std::fill_n(scratch.peaks, blocks, 0.F);
     // From the last row, so that the first is still at hand afterwards.
     for (Index row = patch.rows - 1; row >= 0; --row) {
-      values = reader_.floats(stretch_of(row), scratch.values.data());
-      kernels_->raise_peaks(values, patch.columns, block_columns_, scratch.peaks.data());
+      values = reader_.floats(stretch_of(row), scratch.values);
+      kernels_->raise_peaks(values, patch.columns, block_columns_, scratch.peaks);
     }
     choose_scales(patch, blocks, scratch);
   }
   for (Index row = 0; row < patch.rows; ++row) {
-    if (row > 0 || values == nullptr)
-      values = reader_.floats(stretch_of(row), scratch.values.data());
+    if (row > 0 || values == nullptr) values = reader_.floats(stretch_of(row), scratch.values);
+    // Rounding is the long step, and the next values most likely follow these.
+    const float* upcoming = values + patch.columns;
+    if (only_multiplies(stretch_of(row))) {
+      const Multipliers multipliers{scratch.factors,
+                                    std::countr_zero(static_cast<std::uint64_t>(block_columns_))};
+      write_codes(stretch_of(row), values, multipliers, upcoming, scratch);
+      continue;
+    }
     if (encoding_->rule.refine) {
       refine(patch, values, scratch);
     } else {
       scale(stretch_of(row), values, scratch);
     }
-    // Rounding is the long step, and the next values most likely follow these.
-    write_codes(stretch_of(row), values + patch.columns, scratch);
+    write_codes(stretch_of(row), scratch.values, {}, upcoming, scratch);
   }
+}
+
+// Whether the rounding loop can do all that `scale` would.
+bool ElementEncoder::only_multiplies(const Stretch& stretch) const {
+  if (is_integer(encoding_->element) || encoding_->rule.stochastic || block_columns_ < kPanel ||
+      !std::has_single_bit(static_cast<std::uint64_t>(block_columns_))) {
+    return false;
+  }
+  constexpr int kNanScale = 255;
+  return encoding_->family() != Family::kMx ||
+         std::memchr(scale_address(stretch.row, stretch.first), kNanScale,
+                     ceil_div(stretch.count, block_columns_)) == nullptr;
 }
 
 std::byte* ElementEncoder::scale_address(Index row, Index column) const {
@@ -103,7 +135,7 @@ std::byte* ElementEncoder::scale_address(Index row, Index column) const {
 
 void ElementEncoder::choose_scales(const Patch& patch, Index blocks, Scratch& scratch) const {
   std::byte* scales = scale_address(patch.row, patch.column);
-  chooser_.choose(std::span(scratch.peaks).first(blocks), scales, scratch.factors.data());
+  chooser_.choose({scratch.peaks, static_cast<std::size_t>(blocks)}, scales, scratch.factors);
   if (encoding_->family() != Family::kNvfp4) return;
   for (Index row = 1; row < patch.rows; ++row) {
     std::copy_n(scales, blocks, scale_address(patch.row + row, patch.column));
@@ -123,13 +155,11 @@ void ElementEncoder::refine(const Patch& patch, const float* values, Scratch& sc
 
 // Leaves the values in the range of the elements, in `scratch.values`.
 void ElementEncoder::scale(const Stretch& stretch, const float* values, Scratch& scratch) const {
-  float* scaled = scratch.values.data();
+  float* scaled = scratch.values;
   const auto combine = is_integer(encoding_->element) ? kernels_->divide : kernels_->multiply;
-  combine(values, stretch.count, {scratch.factors.data(), block_columns_}, scaled);
+  combine(values, stretch.count, {scratch.factors, block_columns_}, scaled);
 
-  if (encoding_->family() == Family::kMx &&
-      std::memchr(scale_address(stretch.row, stretch.first), 255,
-                  ceil_div(stretch.count, block_columns_)) != nullptr) {
+  if (encoding_->family() == Family::kMx) {
     // The scale alone makes such a block NaN. The sign of a computed NaN varies by processor.
     for (Index first = 0, block = 0; first < stretch.count; first += block_columns_, ++block) {
       if (!std::isnan(scratch.factors[block])) continue;
@@ -141,21 +171,22 @@ void ElementEncoder::scale(const Stretch& stretch, const float* values, Scratch&
       const auto bits = philox(seed_, (stretch.first + first) / kRandomBytes, stretch.row);
       std::memcpy(&scratch.bytes[first], bits.data(), kRandomBytes);
     }
-    kernels_->round_at_random(scratch.bytes.data(), stretch.count, scaled);
+    kernels_->round_at_random(scratch.bytes, stretch.count, scaled);
   }
 }
 
-void ElementEncoder::write_codes(const Stretch& stretch, const float* upcoming,
+void ElementEncoder::write_codes(const Stretch& stretch, const float* values,
+                                 Multipliers multipliers, const float* upcoming,
                                  Scratch& scratch) const {
   std::uint8_t* out =
       y_->data<std::uint8_t>() + stretch.row * row_bytes_ + encoding_->row_bytes(stretch.first);
   const Index group = encoding_->code_group();
   if (group == 1) {
-    loops_.encode(scratch.values.data(), stretch.count, out, upcoming);
+    loops_.encode(values, stretch.count, multipliers, out, upcoming);
     return;
   }
-  std::uint8_t* codes = scratch.bytes.data();
-  loops_.encode(scratch.values.data(), stretch.count, codes, upcoming);
+  std::uint8_t* codes = scratch.bytes;
+  loops_.encode(values, stretch.count, multipliers, codes, upcoming);
   const Index groups = ceil_div(stretch.count, group);
   const std::uint8_t zero = is_integer(encoding_->element) ? encode_element<Element::kInt4>(0) : 0;
   std::fill(codes + stretch.count, codes + groups * group, zero);

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "backends/cpu/patches.h"
 #include "backends/cpu/row_reader.h"
@@ -25,9 +24,11 @@ class ElementEncoder {
 
   void encode_patch(const Patch& patch, Scratch& scratch) const;
   void choose_scales(const Patch& patch, Index blocks, Scratch& scratch) const;
+  bool only_multiplies(const Stretch& stretch) const;
   void refine(const Patch& patch, const float* values, Scratch& scratch) const;
   void scale(const Stretch& stretch, const float* values, Scratch& scratch) const;
-  void write_codes(const Stretch& stretch, const float* upcoming, Scratch& scratch) const;
+  void write_codes(const Stretch& stretch, const float* values, Multipliers multipliers,
+                   const float* upcoming, Scratch& scratch) const;
   std::byte* scale_address(Index row, Index column) const;
 
   RowReader reader_;

@@ -84,10 +84,18 @@ struct BlockFactors {
   Index skipped = 0;
 };
 
+/// One multiplier for each 2^`log_block` values, which are at least 16. The default is none.
+struct Multipliers {
+  static constexpr float kOne = 1;
+  const float* values = &kOne;
+  int log_block = 62;
+};
+
 /// Between floats and one code a byte.
 struct ElementLoops {
   /// Meanwhile prefetches `count` floats at `upcoming`, which may be any address.
-  void (*encode)(const float* x, Index count, std::uint8_t* codes, const float* upcoming);
+  void (*encode)(const float* x, Index count, Multipliers multipliers, std::uint8_t* codes,
+                 const float* upcoming);
   void (*decode)(const std::uint8_t* codes, Index count, float* out);
 };
 

@@ -103,7 +103,8 @@ void run(const primitive::Peak& /*params*/, Arrays in, Arrays out) {
   patches.for_ranges([&](Index begin, Index end) {
     float scratch[Patches::kWidth];
     std::int32_t own = 0;
-    for (Index index = begin; index < end; ++index) {
+    // The last range first: it was written most recently, and the first is wanted next.
+    for (Index index = patches.count() - end; index < patches.count() - begin; ++index) {
       const Patch patch = patches[index];
       const float* values = reader.floats({patch.row, patch.column, patch.columns}, scratch);
       own = std::max(own, magnitude_bits(peak_of(values, patch.columns)));
@@ -138,7 +139,7 @@ void run(const primitive::EncodeElements& params, Arrays in, Arrays out) {
       throw FormatError(message("encode_elements: the tensor holds NaN; ", params.element,
                                 " has no code for it"));
     }
-    encode(x, patch.columns, codes, x + patch.columns);
+    encode(x, patch.columns, {}, codes, x + patch.columns);
     if (!params.saturate) mark_overflows(params.element, x, patch.columns, codes);
   });
 }

@@ -153,14 +153,16 @@ template <class In, class Out, class Body>
 }
 
 template <Element kElement>
-void encode(const float* x, Index count, std::uint8_t* codes, const float* upcoming) {
+void encode(const float* x, Index count, Multipliers multipliers, std::uint8_t* codes,
+            const float* upcoming) {
+  Index at = 0;
   for_each_run(x, codes, count, [&](const float* in, std::uint8_t* out) {
-    prefetch<2>(upcoming, 0, kRun * sizeof(float));
-    upcoming += kRun;
+    prefetch<2>(upcoming + at, 0, kRun * sizeof(float));
     Words words[4];
     NYBBLE_UNROLL
-    for (Index i = 0; i < 4; ++i) {
-      const auto values = std::bit_cast<FloatLanes>(load(in + i * kLanes));
+    for (Index i = 0; i < 4; ++i, at += kLanes) {
+      const float multiplier = multipliers.values[at_most(at, count - 1) >> multipliers.log_block];
+      const auto values = std::bit_cast<FloatLanes>(load(in + i * kLanes) * multiplier);
       words[i] = std::bit_cast<Words>(encode_element<kElement, FloatLanes>(values));
     }
     narrow_to_bytes(words, out);
@@ -191,7 +193,11 @@ void round_at_random(const std::uint8_t* random, Index count, float* x) {
 void pack_codes(int bits, const std::uint8_t* __restrict codes, Index groups,
                 std::uint8_t* __restrict out) {
   if (bits == 4) {
-    for (Index i = 0; i < groups; ++i) out[i] = codes[2 * i] | codes[2 * i + 1] << 4;
+    for (Index i = 0; i < groups; ++i) {
+      std::uint16_t pair = 0;
+      std::memcpy(&pair, codes + 2 * i, sizeof pair);
+      out[i] = static_cast<std::uint8_t>(pair | pair >> 4);
+    }
     return;
   }
   for (Index i = 0; i < groups; ++i) {
