@@ -18,6 +18,8 @@ target_precompile_headers(nybble_test_support PRIVATE <gtest/gtest.h> <gmock/gmo
 set_source_files_properties(
   support/compare.cpp support/data.cpp support/reference.cpp support/values.cpp
   PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(support/attention_reference.cpp
+  PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 # One program for each folder.
 function(nybble_test folder)

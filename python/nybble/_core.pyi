@@ -1444,11 +1444,23 @@ class KvCache:
     def truncate(self, size: int) -> None:
         """Forgets all but the first `size` positions."""
 
-def attention(q: nybble._typing.TensorLike, k: nybble._typing.TensorLike | KvCache, v: nybble._typing.TensorLike | None = None, mask: nybble._typing.TensorLike | None = None, causal: bool = False, scale: float | None = None) -> Tensor:
+def attention(q: nybble._typing.TensorLike, k: nybble._typing.TensorLike | KvCache, v: nybble._typing.TensorLike | None = None, mask: nybble._typing.TensorLike | None = None, causal: bool = False, scale: float | None = None, precision: Literal['float', 'int8'] = 'float', window: int | None = None) -> Tensor:
     """
     softmax(scale * q k^T + mask) v, for each head.
 
-    `q` is [B, R, Hq, D], `k` is [B, C, Hk, D] and `v` is [B, C, Hk, Dv]; a KvCache may stand for the last two. `mask` broadcasts to [B, Hq, R, C]: it is added if float, and true means visible if bool. With `causal`, the last query lines up with the last key.
+    `q` is [B, R, Hq, D], `k` is [B, C, Hk, D] and `v` is [B, C, Hk, Dv]; a KvCache may stand for the last two. `mask` broadcasts to [B, Hq, R, C]: it is added if float, and true means visible if bool. The last query lines up with the last key. `causal` hides the keys after a query, and `window` those that far from it or farther. With 'int8' precision all products are of integers, for an error of about 1%.
+    """
+
+def attention_with_logsumexp(q: nybble._typing.TensorLike, k: nybble._typing.TensorLike, v: nybble._typing.TensorLike, mask: nybble._typing.TensorLike | None = None, causal: bool = False, scale: float | None = None, precision: Literal['float', 'int8'] = 'float', window: int | None = None) -> tuple[Tensor, Tensor]:
+    """
+    The result of `attention`, and the natural logarithm [B, Hq, R] of each softmax's denominator.
+    """
+
+def projected_attention(q: nybble._typing.TensorLike, k: nybble._typing.TensorLike, v: nybble._typing.TensorLike, w: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None = None, mask: nybble._typing.TensorLike | None = None, causal: bool = False, scale: float | None = None, precision: Literal['float', 'int8'] = 'float', window: int | None = None) -> tuple[Tensor, Tensor]:
+    """
+    `attention`, then `linear` over its merged heads.
+
+    `w` is [N, Hq * Dv], in any format. Gives the projection [B, R, N] and the heads [B, R, Hq, Dv].
     """
 
 def quantize(x: nybble._typing.TensorLike, format: str, *, pow2: bool | None = None, eps: float | None = None, multiplier: float | None = None, element: nybble._typing.DTypeLike | None = None, rule: str | None = None, hadamard: bool = False, stochastic: bool = False, seed: int | None = None, refine: bool = False, block: nybble._typing.Ints | None = None, importance: nybble._typing.TensorLike | None = None, columnwise: bool = False) -> Tensor:

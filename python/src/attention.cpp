@@ -15,12 +15,13 @@ namespace {
 using Cache = Exclusive<KvCache>;
 
 Tensor attend(const Py<Tensor>& queries, const Py<Keys>& keys, const Py<Maybe<Tensor>>& values,
-              const Py<Maybe<Tensor>>& mask, const Py<bool>& causal,
-              const Py<Maybe<double>>& scale) {
+              const Py<Maybe<Tensor>>& mask, const Py<bool>& causal, const Py<Maybe<double>>& scale,
+              const Py<Precision>& precision, const Py<Maybe<Index>>& window) {
   Call call("attention");
   const Tensor q = call(queries);
   const Maybe<Tensor> v = call(values);
-  const AttentionOptions options{call(mask), call(causal), call(scale)};
+  const AttentionOptions options{call(mask), call(causal), call(scale), call(precision),
+                                 call(window)};
   if (nb::isinstance<Cache>(keys.object) == v.has_value())
     throw ValueError("attention: expected either k and v, or a KvCache in place of both");
   if (v) {
@@ -33,9 +34,25 @@ Tensor attend(const Py<Tensor>& queries, const Py<Keys>& keys, const Py<Maybe<Te
   return call.run_long([&] { return attention(q, *cache, options); });
 }
 
-}  // namespace
+std::pair<Tensor, Tensor> attend_with_logsumexp(const Tensor& q, const Tensor& k, const Tensor& v,
+                                                const Maybe<Tensor>& mask, bool causal,
+                                                Maybe<double> scale, Precision precision,
+                                                Maybe<Index> window) {
+  const auto result = attention_with_logsumexp(q, k, v, {mask, causal, scale, precision, window});
+  return {result.output, result.logsumexp};
+}
 
-void bind_attention(Binder& bind) {
+std::pair<Tensor, Tensor> attend_and_project(const Tensor& q, const Tensor& k, const Tensor& v,
+                                             const Tensor& w, const Maybe<Tensor>& bias,
+                                             const Maybe<Tensor>& mask, bool causal,
+                                             Maybe<double> scale, Precision precision,
+                                             Maybe<Index> window) {
+  const auto result =
+      projected_attention(q, k, v, {w, bias}, {mask, causal, scale, precision, window});
+  return {result.output, result.heads};
+}
+
+void bind_cache(Binder& bind) {
   nb::class_<Cache>(
       bind.module, "KvCache",
       "The keys and values of one attention layer so far. For inference, on one thread at a time.",
@@ -64,15 +81,35 @@ void bind_attention(Binder& bind) {
             self.claim(call)->truncate(call(size));
           },
           "Forgets all but the first `size` positions.", "size"_a);
+}
 
+}  // namespace
+
+void bind_attention(Binder& bind) {
+  bind_cache(bind);
+  const auto mask = "mask"_a = nb::none();
+  const auto causal = "causal"_a = false;
+  const auto scale = "scale"_a = nb::none();
+  const auto precision = "precision"_a = "float";
+  const auto window = "window"_a = nb::none();
   bind.module.def("attention", attend,
                   "softmax(scale * q k^T + mask) v, for each head.\n\n"
                   "`q` is [B, R, Hq, D], `k` is [B, C, Hk, D] and `v` is [B, C, Hk, Dv]; a KvCache "
                   "may stand for the last two. "
                   "`mask` broadcasts to [B, Hq, R, C]: it is added if float, and true means "
-                  "visible if bool. With `causal`, the last query lines up with the last key.",
-                  "q"_a, "k"_a, "v"_a = nb::none(), "mask"_a = nb::none(), "causal"_a = false,
-                  "scale"_a = nb::none());
+                  "visible if bool. The last query lines up with the last key. `causal` hides the "
+                  "keys after a query, and `window` those that far from it or farther. With 'int8' "
+                  "precision all products are of integers, for an error of about 1%.",
+                  "q"_a, "k"_a, "v"_a = nb::none(), mask, causal, scale, precision, window);
+  bind.function("attention_with_logsumexp", attend_with_logsumexp,
+                "The result of `attention`, and the natural logarithm [B, Hq, R] of each softmax's "
+                "denominator.",
+                "q"_a, "k"_a, "v"_a, mask, causal, scale, precision, window);
+  bind.function(
+      "projected_attention", attend_and_project,
+      "`attention`, then `linear` over its merged heads.\n\n`w` is [N, Hq * Dv], in any format. "
+      "Gives the projection [B, R, N] and the heads [B, R, Hq, Dv].",
+      "q"_a, "k"_a, "v"_a, "w"_a, "bias"_a = nb::none(), mask, causal, scale, precision, window);
 }
 
 }  // namespace nybble::python

@@ -2,62 +2,64 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "backends/backend.h"
-#include "nybble/ops/creation.h"
-#include "nybble/ops/layers.h"
-#include "nybble/ops/logic.h"
-#include "nybble/ops/math.h"
-#include "nybble/ops/products.h"
-#include "nybble/ops/reduce.h"
+#include "ops/attention_formula.h"
 #include "ops/axes.h"
 #include "ops/copy.h"
+#include "ops/int8_limit.h"
+#include "tensor/recording.h"
 
 namespace nybble {
 namespace {
 
 using primitive::kCacheGroup;
 
-// [B, S, Hk * G, D] as [B, Hk, G, S, D].
-Tensor by_key_head(const Tensor& x, Index key_heads) {
-  return transpose(
-      reshape(x, {x.shape(0), x.shape(1), key_heads, x.shape(2) / key_heads, x.shape(3)}),
-      Axes{0, 2, 3, 1, 4});
+constexpr std::size_t kOperands = 4;  // q, k, v and the mask.
+
+Tensor decompose_gradient(const Primitive& primitive, Tensors inputs) {
+  const auto& params = std::get<primitive::AttentionGradients>(primitive);
+  const auto index =
+      static_cast<std::size_t>(std::ranges::find(params.wanted, true) - params.wanted);
+  return attention_gradient_formula(params.attention, inputs.first(kOperands),
+                                    inputs.subspan(kOperands), index);
 }
 
-Tensor decompose_attention(const Primitive& params, Tensors inputs) {
-  const auto& options = std::get<primitive::Attention>(params);
-  const Tensor& q = inputs[0];
-  const Index key_heads = inputs[1].shape(2);
-  const Index queries = q.shape(1);
-  const auto positions = [&](Index first, Index end) {
-    return arange(first, end, 1, {}, q.device());
-  };
+// As recorded: the operands and the two cotangents -> one gradient.
+const Op kAttentionGradient{.name = "attention_gradient", .decomposition = decompose_gradient};
 
-  Tensor scores = matmul(by_key_head(q * options.scale, key_heads),
-                         swapaxes(by_key_head(inputs[1], key_heads), -1, -2));
-  Tensor visible = ones({1}, DType::kBool, q.device());
-  if (options.causal) {
-    visible = positions(0, inputs[1].shape(1)) <=
-              reshape(positions(inputs[1].shape(1) - queries, inputs[1].shape(1)), {queries, 1});
+// One kernel gives all the gradients. Each is then recorded on its own, for higher derivatives.
+std::vector<Tensor> attention_gradients(const Call& c, Tensors cotangents) {
+  const std::vector<Tensor> x = c.inputs();
+  const Tensor of_output = dense(cotangents[0]);
+  const Tensor of_logsumexp = dense(cotangents[1]);
+  primitive::AttentionGradients all{c.params<primitive::Attention>()};
+  std::vector<TensorSpec> specs;
+  for (std::size_t i = 0; i < kOperands; ++i) {
+    all.wanted[i] = c.needs(i);
+    if (c.needs(i)) specs.push_back({c.shape(i), DType::kFloat32});
   }
-  if (inputs[3].defined()) {
-    const Tensor mask = reshape(inputs[3], scores.shape());
-    const bool is_bool = mask.dtype() == DType::kBool;
-    visible = visible & (is_bool ? mask : ~(mask <= std::numeric_limits<float>::lowest()));
-    if (!is_bool) scores = scores + mask;
+  const std::vector<Tensor> computed = [&] {
+    const ScopedRecording off(false);
+    const std::array inputs{x[0],        x[1],        x[2],      x[3],
+                            c.output(0), c.output(2), of_output, of_logsumexp};
+    return dispatch_many(kAttentionGradient, all, inputs, specs);
+  }();
+
+  std::vector<Tensor> gradients(kOperands);
+  auto next = computed.begin();
+  for (std::size_t i = 0; i < kOperands; ++i) {
+    if (!c.needs(i)) continue;
+    primitive::AttentionGradients one{all.attention};
+    one.wanted[i] = true;
+    gradients[i] = dispatch_composite(kAttentionGradient, one,
+                                      {x[0], x[1], x[2], x[3], of_output, of_logsumexp},
+                                      [&] { return *next++; });
   }
-  // A row that sees nothing takes its softmax over zeros, which is then discarded, to avoid NaN.
-  const Tensor sees_any = any(visible, -1, true);
-  scores = where(sees_any, where(visible, scores, -std::numeric_limits<double>::infinity()), 0);
-  const Tensor mixed =
-      matmul(where(sees_any, softmax(scores), 0), by_key_head(inputs[2], key_heads));
-  return as_result(reshape(transpose(mixed, Axes{0, 3, 1, 2, 4}),
-                           {q.shape(0), queries, q.shape(2), inputs[2].shape(3)}));
+  return gradients;
 }
 
-const Op kAttention{.name = "attention", .decomposition = decompose_attention};
+const Op kAttention{.name = "attention", .joint = {kInputs | kOutputs, attention_gradients}};
 const Op kCachedAttention{.name = "attention over a KvCache"};
 const Op kCacheAppend{.name = "KvCache.append"};
 
@@ -80,24 +82,33 @@ void check_queries(const Tensor& q, const Shape& k) {
   require_floating("attention", "q", q.dtype());
 }
 
-primitive::Attention attention_params(const Tensor& q, Index keys,
-                                      const AttentionOptions& options) {
-  const auto head_size = static_cast<double>(std::max<Index>(q.shape(3), 1));
-  return {options.scale.value_or(1 / std::sqrt(head_size)), q.shape(1) + keys, options.causal,
-          Precision::kFloat};
-}
-
-// The mask as [B, Hq, R, C], bool or of `dtype`; undefined if there is none.
-Tensor full_mask(const std::optional<Tensor>& mask, const Tensor& q, Index keys, DType dtype) {
-  if (!mask) return {};
-  const Shape scores = {q.shape(0), q.shape(2), q.shape(1), keys};
-  if (!broadcasts_to(mask->shape(), scores)) {
-    throw ShapeError(message("attention: got mask ", mask->shape(),
+void check_mask(const Tensor& mask, const Shape& scores) {
+  if (!broadcasts_to(mask.shape(), scores)) {
+    throw ShapeError(message("attention: got mask ", mask.shape(),
                              "; it must broadcast to [B, Hq, R, C], here ", scores));
   }
-  if (mask->dtype() == DType::kBool) return broadcast_to(*mask, scores);
-  require_floating("attention", "a mask that is not bool", mask->dtype());
-  return broadcast_to(mask->cast(dtype), scores);
+  if (mask.dtype() != DType::kBool)
+    require_floating("attention", "a mask that is not bool", mask.dtype());
+}
+
+primitive::Attention checked_params(const Tensor& q, Index keys, Index value_size,
+                                    const AttentionOptions& options) {
+  if (options.mask) check_mask(*options.mask, {q.shape(0), q.shape(2), q.shape(1), keys});
+  if (options.window && *options.window < 1) {
+    throw ValueError(message("attention: got window ", *options.window, "; expected at least 1"));
+  }
+  if (options.scale && !std::isfinite(*options.scale)) {
+    throw ValueError(
+        message("attention: got scale ", *options.scale, "; expected a finite number"));
+  }
+  if (options.precision == Precision::kInt8)
+    check_int8_depth("attention", std::max(q.shape(3), value_size));
+
+  const auto head_size = static_cast<double>(std::max<Index>(q.shape(3), 1));
+  const Index unlimited = q.shape(1) + keys + 1;
+  return {options.scale.value_or(1 / std::sqrt(head_size)),
+          std::min(options.window.value_or(unlimited), unlimited), options.causal,
+          options.precision};
 }
 
 }  // namespace
@@ -157,35 +168,61 @@ Tensor attention(const Tensor& q, const KvCache& cache, const AttentionOptions& 
     throw ShapeError("attention: the cache is new; append keys and values first");
   check_queries(q, {cache.keys_.shape(0), cache.size_, cache.keys_.shape(1), cache.keys_.shape(3)});
 
-  const DType dtype = DType::kFloat32;
-  return dispatch(
-             kCachedAttention,
-             primitive::CachedAttention{attention_params(q, cache.size_, options), cache.size_},
-             {dense(q, dtype), cache.keys_, cache.values_,
-              full_mask(options.mask, q, cache.size_, dtype)},
-             {{q.shape(0), q.shape(1), q.shape(2), cache.value_size_}, dtype})
+  const primitive::CachedAttention params{
+      checked_params(q, cache.size_, cache.value_size_, options), cache.size_};
+  const Shape shape = {q.shape(0), q.shape(1), q.shape(2), cache.value_size_};
+  return dispatch(kCachedAttention, params,
+                  {dense(q, DType::kFloat32), cache.keys_, cache.values_,
+                   options.mask.value_or(Tensor())},
+                  {shape, DType::kFloat32})
       .cast(q.dtype());
+}
+
+AttentionWithLogsumexp attention_with_logsumexp(const Tensor& q, const Tensor& k, const Tensor& v,
+                                                const AttentionOptions& options) {
+  check_keys_and_values("attention", k, v);
+  check_queries(q, k.shape());
+  const primitive::Attention params = checked_params(q, k.shape(1), v.shape(3), options);
+  const DType result = promote_types(q.dtype(), promote_types(k.dtype(), v.dtype()));
+  const DType dtype = options.precision == Precision::kInt8 ? DType::kFloat32 : widened(result);
+  const std::array inputs{dense(q, dtype), dense(k, dtype), dense(v, dtype),
+                          options.mask.value_or(Tensor())};
+  if (!q.device().backend().supports(params, dtype)) {
+    const auto [output, logarithms] = attention_formula(params, inputs);
+    return {output.cast(result), logarithms};
+  }
+
+  const Shape rows = {q.shape(0), q.shape(2), q.shape(1)};
+  const TensorSpec specs[] = {{{q.shape(0), q.shape(1), q.shape(2), v.shape(3)}, dtype},
+                              {rows, dtype},
+                              {joined(rows, {2}), dtype}};
+  const std::vector<Tensor> outputs = dispatch_many(kAttention, params, inputs, specs);
+  return {outputs[0].cast(result), outputs[1].cast(widened(result))};
 }
 
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
                  const AttentionOptions& options) {
-  check_keys_and_values("attention", k, v);
-  check_queries(q, k.shape());
-  const DType stored = promote_types(k.dtype(), v.dtype());
-  const DType result = promote_types(q.dtype(), stored);
-  const DType dtype = widened(result);
-  const primitive::Attention params = attention_params(q, k.shape(1), options);
-  const std::initializer_list<Tensor> inputs = {dense(q, dtype), dense(k, dtype), dense(v, dtype),
-                                                full_mask(options.mask, q, k.shape(1), dtype)};
-  if (!q.device().backend().supports(params, dtype))
-    return decompose_attention(params, inputs).cast(result);
+  return attention_with_logsumexp(q, k, v, options).output;
+}
 
-  const auto through_cache = [&] {
-    KvCache cache(stored == DType::kFloat16 ? stored : dtype);
-    cache.append(inputs.begin()[1], inputs.begin()[2]);
-    return attention(inputs.begin()[0], cache, options);
-  };
-  return dispatch_composite(kAttention, params, inputs, through_cache).cast(result);
+ProjectedAttention projected_attention(const Tensor& q, const Tensor& k, const Tensor& v,
+                                       const Projection& projection,
+                                       const AttentionOptions& options) {
+  check_keys_and_values("projected_attention", k, v);
+  check_queries(q, k.shape());
+  const Index width = q.shape(2) * v.shape(3);
+  const Tensor& weight = projection.weight;
+  if (weight.ndim() != 2 || weight.shape(1) != width) {
+    throw ShapeError(message("projected_attention: got weight ", weight.shape(), " for ",
+                             q.shape(2), " heads of ", v.shape(3), " values; expected [N, ", width,
+                             "]"));
+  }
+  const Tensor heads = attention(q, k, v, options);
+  const Activations activations =
+      options.precision == Precision::kInt8 ? Activations::kInt8 : Activations::kFloat;
+  return {linear(reshape(heads, {q.shape(0), q.shape(1), width}), weight,
+                 {projection.bias, activations}),
+          heads};
 }
 
 }  // namespace nybble

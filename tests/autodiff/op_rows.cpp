@@ -253,6 +253,15 @@ void add_layers(std::vector<OpRow>& rows) {
                     const Tensor mask = x[2] + from_values({0, hidden, 0}, {3}, x[2].dtype());
                     return attention(x[0], x[1], x[1], {.mask = mask, .scale = 0.7});
                   }});
+  rows.push_back(
+      {"attention", {{{1, 3, 2, 3}}, {{1, 4, 1, 3}}, {{2, 1, 4}}}, [](const Inputs& x) {
+         return attention_with_logsumexp(x[0], x[1], x[1], {.mask = x[2], .window = 2}).logsumexp;
+       }});
+  rows.push_back(
+      {"attention_gradient", {{{1, 2, 2, 3}}, {{1, 3, 1, 3}}, {{1, 2, 2, 3}}}, [](const Inputs& x) {
+         const Tensor k = x[1].requires_grad() ? x[1] : variable(x[1]);
+         return vjp(attention(x[0], k, k, {.causal = true}), k, x[2]);
+       }});
 }
 
 }  // namespace

@@ -54,22 +54,6 @@ def test_rope(rng, pairing, first, second):
     assert_allclose(ny.apply_rope(x, *angles, pairing), want, atol=1e-5)
 
 
-def test_attention(rng):
-    q, k, v = normal(rng, 1, 3, 2, 8), normal(rng, 1, 5, 2, 8), normal(rng, 1, 5, 2, 4)
-    visible = np.tri(3, 5, 2, dtype=bool)
-    weights = np.exp(0.5 * np.einsum("brhd,bchd->bhrc", q, k)) * visible
-    want = np.einsum("bhrc,bchd->brhd", weights / weights.sum(-1, keepdims=True), v)
-    assert_allclose(ny.attention(q, k, v, causal=True, scale=0.5), want, atol=1e-5)
-    assert_allclose(ny.attention(q, k, v, mask=visible, scale=0.5), want, atol=1e-5)
-
-    cache = ny.KvCache("float32")
-    cache.append(k, v)
-    cache.truncate(2)
-    cache.append(k[:, 2:], v[:, 2:])
-    assert len(cache) == 5
-    assert_allclose(ny.attention(q, cache, causal=True, scale=0.5), want, atol=1e-5)
-
-
 def test_named_values():
     ny.set_debug(True)
     ny.named(ny.ones(2), "kept")

@@ -123,22 +123,6 @@ Tensor map(const Tensor& a, const Tensor& b, Function function) {
   return tensor(values, a.shape());
 }
 
-// What the options add to the scores [B, Hq, R, C].
-Doubles attention_bias(const Shape& shape, const AttentionOptions& options) {
-  Doubles bias(element_count(shape));
-  const Doubles mask = read_or(options.mask, 0, 0);
-  const Index queries = shape[2];
-  const Index keys = shape[3];
-  for (Index i = 0; i < std::ssize(bias); ++i) {
-    if (options.mask) {
-      const double value = mask[source_index(i, shape, options.mask->shape())];
-      bias[i] = options.mask->dtype() == DType::kBool ? std::log(value) : value;
-    }
-    if (options.causal && i % keys > i / keys % queries + keys - queries) bias[i] = -HUGE_VAL;
-  }
-  return bias;
-}
-
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
@@ -240,40 +224,6 @@ Tensor rope(const Tensor& x, const Tensor& positions, const RopeOptions& options
     }
   }
   return tensor(values, x.shape());
-}
-
-Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
-                 const AttentionOptions& options) {
-  const Index queries = q.shape(1);
-  const Index heads = q.shape(2);
-  const Index keys = k.shape(1);
-  const Index key_heads = k.shape(2);
-  const Index size = q.shape(3);
-  const Index value_size = v.shape(3);
-  const double scale = options.scale.value_or(1 / std::sqrt(size));
-  const Doubles qs = read(q);
-  const Doubles ks = read(k);
-  const Doubles vs = read(v);
-  Doubles scores = attention_bias({q.shape(0), heads, queries, keys}, options);
-  Doubles out(row_count(q.shape()) * value_size);
-  for (Index row = 0; row < row_count(q.shape()); ++row) {
-    const Index batch = row / heads / queries;
-    const Index head = row % heads;
-    const Index first_key = batch * keys * key_heads + head * key_heads / heads;
-    const double* query = qs.data() + row * size;
-    double* weights =
-        scores.data() + ((batch * heads + head) * queries + row / heads % queries) * keys;
-    for (Index c = 0; c < keys; ++c) {
-      const double* key = ks.data() + (first_key + c * key_heads) * size;
-      weights[c] += scale * std::inner_product(query, query + size, key, 0.0);
-    }
-    normalize_exponentials(weights, keys, 1);
-    for (Index c = 0; c < keys; ++c) {
-      const double* value = vs.data() + (first_key + c * key_heads) * value_size;
-      for (Index d = 0; d < value_size; ++d) out[row * value_size + d] += weights[c] * value[d];
-    }
-  }
-  return tensor(out, Shape{q.shape(0), queries, heads, value_size});
 }
 
 }  // namespace nybble::testing::reference

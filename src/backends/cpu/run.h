@@ -37,6 +37,8 @@ void run(const primitive::Norm& params, Arrays in, Arrays out);
 void run(const primitive::Softmax& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Rope& params, Arrays in, Arrays out);
 void run(const primitive::CacheAppend& params, Arrays in, Arrays out);
+void run(const primitive::Attention& params, Arrays in, Arrays out);
 void run(const primitive::CachedAttention& params, Arrays in, Arrays out);
+void run(const primitive::AttentionGradients& params, Arrays in, Arrays out);
 
 }  // namespace nybble::cpu

@@ -1,0 +1,267 @@
+// Attention's integer products, and the rounding of their operands.
+
+#include "backends/cpu/isa/attention_tiles.h"
+
+namespace nybble::cpu::NYBBLE_ISA {
+namespace {
+
+using attention::kWordCodes;
+using attention::Left;
+using attention::Product;
+using attention::Right;
+using attention::Rows;
+using attention::Word;
+using Words = Vector<Word>;
+
+// Each instruction set gives:
+// - add_dots: sums + the dot product of each lane's four codes, where the left ones are unsigned
+//   and 128 too large if kShiftsLeft;
+// - store_low_bytes: the low byte of each lane.
+#if defined(__AVX512VNNI__)
+
+constexpr bool kShiftsLeft = true;
+constexpr Index kIntegerSums = 24;
+
+Words add_dots(Words sums, Words left, Words right) {
+  // With the intrinsic, GCC 12 copies each sum to another register and back.
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums.data) : "v"(left.data), "v"(right.data));
+  return sums;
+}
+
+void store_low_bytes(void* to, Words words) {
+  _mm_storeu_si128(static_cast<__m128i*>(to), _mm512_cvtepi32_epi8(words));
+}
+
+#elif defined(__AVX2__)
+
+constexpr bool kShiftsLeft = false;
+constexpr Index kIntegerSums = 8;
+
+// Two products of codes up to 127 cannot saturate 16 bits.
+Words add_dots(Words sums, Words left, Words right) {
+  const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(left), _mm256_sign_epi8(right, left));
+  return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+}
+
+void store_low_bytes(void* to, Words words) {
+  const __m256i gathered = _mm256_shuffle_epi8(words, _mm256_set1_epi32(0x0C080400));
+  _mm_storel_epi64(
+      static_cast<__m128i*>(to),
+      _mm_unpacklo_epi32(_mm256_castsi256_si128(gathered), _mm256_extracti128_si256(gathered, 1)));
+}
+
+#else
+
+constexpr bool kShiftsLeft = false;
+constexpr Index kIntegerSums = 8;
+
+// Multiplies in 16 bits, which every processor has, and which hold two products.
+Words add_dots(Words sums, Words left, Words right) {
+  using Signed [[gnu::vector_size(sizeof(Words))]] = std::int16_t;
+  using Unsigned [[gnu::vector_size(sizeof(Words))]] = std::uint16_t;
+  const auto high = [](auto codes) {
+    return std::bit_cast<Unsigned>(std::bit_cast<Signed>(codes) >> 8);
+  };
+  const auto low = [&](Words codes) { return high(std::bit_cast<Unsigned>(codes) << 8); };
+  const auto pairs = std::bit_cast<Words>(high(left) * high(right) + low(left) * low(right));
+  return sums + (pairs >> 16) + ((pairs << 16) >> 16);
+}
+
+void store_low_bytes(void* to, Words words) {
+  Word lanes[kLanes];
+  store(lanes, words);
+  for (Index i = 0; i < kLanes; ++i)
+    static_cast<std::uint8_t*>(to)[i] = static_cast<std::uint8_t>(lanes[i]);
+}
+
+#endif
+
+constexpr auto kShift = static_cast<Word>(0x80808080);
+
+// The operands of a chunk of panels.
+struct Operands {
+  Left<Word> left;
+  const float* row_scales;
+  Right<Word> right;
+  Floats column_scales[kChunkPanels * kPanelVectors];
+  Words start[kChunkPanels * kPanelVectors];  // Cancels the left codes' shift.
+};
+
+template <Index kRows, Index kPanels>
+[[gnu::noinline]] void multiply_tile(const Operands& x, const Product& product, Index row,
+                                     Index panel) {
+  constexpr Index kVectors = kPanels * kPanelVectors;
+  Words sums[kRows][kVectors];
+  NYBBLE_UNROLL
+  for (Index i = 0; i < kRows * kVectors; ++i)
+    sums[i / kVectors][i % kVectors] = x.start[panel * kPanelVectors + i % kVectors];
+
+  const Word* a = x.left.data + row * x.left.row_stride;
+  Right<Word> b = x.right;
+  b.data += panel * b.panel_stride;
+  for (Index k = product.depth; k > 0; --k, a += x.left.depth_stride, b.data += b.depth_stride) {
+    NYBBLE_UNROLL
+    for (Index r = 0; r < kRows; ++r) {
+      Words codes(a[r * x.left.row_stride]);
+      if constexpr (kShiftsLeft) codes ^= Words(kShift);
+      NYBBLE_UNROLL
+      for (Index v = 0; v < kVectors; ++v)
+        sums[r][v] = add_dots(sums[r][v], codes, Words::load_unaligned(vector_at(b, v)));
+    }
+  }
+
+  const Index stride = product.stride;
+  const auto write = [&](const auto& combine) {
+    float* out = product.out + row * stride + panel * kPanel;
+    NYBBLE_UNROLL
+    for (Index r = 0; r < kRows; ++r, out += stride) {
+      const Floats row_scale(x.row_scales != nullptr ? x.row_scales[row + r] : 1);
+      NYBBLE_UNROLL
+      for (Index v = 0; v < kVectors; ++v) {
+        const Floats values =
+            xsimd::to_float(sums[r][v]) * x.column_scales[panel * kPanelVectors + v];
+        store(out + v * kLanes, combine(values, row_scale, out + v * kLanes));
+      }
+    }
+  };
+  if (product.adds) {
+    write([](Floats sum, Floats scale, const float* old) {
+      return xsimd::fma(sum, scale, load(old));
+    });
+  } else {
+    write([](Floats sum, Floats scale, const float*) { return sum * scale; });
+  }
+}
+
+void multiply_codes(Left<Word> left, const float* row_scales, Right<Word> right,
+                    const float* column_scales, const Product& product) {
+  Operands x{left, row_scales, right};
+  for (Product chunk = product; chunk.panels > 0; chunk.panels -= kChunkPanels) {
+    const Index panels = chunk.panels < kChunkPanels ? chunk.panels : kChunkPanels;
+    for (Index v = 0; v < panels * kPanelVectors; ++v) {
+      Words excess(0);
+      for (Index k = 0; kShiftsLeft && k < chunk.depth; ++k) {
+        const Word* codes = vector_at(x.right, v) + k * right.depth_stride;
+        excess = add_dots(excess, Words(kShift), Words::load_unaligned(codes));
+      }
+      x.start[v] = Words(0) - excess;
+      x.column_scales[v] = column_scales != nullptr ? load(column_scales + v * kLanes) : Floats(1);
+    }
+    for_register_tiles<kIntegerSums>(chunk.rows, panels,
+                                     [&]<Index kRows, Index kPanels>(Index row, Index panel) {
+                                       multiply_tile<kRows, kPanels>(x, chunk, row, panel);
+                                     });
+    chunk.out += panels * kPanel;
+    x.right.data += panels * right.panel_stride;
+    if (column_scales != nullptr) column_scales += panels * kPanel;
+  }
+}
+
+// As integers, magnitudes keep their order and NaN is the largest.
+Words raise_peaks(Words peaks, Floats values) {
+  return xsimd::max(peaks, std::bit_cast<Words>(values) & Words(0x7FFFFFFF));
+}
+
+Floats weighted(Floats values, Floats factors) {
+  return xsimd::select(values == Floats(0), Floats(0), values * factors);
+}
+
+// Rounds the values of each lane, given their largest magnitude.
+class Rounding {
+ public:
+  Rounding() = default;
+  explicit Rounding(Words peak_bits) : peaks_(std::bit_cast<Floats>(peak_bits)) {
+    // The multiplier of a smaller peak would overflow.
+    multipliers_ = xsimd::select(peaks_ > Floats(0x1p-120F), Floats(127) / peaks_, Floats(0));
+  }
+
+  // The difference turns infinity into NaN.
+  Floats scales() const {
+    return peaks_ * (1.F / 127) + (peaks_ - peaks_);
+  }  // NOLINT(*-redundant-*)
+
+  // The codes are the lanes' low bytes: this sum has no bits for a fraction.
+  Words operator()(Floats values) const {
+    return std::bit_cast<Words>(xsimd::fma(values, multipliers_, Floats(0x1.8p23F)));
+  }
+
+ private:
+  Floats peaks_;
+  Floats multipliers_;
+};
+
+// The words of `count` vectors of codes. Past four are ignored, and missing ones are zero.
+template <class Codes>
+Words stack(Index count, const Codes& codes) {
+  Words words(0);
+  NYBBLE_UNROLL
+  for (int i = 0; i < kWordCodes; ++i) {
+    if (i < count) words |= (codes(i) & Words(0xFF)) << (8 * i);
+  }
+  return words;
+}
+
+// `values(i)` gives a row's vector at i.
+template <class Values>
+Rounding row_rounding(Index size, const Values& values) {
+  Words peaks(0);
+  for (Index i = 0; i < size; i += kLanes) peaks = raise_peaks(peaks, values(i));
+  return Rounding(max_across(peaks));
+}
+
+void round_rows(const Rows& rows, const float* factors, Word* codes, float* scales) {
+  const Rows x = rows;
+  for (Index r = 0; r < x.count; ++r) {
+    const auto values = [row = x.data + r * x.stride, factors](Index i) {
+      return factors != nullptr ? weighted(load(row + i), load(factors + i)) : load(row + i);
+    };
+    const Rounding round = row_rounding(x.size, values);
+    scales[r] = first_lane(round.scales());
+    for (Index i = 0; i < x.size; i += kLanes, codes += kLanes / kWordCodes)
+      store_low_bytes(codes, round(values(i)));
+  }
+}
+
+void round_stacked_rows(const Rows& rows, Word* codes, float* scales) {
+  const Rows x = rows;
+  for (Index first = 0; first < x.count; first += kWordCodes) {
+    const auto values = [&](Index r, Index i) { return load(x.data + (first + r) * x.stride + i); };
+    Rounding round[kWordCodes];
+    for (Index r = 0; r < kWordCodes && first + r < x.count; ++r) {
+      round[r] = row_rounding(x.size, [&](Index i) { return values(r, i); });
+      scales[first + r] = first_lane(round[r].scales());
+    }
+    for (Index i = 0; i < x.size; i += kLanes, codes += kLanes)
+      store(codes, stack(x.count - first, [&](Index r) { return round[r](values(r, i)); }));
+  }
+}
+
+void round_columns(Right<float> x, Index depth, Index panels, const float* factors, Word* codes,
+                   float* scales) {
+  const Index words = ceil_div(depth, kWordCodes);
+  for (Index v = 0; v < panels * kPanelVectors; ++v) {
+    const auto values = [&, column = vector_at(x, v)](Index k) {
+      const Floats plain = load(column + k * x.depth_stride);
+      return factors != nullptr ? weighted(plain, Floats(factors[k])) : plain;
+    };
+    Words peaks(0);
+    for (Index k = 0; k < depth; ++k) peaks = raise_peaks(peaks, values(k));
+    const Rounding round(peaks);
+    store(scales + v * kLanes, round.scales());
+
+    Word* out = codes + v / kPanelVectors * words * kPanel + v % kPanelVectors * kLanes;
+    for (Index k = 0; k < depth; k += kWordCodes, out += kPanel)
+      store(out, stack(depth - k, [&](Index i) { return round(values(k + i)); }));
+  }
+}
+
+}  // namespace
+
+void install_attention_int8(AttentionKernels& table) {
+  table.multiply_codes = multiply_codes;
+  table.round_rows = round_rows;
+  table.round_stacked_rows = round_stacked_rows;
+  table.round_columns = round_columns;
+}
+
+}  // namespace nybble::cpu::NYBBLE_ISA
