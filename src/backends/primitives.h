@@ -108,7 +108,8 @@ struct Scatter {
   bool add;  ///< Or else replace.
 };
 
-/// x in any layout -> float32 [1]: its largest magnitude; NaN if it holds one, and 0 if it is empty.
+/// x in any layout -> float32 [1]: its largest magnitude; NaN if it holds one, and 0 if it is
+/// empty.
 struct Peak {};
 
 /// x in any layout, [peak [1]], [multiplier [1]], [importance, shaped like x] -> quantized y, with
@@ -142,8 +143,9 @@ struct Unpack {};
 /// Raises IndexError for an id outside [0, V).
 struct GatherRows {};
 
-/// a [..., M, K], b [..., K, N] -> [..., M, N]. Batch axes are equal and dtypes are too, except
-/// that int8 operands give int32.
+/// a [..., M, K], b [..., K, N], [bias [..., M, N]] -> [..., M, N]. Batch axes are equal and dtypes
+/// are too, except that int8 operands give int32, and the bias has the dtype of the sums: at least
+/// float32, int32 for int8, and int64 for other integers.
 struct Matmul {};
 
 /// x [..., K], then pairs of w [N, K] in any layout and [bias [N]] -> [..., N] for each pair.
@@ -154,6 +156,18 @@ struct Linear {
 
 /// Contiguous float32 x [..., N], w [N, K] quantized or packed -> float32 [..., K].
 struct LinearTransposed {};
+
+/// x [M, K], w [E, N, K] plain or quantized, [bias [E, N]], int64 indices and counts [S] -> [M, N],
+/// as `segmented_linear`, which it names in its errors. All but w are contiguous. The floats are
+/// float32, or else all float64, with a plain w and float activations.
+struct SegmentedLinear {
+  Activations activations;
+  bool transposed;  ///< x is [M, N] and gives [M, K], with float activations and no bias.
+};
+
+/// a [M, N], b [M, K], indices and counts as above -> [E, N, K]: for each expert, the transpose of
+/// its rows of a times its rows of b. All are contiguous, and float32 or float64.
+struct SegmentedOuter {};
 
 /// x [..., n], [weight [n]], [bias [n]] -> y. All are contiguous float32.
 struct Norm {
@@ -228,12 +242,14 @@ using Primitive =
     std::variant<primitive::Copy, primitive::Unary, primitive::Binary, primitive::Select,
                  primitive::Reduce, primitive::Scan, primitive::ArgReduce, primitive::ArgSort,
                  primitive::Concatenate, primitive::Nonzero, primitive::WrapIndices,
-                 primitive::Gather, primitive::Scatter, primitive::Peak, primitive::Quantize, primitive::EncodeElements, primitive::DecodeElements, primitive::Dequantize,
+                 primitive::Gather, primitive::Scatter, primitive::Peak, primitive::Quantize,
+                 primitive::EncodeElements, primitive::DecodeElements, primitive::Dequantize,
                  primitive::Pack, primitive::Unpack, primitive::GatherRows, primitive::Matmul,
-                 primitive::Linear, primitive::LinearTransposed, primitive::Norm, primitive::Softmax, primitive::Rope,
+                 primitive::Linear, primitive::LinearTransposed, primitive::SegmentedLinear,
+                 primitive::SegmentedOuter, primitive::Norm, primitive::Softmax, primitive::Rope,
                  primitive::CacheAppend, primitive::Attention, primitive::CachedAttention,
-                 primitive::AttentionGradients, primitive::Reshape,
-                 primitive::Broadcast, primitive::Transpose, primitive::Slice, primitive::Diagonal>;
+                 primitive::AttentionGradients, primitive::Reshape, primitive::Broadcast,
+                 primitive::Transpose, primitive::Slice, primitive::Diagonal>;
 
 template <class... Params>
 bool is_any_of(const Primitive& primitive) {
