@@ -25,6 +25,8 @@ void generate(const ModelArguments& model_arguments, const GenerateArguments& ar
   };
   const Generation result = Session(model).generate(arguments.prompt, on_token, options);
 
+  const auto bytes = static_cast<double>(model.info().weight_bytes);
+  const double bits = 8 * bytes / static_cast<double>(model.info().parameters);
   if (json) {
     bar.update({"Generating", 1, 1});
     print_json({{"text", result.text},
@@ -32,7 +34,8 @@ void generate(const ModelArguments& model_arguments, const GenerateArguments& ar
                 {"prompt_tokens", result.prompt_tokens},
                 {"stop_reason", name(result.stop_reason)},
                 {"prompt_tokens_per_second", result.prompt_tokens_per_second},
-                {"generate_tokens_per_second", result.generate_tokens_per_second}});
+                {"generate_tokens_per_second", result.generate_tokens_per_second},
+                {"bits_per_weight", bits}});
     return;
   }
   std::cout << '\n' << std::flush;
@@ -44,7 +47,7 @@ void generate(const ModelArguments& model_arguments, const GenerateArguments& ar
             << fixed(result.prompt_tokens_per_second, 0)
             << " a second | answer: " << result.tokens.size() << " tokens, "
             << fixed(result.generate_tokens_per_second, 0)
-            << " a second | weights: " << megabytes(static_cast<double>(model.info().weight_bytes))
+            << " a second | weights: " << megabytes(bytes) << ", " << fixed(bits, 2) << " bits each"
             << "]\n";
 }
 

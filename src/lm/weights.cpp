@@ -21,6 +21,19 @@ bool same_bytes(const Tensor& a, const Tensor& b) {
          std::memcmp(a.data(), b.data(), static_cast<std::size_t>(a.nbytes())) == 0;
 }
 
+// `wanted`, or what stands in where its block does not divide the rows: llama.cpp's choice among
+// the blocks of 32, and failing that int8.
+Format format_for_rows(Format wanted, Index length) {
+  if (length % wanted.row_multiple() == 0) return wanted;
+  constexpr std::pair<std::string_view, std::string_view> kStandIns[] = {
+      {"q2_k", "q4_0"}, {"q3_k", "q4_0"}, {"q4_k", "q5_0"},
+      {"q5_k", "q5_1"}, {"q6_k", "q8_0"}, {"iq4_xs", "iq4_nl"}};
+  for (const auto& [large, small] : kStandIns) {
+    if (wanted.name() == large && length % Format(small).row_multiple() == 0) return small;
+  }
+  return "int8";
+}
+
 }  // namespace
 
 std::vector<std::string> model_formats() {
@@ -86,14 +99,14 @@ Tensor Weights::convert(const std::string& name, const Tensor& stored) {
   if (stored.format() == *format) return stored;
 
   const Index row = stored.shape(1);
-  const bool fits = row % format->row_multiple() == 0;
-  if (!fits) {
-    const std::string notice = message("Matrices with rows of ", row, " are int8: ", *format,
+  const Format used = format_for_rows(*format, row);
+  if (used != *format) {
+    const std::string notice = message("Matrices with rows of ", row, " are ", used, ": ", *format,
                                        " needs a multiple of ", format->row_multiple());
     if (std::ranges::count(info_->notices, notice) == 0) info_->notices.push_back(notice);
   }
   try {
-    return quantize(stored, fits ? *format : Format("int8"));
+    return quantize(stored, used);
   } catch (const FormatError& error) {
     throw FormatError(message(source_, ": tensor ", name, ": ", error.what()));
   }

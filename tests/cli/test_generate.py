@@ -83,3 +83,16 @@ def test_stops_when_the_context_is_full(model):
     report = generate(model, "--raw", *GREEDY, count=10 * CONTEXT)
     # The last token is never fed back, so it needs no position.
     assert len(report["prompt_tokens"]) + len(report["tokens"]) in (CONTEXT, CONTEXT + 1)
+
+
+# P-7
+def test_every_format_generates_and_reports_its_real_bits(model):
+    listed = {row["name"]: row["bits_per_weight"] for row in nybble_json("formats")["formats"]}
+    real = {
+        name: generate(model, *GREEDY, "--format", name, count=2)["bits_per_weight"]
+        for name in listed
+    }
+    # Norms stay float32, and rows too short for a block of 256 get a wider format.
+    assert all(real[name] > listed[name] - 0.01 for name in listed)
+    assert real["q4_0"] == pytest.approx(4.5, abs=0.2)
+    assert real["q2_k"] > 4

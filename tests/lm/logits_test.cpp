@@ -1,3 +1,5 @@
+#include <map>
+#include <set>
 #include <thread>
 
 #include "lm/tiny_model.h"
@@ -109,7 +111,10 @@ NYBBLE_WEIGHT_SUITE(StoredLogits, weight_types());
 
 // P-13
 TEST_P(StoredLogits, DependOnNeitherBatchNorThreads) {
-  const std::vector<Token> ids = random_tokens(600);
+  // The formats without a kernel of their own share a path, for which the last two stand.
+  const std::set<std::string> at_length = {"f32",  "f16",  "bf16", "int8",
+                                           "q8_0", "q4_0", "q5_1", "nvfp4"};
+  const std::vector<Token> ids = random_tokens(at_length.contains(type()) ? 600 : 16);
   for (const TinyModel& tiny : {TinyModel::llama(), TinyModel::gpt2()}) {
     const Model model = tiny.load({.format = type(), .device = target_device()});
     const ScopedThreads one(1);
@@ -124,7 +129,10 @@ TEST_P(StoredLogits, DependOnNeitherBatchNorThreads) {
 
 TEST_P(StoredLogits, AreThoseOfTheRoundedWeights) {
   const std::vector<Token> ids = random_tokens(20);
-  // Only the rows of one matrix in a layer fit a block of 256. The others become int8.
+  // Only the rows of one matrix in a layer fit a block of 256. The others get a block of 32.
+  const std::map<std::string, std::string> stand_ins = {{"q2_k", "q4_0"}, {"q3_k", "q4_0"},
+                                                        {"q4_k", "q5_0"}, {"q5_k", "q5_1"},
+                                                        {"q6_k", "q8_0"}, {"iq4_xs", "iq4_nl"}};
   TinyModel tiny = TinyModel::llama(R"({"intermediate_size": 256})");
   const Model model = tiny.load({.format = type(),
                                  .activations = Activations::kFloat,
@@ -132,7 +140,8 @@ TEST_P(StoredLogits, AreThoseOfTheRoundedWeights) {
                                  .kv = DType::kFloat32});
   for (auto& [name, weight] : tiny.tensors) {
     if (weight.ndim() != 2) continue;
-    weight = fit(weight.shape(1)) == weight.shape(1) ? stored(weight) : quantize(weight, "int8");
+    weight = fit(weight.shape(1)) == weight.shape(1) ? stored(weight)
+                                                     : quantize(weight, stand_ins.at(type()));
   }
   EXPECT_TRUE(tight(model.logits(ids), reference_llama(tiny, ids)));
 }
