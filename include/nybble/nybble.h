@@ -17,6 +17,7 @@
 #include "nybble/ops/indexing.h"
 #include "nybble/ops/layers.h"
 #include "nybble/ops/logic.h"
+#include "nybble/ops/loss.h"
 #include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
 #include "nybble/ops/reduce.h"

@@ -249,33 +249,42 @@ FileType Call::convert(nb::handle object, As<FileType>) const {
   return parse_file_type(convert(object, As<std::string>{}));
 }
 
-int Call::choice(nb::handle object, std::string_view first, std::string_view second) const {
+int Call::choice(nb::handle object, std::initializer_list<std::string_view> names) const {
   const std::string text = convert(object, As<std::string>{});
-  if (lowered(text) == first) return 0;
-  if (lowered(text) == second) return 1;
-  throw ValueError(message("got '" + text + "'; expected '" + std::string(first) + "' or '" +
-                           std::string(second) + "'"));
+  std::string expected;
+  int index = 0;
+  for (const std::string_view name : names) {
+    if (lowered(text) == name) return index;
+    if (index++ > 0) expected += index == std::ssize(names) ? " or " : ", ";
+    expected.append("'").append(name).append("'");
+  }
+  throw ValueError(message("got '" + text + "'; expected " + expected));
 }
 
 Activations Call::convert(nb::handle object, As<Activations>) const {
-  return choice(object, "float", "int8") == 0 ? Activations::kFloat : Activations::kInt8;
+  return choice(object, {"float", "int8"}) == 0 ? Activations::kFloat : Activations::kInt8;
 }
 
 AmaxAlgorithm Call::convert(nb::handle object, As<AmaxAlgorithm>) const {
-  return choice(object, "max", "most_recent") == 0 ? AmaxAlgorithm::kMax
-                                                   : AmaxAlgorithm::kMostRecent;
+  return choice(object, {"max", "most_recent"}) == 0 ? AmaxAlgorithm::kMax
+                                                     : AmaxAlgorithm::kMostRecent;
 }
 
 Precision Call::convert(nb::handle object, As<Precision>) const {
-  return choice(object, "float", "int8") == 0 ? Precision::kFloat : Precision::kInt8;
+  return choice(object, {"float", "int8"}) == 0 ? Precision::kFloat : Precision::kInt8;
 }
 
 RopePairing Call::convert(nb::handle object, As<RopePairing>) const {
-  return choice(object, "adjacent", "halves") == 0 ? RopePairing::kAdjacent : RopePairing::kHalves;
+  return choice(object, {"adjacent", "halves"}) == 0 ? RopePairing::kAdjacent
+                                                     : RopePairing::kHalves;
+}
+
+Reduction Call::convert(nb::handle object, As<Reduction>) const {
+  return static_cast<Reduction>(choice(object, {"mean", "sum", "none"}));
 }
 
 GeluForm Call::convert(nb::handle object, As<GeluForm>) const {
-  return choice(object, "none", "tanh") == 0 ? GeluForm::kExact : GeluForm::kTanh;
+  return choice(object, {"none", "tanh"}) == 0 ? GeluForm::kExact : GeluForm::kTanh;
 }
 
 WindowAxes Call::convert(nb::handle object, As<WindowAxes>) {

@@ -107,6 +107,7 @@ class Call {
   Activations convert(nb::handle object, As<Activations>) const;
   Precision convert(nb::handle object, As<Precision>) const;
   RopePairing convert(nb::handle object, As<RopePairing>) const;
+  Reduction convert(nb::handle object, As<Reduction>) const;
   GeluForm convert(nb::handle object, As<GeluForm>) const;
   WindowAxes convert(nb::handle object, As<WindowAxes>);
   std::vector<Padding> convert(nb::handle object, As<std::vector<Padding>>);
@@ -141,8 +142,8 @@ class Call {
   nb::dict entries(nb::handle object) const;
   /// A str as it is, or the name of another library's dtype.
   std::string type_name(nb::handle object, std::string_view expected) const;
-  /// 0 for the first name and 1 for the second, in any letter case.
-  int choice(nb::handle object, std::string_view first, std::string_view second) const;
+  /// The position among `names` of a str in any letter case.
+  int choice(nb::handle object, std::initializer_list<std::string_view> names) const;
   bool has_argument(bool (*matches)(DType)) const;
   bool reads_tracked() const;
   const Tensor& note(Tensor x);

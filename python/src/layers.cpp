@@ -38,6 +38,29 @@ void bind_rope(Binder& bind) {
       pairing);
 }
 
+void bind_losses(Binder& bind) {
+  const auto reduction = "reduction"_a = "mean";
+  const auto ignore_index = "ignore_index"_a = LossOptions().ignore_index;
+  bind.function(
+      "cross_entropy",
+      [](const Tensor& logits, const Tensor& targets, Reduction how, Index ignored) {
+        return cross_entropy(logits, targets, {how, ignored});
+      },
+      "-log(softmax(logits)[target]) for `logits` [..., V] and integer `targets` [...].\n\nThe "
+      "mean "
+      "is over the targets other than `ignore_index`.",
+      "logits"_a, "targets"_a, nb::kw_only(), reduction, ignore_index);
+  bind.function(
+      "linear_cross_entropy",
+      [](const Tensor& x, const Tensor& w, const Tensor& targets, const Maybe<Tensor>& bias,
+         Activations activations, Reduction how, Index ignored) {
+        return linear_cross_entropy(x, w, targets, {bias, activations}, {how, ignored});
+      },
+      "`cross_entropy` of `linear(x, w, bias)`, which holds only a few rows of logits at a time.",
+      "x"_a, "w"_a, "targets"_a, "bias"_a = nb::none(), "activations"_a = "float", nb::kw_only(),
+      reduction, ignore_index);
+}
+
 }  // namespace
 
 void bind_layers(Binder& bind) {
@@ -58,6 +81,7 @@ void bind_layers(Binder& bind) {
                 "The rows of `table` that `ids` name. Only those of a quantized table are decoded.",
                 "table"_a, "ids"_a, "dtype"_a = nb::none());
   bind_rope(bind);
+  bind_losses(bind);
 }
 
 }  // namespace nybble::python

@@ -87,6 +87,7 @@ NYBBLE_TYPE_NAME(FileType, "str");
 NYBBLE_TYPE_NAME(Activations, "typing.Literal['float', 'int8']");
 NYBBLE_TYPE_NAME(Precision, "typing.Literal['float', 'int8']");
 NYBBLE_TYPE_NAME(RopePairing, "typing.Literal['adjacent', 'halves']");
+NYBBLE_TYPE_NAME(Reduction, "typing.Literal['mean', 'sum', 'none']");
 NYBBLE_TYPE_NAME(GeluForm, "typing.Literal['none', 'tanh']");
 NYBBLE_TYPE_NAME(WindowAxes, "nybble._records.WindowAxes");
 NYBBLE_TYPE_NAME(std::vector<Padding>, "nybble._typing.PadWidth");

@@ -175,6 +175,34 @@ struct Norm {
   bool centered;  ///< Layer norm if true, RMS norm if false.
 };
 
+/// x [..., n], [weight [n]], cotangent [..., n] -> the gradient of Norm for x, or else for the
+/// weight. All are contiguous float32.
+struct NormGradient {
+  Norm norm;
+  bool for_weight;
+};
+
+/// gate, up, cotangent -> the gradient of kSwiglu for the gate. All are contiguous float32, of one
+/// shape.
+struct SwigluGradient {};
+
+/// Contiguous float32 logits [M, V], contiguous int64 targets [M] -> the losses [M].
+/// Raises IndexError for a target outside [0, V) that is not ignored.
+struct CrossEntropy {
+  Index ignore_index;
+};
+
+/// The same inputs, and contiguous float32 cotangents [M] -> the gradient for the logits.
+struct CrossEntropyGradient {
+  Index ignore_index;
+};
+
+/// Has no kernel: it is Linear and CrossEntropy, on a few rows at a time.
+struct LinearCrossEntropy {
+  Index ignore_index;
+  Activations activations;
+};
+
 /// x -> y, along the last axis. Both are contiguous float32.
 struct Softmax {};
 
@@ -238,18 +266,18 @@ struct Diagonal {};
 
 namespace nybble {
 
-using Primitive =
-    std::variant<primitive::Copy, primitive::Unary, primitive::Binary, primitive::Select,
-                 primitive::Reduce, primitive::Scan, primitive::ArgReduce, primitive::ArgSort,
-                 primitive::Concatenate, primitive::Nonzero, primitive::WrapIndices,
-                 primitive::Gather, primitive::Scatter, primitive::Peak, primitive::Quantize,
-                 primitive::EncodeElements, primitive::DecodeElements, primitive::Dequantize,
-                 primitive::Pack, primitive::Unpack, primitive::GatherRows, primitive::Matmul,
-                 primitive::Linear, primitive::LinearTransposed, primitive::SegmentedLinear,
-                 primitive::SegmentedOuter, primitive::Norm, primitive::Softmax, primitive::Rope,
-                 primitive::CacheAppend, primitive::Attention, primitive::CachedAttention,
-                 primitive::AttentionGradients, primitive::Reshape, primitive::Broadcast,
-                 primitive::Transpose, primitive::Slice, primitive::Diagonal>;
+using Primitive = std::variant<
+    primitive::Copy, primitive::Unary, primitive::Binary, primitive::Select, primitive::Reduce,
+    primitive::Scan, primitive::ArgReduce, primitive::ArgSort, primitive::Concatenate,
+    primitive::Nonzero, primitive::WrapIndices, primitive::Gather, primitive::Scatter,
+    primitive::Peak, primitive::Quantize, primitive::EncodeElements, primitive::DecodeElements,
+    primitive::Dequantize, primitive::Pack, primitive::Unpack, primitive::GatherRows,
+    primitive::Matmul, primitive::Linear, primitive::LinearTransposed, primitive::SegmentedLinear,
+    primitive::SegmentedOuter, primitive::Norm, primitive::NormGradient, primitive::SwigluGradient,
+    primitive::CrossEntropy, primitive::CrossEntropyGradient, primitive::LinearCrossEntropy,
+    primitive::Softmax, primitive::Rope, primitive::CacheAppend, primitive::Attention,
+    primitive::CachedAttention, primitive::AttentionGradients, primitive::Reshape,
+    primitive::Broadcast, primitive::Transpose, primitive::Slice, primitive::Diagonal>;
 
 template <class... Params>
 bool is_any_of(const Primitive& primitive) {

@@ -2,6 +2,7 @@
 
 #include "nybble/ops/layers.h"
 #include "nybble/ops/math.h"
+#include "ops/checks.h"
 #include "ops/elementwise.h"
 
 namespace nybble {
@@ -41,15 +42,26 @@ Tensor gelu_tanh_gradient(const Call& c, const Tensor& t) {
   return t * gate_slope(x, x * (kGeluScale + quadratic), kGeluScale + 3 * quadratic);
 }
 
+const Op kSwigluGradient{.name = "swiglu_gradient",
+                         .decomposition = [](const Primitive&, Tensors in) {
+                           return in[2] * in[1] * gate_slope(in[0], in[0], 1);
+                         }};
+
+Tensor swiglu_gate_gradient(const Call& c, const Tensor& t) {
+  const DType dtype = widened(t.dtype());
+  const auto operand = [&](const Tensor& x) { return dense(broadcast_to(x, t.shape()), dtype); };
+  return dispatch(kSwigluGradient, primitive::SwigluGradient{},
+                  {operand(c.input(0)), operand(c.input(1)), operand(t)}, {t.shape(), dtype});
+}
+
 const Op kSigmoid{.name = "sigmoid", .rules = {{{kOutputs, sigmoid_gradient}}}};
 const Op kSilu{.name = "silu", .rules = {{{kFirst, silu_gradient}}}};
 const Op kGelu{.name = "gelu", .rules = {{{kFirst, gelu_gradient}}}};
 const Op kGeluTanh{.name = "gelu_tanh", .rules = {{{kFirst, gelu_tanh_gradient}}}};
 const Op kSwiglu{
     .name = "swiglu",
-    .rules = {{{kFirst | kSecond,
-                [](const Call& c, const Tensor& t) { return silu_gradient(c, t * c.input(1)); }},
-               {kFirst, [](const Call& c, const Tensor& t) { return t * silu(c.input(0)); }}}}};
+    .rules = {{{kFirst | kSecond, swiglu_gate_gradient},
+               {kFirst, [](const Call& c, const Tensor& t) { return swiglu(c.input(0), t); }}}}};
 
 }  // namespace
 

@@ -1,3 +1,5 @@
+#include "ops/linear.h"
+
 #include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
 #include "ops/checks.h"
@@ -21,14 +23,7 @@ const Op kLinearTransposed{
     .takes_encoded = true};
 
 // Gradients pass straight through the rounding of activations.
-Tensor input_gradient(const Call& c, const Tensor& t) {
-  const Tensor w = c.input(1);
-  if (array_of(w).is_plain()) return matmul(t, w.cast(t.dtype()));
-  Shape shape = t.shape();
-  shape.back() = w.shape(1);
-  return dispatch(kLinearTransposed, primitive::LinearTransposed{}, {dense(t, DType::kFloat32), w},
-                  {shape, DType::kFloat32});
-}
+Tensor input_gradient(const Call& c, const Tensor& t) { return linear_transposed(t, c.input(1)); }
 Tensor weight_gradient(const Call& c, const Tensor& t) {
   return matmul(transpose(as_matrix(t)), as_matrix(c.input(0)));
 }
@@ -87,6 +82,15 @@ std::vector<Tensor> run_together(const Tensor& x, std::span<const Projection> pr
 }
 
 }  // namespace
+
+Tensor linear_transposed(const Tensor& x, const Tensor& w) {
+  if (array_of(w).is_plain() || x.dtype() != DType::kFloat32)
+    return matmul(x, w.dequantize(x.dtype()));
+  Shape shape = x.shape();
+  shape.back() = w.shape(1);
+  return dispatch(kLinearTransposed, primitive::LinearTransposed{}, {dense(x), w},
+                  {shape, DType::kFloat32});
+}
 
 Tensor linear(const Tensor& x, const Tensor& w, const LinearOptions& options) {
   const Projection projection{w, options.bias};

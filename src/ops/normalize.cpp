@@ -18,6 +18,30 @@ Tensor decompose_norm(const Primitive& params, Tensors inputs) {
   return inputs[2].defined() ? y + inputs[2] : y;
 }
 
+Tensor decompose_norm_gradient(const Primitive& params, Tensors inputs) {
+  const auto& [norm, for_weight] = std::get<primitive::NormGradient>(params);
+  const Tensor x = norm.centered ? inputs[0] - mean(inputs[0], -1, true) : inputs[0];
+  const Tensor scale = rsqrt(mean(x * x, -1, true) + norm.eps);
+  const Tensor normalized = x * scale;
+  if (for_weight) return sum(inputs[2] * normalized, axis_range(0, x.ndim() - 1));
+  const Tensor g = inputs[1].defined() ? inputs[2] * inputs[1] : inputs[2];
+  const Tensor across = g - normalized * mean(g * normalized, -1, true);
+  return (norm.centered ? across - mean(g, -1, true) : across) * scale;
+}
+
+const Op kNormGradient{.name = "norm_gradient", .decomposition = decompose_norm_gradient};
+
+template <bool kForWeight>
+Tensor norm_gradient(const Call& c, const Tensor& t) {
+  const Tensor x = c.input(0);
+  return dispatch(kNormGradient, primitive::NormGradient{c.params<primitive::Norm>(), kForWeight},
+                  {x, kForWeight ? Tensor() : c.input(1), dense(t, x.dtype())},
+                  {c.shape(kForWeight ? 1 : 0), x.dtype()});
+}
+
+constexpr std::array<Rule, 3> kNormRules = {
+    {{kFirst | kSecond, norm_gradient<false>}, {kFirst, norm_gradient<true>}, kPassThrough}};
+
 // `x` less its largest value along `axis`. That shift cancels, so it needs no gradient.
 Tensor below_peak(const Tensor& x, Index axis) {
   return x.size() == 0 ? x : x - max(x.detach(), axis, true);
@@ -33,8 +57,8 @@ Tensor softmax_gradient(const Call& c, const Tensor& t) {
   return y * (t - sum(t * y, -1, true));
 }
 
-const Op kRmsNorm{.name = "rms_norm", .decomposition = decompose_norm};
-const Op kLayerNorm{.name = "layer_norm", .decomposition = decompose_norm};
+const Op kRmsNorm{.name = "rms_norm", .rules = kNormRules, .decomposition = decompose_norm};
+const Op kLayerNorm{.name = "layer_norm", .rules = kNormRules, .decomposition = decompose_norm};
 const Op kSoftmax{.name = "softmax",
                   .rules = {{{kOutputs, softmax_gradient}}},
                   .decomposition = decompose_softmax};

@@ -232,6 +232,32 @@ void add_layers(std::vector<OpRow>& rows) {
   rows.push_back({"layer_norm", {{{3, 6}}, {{6}}, {{6}}}, [](const Inputs& x) {
                     return layer_norm(x[0], x[1], x[2]);
                   }});
+  // A gradient that has a kernel is an op, and is differentiated in turn.
+  const auto gradient_of = [](Function f, std::size_t input) -> Function {
+    return [f = std::move(f), input](const Inputs& x) {
+      Inputs tracked = x;
+      if (!x[input].requires_grad()) tracked[input] = variable(x[input]);
+      const Tensor y = f(tracked);
+      return vjp(y, tracked[input], sin(y));
+    };
+  };
+  for (const std::size_t input : {0, 1}) {
+    rows.push_back({"norm_gradient",
+                    {{{3, 6}}, {{6}}},
+                    gradient_of([](const Inputs& x) { return layer_norm(x[0], x[1]); }, input)});
+  }
+  rows.push_back({"swiglu_gradient",
+                  {{{3, 6}}, {{6}}},
+                  gradient_of([](const Inputs& x) { return swiglu(x[0], x[1]); }, 0)});
+  const auto targets = [] { return from_values({4, -100, 0}, {3}, DType::kInt32); };
+  const Function loss = [=](const Inputs& x) {
+    return cross_entropy(x[0], targets(), {Reduction::kNone});
+  };
+  rows.push_back({"cross_entropy", {{{3, 5}}}, loss});
+  rows.push_back({"cross_entropy_gradient", {{{3, 5}}}, gradient_of(loss, 0)});
+  rows.push_back({"linear_cross_entropy", {{{3, 4}}, {{5, 4}}, {{5}}}, [=](const Inputs& x) {
+                    return linear_cross_entropy(x[0], x[1], targets(), {x[2]});
+                  }});
   rows.push_back({"softmax", {{{3, 4, 2}}}, [](const Inputs& x) { return softmax(x[0], 1); }});
 
   for (const RopePairing pairing : {RopePairing::kAdjacent, RopePairing::kHalves}) {

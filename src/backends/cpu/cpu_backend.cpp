@@ -64,7 +64,9 @@ class CpuBackend final : public Backend {
 
   bool supports(const Primitive& primitive, DType dtype) const override {
     using namespace primitive;
-    return dtype == DType::kFloat32 || !is_any_of<Norm, Softmax, Rope, Attention>(primitive);
+    return dtype == DType::kFloat32 ||
+           !is_any_of<Norm, NormGradient, SwigluGradient, CrossEntropy, CrossEntropyGradient,
+                      Softmax, Rope, Attention>(primitive);
   }
 
   void run(const Primitive& primitive, Arrays inputs, Arrays outputs) override {

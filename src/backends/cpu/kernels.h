@@ -127,6 +127,12 @@ struct Kernels {
 
   void (*norm)(const primitive::Norm& params, const float* x, const float* weight,
                const float* bias, float* y, Index count);
+  /// Writes one row's gradient for x, or adds its share of the weight's. `t` is the cotangent.
+  void (*norm_gradient)(const primitive::NormGradient& params, const float* x, const float* weight,
+                        const float* t, float* out, Index count);
+  void (*swiglu_gradient)(const float* gate, const float* up, const float* t, float* out,
+                          Index count);
+  float (*cross_entropy)(const float* logits, Index count, Index target);
   void (*softmax)(const float* x, float* y, Index count);
   /// Turns the first `pairs` pairs of one head.
   void (*rotate)(RopePairing pairing, const float* x, const float* cos, const float* sin, float* y,

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/run.h"
+#include "core/host_memory.h"
 #include "core/parallel.h"
 
 namespace nybble::cpu {
@@ -30,6 +31,43 @@ void run(const primitive::Norm& params, Arrays in, Arrays out) {
   const auto norm = kernels().norm;
   for_each_row(*in[0], *out[0], [&](Index /*row*/, const float* x, float* y, Index size) {
     norm(params, x, optional_floats(in[1]), optional_floats(in[2]), y, size);
+  });
+}
+
+void run(const primitive::NormGradient& params, Arrays in, Arrays out) {
+  const Index size = in[0]->shape.back();
+  const auto apply = [&, gradient = kernels().norm_gradient](Index row, float* to) {
+    gradient(params, in[0]->data<float>() + row * size, optional_floats(in[1]),
+             in[2]->data<float>() + row * size, to, size);
+  };
+  if (!params.for_weight) {
+    for_each_row(*in[0], *out[0],
+                 [&](Index row, const float* /*x*/, float* y, Index /*size*/) { apply(row, y); });
+    return;
+  }
+  // Groups of rows are fixed, so that the threads do not choose the order of the sum.
+  constexpr Index kGroup = 32;
+  const Index rows = row_count(in[0]->shape);
+  const Index groups = ceil_div(rows, kGroup);
+  const HostMemory shares(groups * size * Index{sizeof(float)});
+  parallel_ranges(groups, kGroup * size, [&](Index begin, Index end) {
+    std::fill_n(shares.data<float>() + begin * size, (end - begin) * size, 0.F);
+    for (Index row = begin * kGroup; row < std::min(rows, end * kGroup); ++row) {
+      apply(row, shares.data<float>() + row / kGroup * size);
+    }
+  });
+  auto* total = out[0]->data<float>();
+  std::fill_n(total, size, 0.F);
+  for (Index group = 0; group < groups; ++group) {
+    for (Index i = 0; i < size; ++i) total[i] += shares.data<float>()[group * size + i];
+  }
+}
+
+void run(const primitive::SwigluGradient& /*params*/, Arrays in, Arrays out) {
+  const auto gradient = kernels().swiglu_gradient;
+  parallel_ranges(out[0]->size(), 1, [&](Index begin, Index end) {
+    gradient(in[0]->data<float>() + begin, in[1]->data<float>() + begin,
+             in[2]->data<float>() + begin, out[0]->data<float>() + begin, end - begin);
   });
 }
 

@@ -34,6 +34,10 @@ void run(const primitive::Linear& params, Arrays in, Arrays out);
 void run(const primitive::LinearTransposed& /*params*/, Arrays in, Arrays out);
 
 void run(const primitive::Norm& params, Arrays in, Arrays out);
+void run(const primitive::NormGradient& params, Arrays in, Arrays out);
+void run(const primitive::SwigluGradient& /*params*/, Arrays in, Arrays out);
+void run(const primitive::CrossEntropy& params, Arrays in, Arrays out);
+void run(const primitive::CrossEntropyGradient& params, Arrays in, Arrays out);
 void run(const primitive::Softmax& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Rope& params, Arrays in, Arrays out);
 void run(const primitive::CacheAppend& params, Arrays in, Arrays out);
