@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/shapes.h"
+#include "nybble/ops/shape.h"
 
 namespace nybble::testing::reference {
 namespace {
@@ -13,6 +14,13 @@ namespace {
 using Doubles = std::vector<double>;
 
 Doubles read(const Tensor& x) { return x.defined() ? x.to_vector<double>() : Doubles(); }
+
+// Each head's keys or values together, or a long reference waits for memory.
+Doubles read_by_head(const Tensor& x) { return read(swapaxes(x, 1, 2)); }
+
+Tensor from_by_head(const Doubles& values, const Shape& shape) {
+  return swapaxes(tensor(values, Shape{shape[0], shape[2], shape[1], shape[3]}), 1, 2);
+}
 
 double dot(const double* a, const double* b, Index count) {
   return std::transform_reduce(a, a + count, b, 0.0);
@@ -34,8 +42,8 @@ class Loops {
         scale_(options.scale.value_or(1 / std::sqrt(std::max<Index>(q.shape(3), 1)))),
         differentiates_(cotangents.output.defined()),
         q_(read(q)),
-        k_(read(k)),
-        v_(read(v)),
+        k_(read_by_head(k)),
+        v_(read_by_head(v)),
         mask_(read(options.mask.value_or(Tensor()))),
         of_output_(read(cotangents.output)),
         of_logsumexp_(read(cotangents.logsumexp)),
@@ -63,8 +71,8 @@ class Loops {
                          tensor(logsumexp_, rows)};
     if (!differentiates_) return parts;
     parts.dq = tensor(dq_, q_shape_);
-    parts.dk = tensor(dk_, k_shape_);
-    parts.dv = tensor(dv_, v_shape_);
+    parts.dk = from_by_head(dk_, k_shape_);
+    parts.dv = from_by_head(dv_, v_shape_);
     if (adds_mask()) parts.dmask = tensor(dmask_, options_.mask->shape());
     return parts;
   }
@@ -96,7 +104,7 @@ class Loops {
       if ((options_.causal && ahead > 0) ||
           (options_.window && std::abs(ahead) >= *options_.window))
         continue;
-      Key key{(batch * keys + c) * k_shape_[2] + key_head};
+      Key key{(batch * k_shape_[2] + key_head) * keys + c};
       if (options_.mask) {
         key.in_mask = mask_index({batch, head, query, c});
         key.weight = adds_mask() ? mask_[key.in_mask] : std::log(mask_[key.in_mask]);

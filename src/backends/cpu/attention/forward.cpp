@@ -53,31 +53,35 @@ class TileLoader {
       scores.set_keys(Right<T>{key_panels, kPanel, key_size_ * kPanel}, keys);
       sums.set_terms(value_rows, keys);
     };
-    const auto use_cache = [&]<class T>(T) {
-      use(static_cast<const T*>(cached(source_.keys, head, keys)),
-          static_cast<const T*>(cached(source_.values, head, keys)));
-    };
-    if (in_place_)
-      return source_.keys.dtype == DType::kFloat16 ? use_cache(Float16{}) : use_cache(0.F);
+    const bool halves = source_.keys.dtype == DType::kFloat16;
+    if (in_place_ && halves) {
+      use(cached<Float16>(source_.keys, head, keys), cached<Float16>(source_.values, head, keys));
+    } else if (in_place_) {
+      use(cached<float>(source_.keys, head, keys), cached<float>(source_.values, head, keys));
+    } else {
+      float* value_rows = copy_.data() + kKeyTile * key_size_;
+      copy(head, keys, copy_.data(), value_rows);
+      use(copy_.data(), value_rows);
+    }
+  }
 
-    float* key_panels = copy_.data();
-    float* value_rows = key_panels + kKeyTile * key_size_;
+ private:
+  void copy(Index head, Span keys, float* key_panels, float* value_rows) const {
     if (source_.is_cache) {
-      convert({cached(source_.keys, head, keys), DType::kFloat16}, {key_panels, DType::kFloat32},
-              keys.panels() * kPanel * key_size_);
-      convert({cached(source_.values, head, keys), DType::kFloat16}, {value_rows, DType::kFloat32},
-              keys.size() * value_size_);
+      convert({cached<Float16>(source_.keys, head, keys), DType::kFloat16},
+              {key_panels, DType::kFloat32}, keys.panels() * kPanel * key_size_);
+      convert({cached<Float16>(source_.values, head, keys), DType::kFloat16},
+              {value_rows, DType::kFloat32}, keys.size() * value_size_);
     } else {
       KeyRows(source_.keys, head, keys.first).transpose(keys.size(), key_panels);
       KeyRows(source_.values, head, keys.first).copy(keys.size(), value_rows);
     }
-    use(key_panels, value_rows);
   }
 
- private:
-  const void* cached(const Array& cache, Index head, Span keys) const {
+  template <class T>
+  const T* cached(const Array& cache, Index head, Span keys) const {
     const Index capacity = source_.values.shape[2];
-    return cache.data() + (head * capacity + keys.first) * cache.shape[3] * itemsize(cache.dtype);
+    return cache.data<T>() + (head * capacity + keys.first) * cache.shape[3];
   }
 
   Source source_;
@@ -102,8 +106,10 @@ class Forward {
     const Span rows = problem_.rows();
     const Index wanted_tasks = kTasksForEachThread * threads();
     const Span seen = problem_.keys_seen_by(rows).aligned(kKeyTile);
-    if (rows.size() <= kFewestTaskRows && heads < wanted_tasks && seen.size() > kKeyTile)
-      return run_by_tiles(seen);
+    if (rows.size() <= kFewestTaskRows && heads < wanted_tasks && seen.size() > kKeyTile) {
+      run_by_tiles(seen);
+      return;
+    }
 
     const Index share = round_up(ceil_div(rows.size(), ceil_div(wanted_tasks, heads)), kGroupRows);
     const Index block_rows = std::clamp(share, kFewestTaskRows, kMostTaskRows);

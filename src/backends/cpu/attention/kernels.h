@@ -87,8 +87,10 @@ struct AttentionKernels {
   void (*multiply_halves)(Left<float> left, Right<Float16> right, const Product& product);
   /// Each output is an exact integer sum, times the scale of its row and that of its column.
   /// Either list of scales may be null. The depth counts Words.
-  void (*multiply_codes)(Left<Word> left, const float* row_scales, Right<Word> right,
-                         const float* column_scales, const Product& product);
+  using MultiplyCodes = void (*)(Left<Word> left, const float* row_scales, Right<Word> right,
+                                 const float* column_scales, const Product& product);
+  MultiplyCodes multiply_codes;
+  MultiplyCodes multiply_positive_codes;  ///< Faster, where no left code is negative.
 
   // These round to int8. A scale is NaN if one of its values is not finite. `factors`, if given,
   // multiply the values first, one for each place along the depth; zero times anything is zero.

@@ -41,9 +41,10 @@ void Dots::set_keys(Right<float> columns, Span keys) {
   origin_ = keys.first;
   keys_ = columns;
   half_keys_ = {};
-  if (int8_)
+  if (int8_) {
     loops_.round_columns(columns, size_, keys.panels(), nullptr, key_codes_.data(),
                          key_scales_.data());
+  }
 }
 
 void Dots::set_keys(Right<Float16> columns, Span keys) {
@@ -83,9 +84,10 @@ void KeySums::set_terms(const float* terms, Span keys) {
   origin_ = keys.first;
   terms_ = terms;
   half_terms_ = nullptr;
-  if (int8_)
+  if (int8_) {
     loops_.round_stacked_rows({terms, padded_, keys.size(), padded_}, term_codes_.data(),
                               term_scales_.data());
+  }
 }
 
 void KeySums::set_terms(const Float16* terms, Span keys) {
@@ -94,7 +96,10 @@ void KeySums::set_terms(const Float16* terms, Span keys) {
 }
 
 void KeySums::compute(const Rows& weights, Span keys, float* out, Index stride) const {
-  if (int8_) return multiply_codes(weights, keys, out, stride, false);
+  if (int8_) {
+    multiply_codes(weights, keys, out, stride, false);
+    return;
+  }
   multiply_floats(weights, keys, out, stride, false);
   // Zero times infinity is NaN. That is rare, so it is mended afterward.
   if (loops_.all_finite({out, stride, weights.count, padded_})) return;
@@ -103,8 +108,11 @@ void KeySums::compute(const Rows& weights, Span keys, float* out, Index stride) 
 }
 
 void KeySums::add(const Rows& weights, Span keys, float* out, Index stride) const {
-  if (int8_) return multiply_codes(weights, keys, out, stride, true);
-  multiply_floats(weights, keys, out, stride, true);
+  if (int8_) {
+    multiply_codes(weights, keys, out, stride, true);
+  } else {
+    multiply_floats(weights, keys, out, stride, true);
+  }
 }
 
 void KeySums::multiply_floats(const Rows& weights, Span keys, float* out, Index stride,
@@ -121,16 +129,18 @@ void KeySums::multiply_floats(const Rows& weights, Span keys, float* out, Index 
 
 void KeySums::multiply_codes(const Rows& weights, Span keys, float* out, Index stride,
                              bool adds) const {
+  // Only `add` takes negative weights.
+  const auto multiply = adds ? loops_.multiply_codes : loops_.multiply_positive_codes;
   for_pieces(keys, kKeyStep, [&](Span step) {
     const Index width = step.panels() * kPanel;
     const Index start = step.first - origin_;
     loops_.round_rows(
         {weights.data + (step.first - keys.first), weights.stride, weights.count, width},
         term_scales_.data() + start, weight_codes_.data(), weight_scales_.data());
-    loops_.multiply_codes({weight_codes_.data(), words(width)}, weight_scales_.data(),
-                          {term_codes_.data() + words(start) * padded_, padded_}, nullptr,
-                          {out, stride, weights.count, words(step.size()), padded_ / kPanel,
-                           adds || step.first > keys.first});
+    multiply({weight_codes_.data(), words(width)}, weight_scales_.data(),
+             {term_codes_.data() + words(start) * padded_, padded_}, nullptr,
+             {out, stride, weights.count, words(step.size()), padded_ / kPanel,
+              adds || step.first > keys.first});
   });
 }
 
@@ -163,9 +173,10 @@ void RowSums::add(const Rows& weights, Index first, float* out) const {
   const Right<float> right{weights.data, weights.stride};
   const Index depth = int8_ ? words(weights.count) : weights.count;
   const Product product{out, kKeyStep, size_, depth, weights.size / kPanel, true};
-  if (!int8_)
-    return loops_.multiply({terms_.data + first * terms_.stride, 1, terms_.stride}, right, product);
-
+  if (!int8_) {
+    loops_.multiply({terms_.data + first * terms_.stride, 1, terms_.stride}, right, product);
+    return;
+  }
   alignas(64) float scales[kKeyStep];
   loops_.round_columns(right, weights.count, product.panels, term_scales_.data() + first,
                        weight_codes_.data(), scales);

@@ -58,9 +58,10 @@ class KeySums {
   /// Only in float precision.
   void set_terms(const Float16* terms, Span keys);
 
-  /// Writes [rows][padded size]. A term of weight zero adds nothing, even if it is not finite.
+  /// Writes [rows][padded size], for weights that are not negative. A term of weight zero adds
+  /// nothing, even if it is not finite.
   void compute(const Rows& weights, Span keys, float* out, Index stride) const;
-  /// Adds to `out` instead. The terms must be finite.
+  /// Adds to `out` instead, for any weights and finite terms.
   void add(const Rows& weights, Span keys, float* out, Index stride) const;
 
  private:

@@ -14,14 +14,15 @@ using attention::Word;
 using Words = Vector<Word>;
 
 // Each instruction set gives:
-// - add_dots: sums + the dot product of each lane's four codes, where the left ones are unsigned
-//   and 128 too large if kShiftsLeft;
+// - add_dots: sums + the dot product of each lane's four codes. Left codes may be negative only if
+//   kSigned, and must then be made 128 larger if kShiftsLeft;
 // - store_low_bytes: the low byte of each lane.
 #if defined(__AVX512VNNI__)
 
 constexpr bool kShiftsLeft = true;
 constexpr Index kIntegerSums = 24;
 
+template <bool kSigned>
 Words add_dots(Words sums, Words left, Words right) {
   // With the intrinsic, GCC 12 copies each sum to another register and back.
   asm("vpdpbusd %2, %1, %0" : "+v"(sums.data) : "v"(left.data), "v"(right.data));
@@ -38,8 +39,11 @@ constexpr bool kShiftsLeft = false;
 constexpr Index kIntegerSums = 8;
 
 // Two products of codes up to 127 cannot saturate 16 bits.
+template <bool kSigned>
 Words add_dots(Words sums, Words left, Words right) {
-  const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(left), _mm256_sign_epi8(right, left));
+  const __m256i pairs =
+      kSigned ? _mm256_maddubs_epi16(_mm256_abs_epi8(left), _mm256_sign_epi8(right, left))
+              : _mm256_maddubs_epi16(left, right);
   return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
 }
 
@@ -56,6 +60,7 @@ constexpr bool kShiftsLeft = false;
 constexpr Index kIntegerSums = 8;
 
 // Multiplies in 16 bits, which every processor has, and which hold two products.
+template <bool kSigned>
 Words add_dots(Words sums, Words left, Words right) {
   using Signed [[gnu::vector_size(sizeof(Words))]] = std::int16_t;
   using Unsigned [[gnu::vector_size(sizeof(Words))]] = std::uint16_t;
@@ -87,7 +92,7 @@ struct Operands {
   Words start[kChunkPanels * kPanelVectors];  // Cancels the left codes' shift.
 };
 
-template <Index kRows, Index kPanels>
+template <bool kSigned, Index kRows, Index kPanels>
 [[gnu::noinline]] void multiply_tile(const Operands& x, const Product& product, Index row,
                                      Index panel) {
   constexpr Index kVectors = kPanels * kPanelVectors;
@@ -103,10 +108,10 @@ template <Index kRows, Index kPanels>
     NYBBLE_UNROLL
     for (Index r = 0; r < kRows; ++r) {
       Words codes(a[r * x.left.row_stride]);
-      if constexpr (kShiftsLeft) codes ^= Words(kShift);
+      if constexpr (kSigned && kShiftsLeft) codes ^= Words(kShift);
       NYBBLE_UNROLL
       for (Index v = 0; v < kVectors; ++v)
-        sums[r][v] = add_dots(sums[r][v], codes, Words::load_unaligned(vector_at(b, v)));
+        sums[r][v] = add_dots<kSigned>(sums[r][v], codes, Words::load_unaligned(vector_at(b, v)));
     }
   }
 
@@ -133,6 +138,7 @@ template <Index kRows, Index kPanels>
   }
 }
 
+template <bool kSigned>
 void multiply_codes(Left<Word> left, const float* row_scales, Right<Word> right,
                     const float* column_scales, const Product& product) {
   Operands x{left, row_scales, right};
@@ -140,16 +146,16 @@ void multiply_codes(Left<Word> left, const float* row_scales, Right<Word> right,
     const Index panels = chunk.panels < kChunkPanels ? chunk.panels : kChunkPanels;
     for (Index v = 0; v < panels * kPanelVectors; ++v) {
       Words excess(0);
-      for (Index k = 0; kShiftsLeft && k < chunk.depth; ++k) {
+      for (Index k = 0; kSigned && kShiftsLeft && k < chunk.depth; ++k) {
         const Word* codes = vector_at(x.right, v) + k * right.depth_stride;
-        excess = add_dots(excess, Words(kShift), Words::load_unaligned(codes));
+        excess = add_dots<kSigned>(excess, Words(kShift), Words::load_unaligned(codes));
       }
       x.start[v] = Words(0) - excess;
       x.column_scales[v] = column_scales != nullptr ? load(column_scales + v * kLanes) : Floats(1);
     }
     for_register_tiles<kIntegerSums>(chunk.rows, panels,
                                      [&]<Index kRows, Index kPanels>(Index row, Index panel) {
-                                       multiply_tile<kRows, kPanels>(x, chunk, row, panel);
+                                       multiply_tile<kSigned, kRows, kPanels>(x, chunk, row, panel);
                                      });
     chunk.out += panels * kPanel;
     x.right.data += panels * right.panel_stride;
@@ -258,7 +264,8 @@ void round_columns(Right<float> x, Index depth, Index panels, const float* facto
 }  // namespace
 
 void install_attention_int8(AttentionKernels& table) {
-  table.multiply_codes = multiply_codes;
+  table.multiply_codes = multiply_codes<true>;
+  table.multiply_positive_codes = multiply_codes<false>;
   table.round_rows = round_rows;
   table.round_stacked_rows = round_stacked_rows;
   table.round_columns = round_columns;
