@@ -1429,6 +1429,18 @@ def rope_angles(positions: nybble._typing.TensorLike, frequencies: Sequence[floa
 def apply_rope(x: nybble._typing.TensorLike, cos: nybble._typing.TensorLike, sin: nybble._typing.TensorLike, pairing: Literal['adjacent', 'halves'] = 'adjacent') -> Tensor:
     """As `rope`, by angles that were computed once for many layers."""
 
+def cross_entropy(logits: nybble._typing.TensorLike, targets: nybble._typing.TensorLike, *, reduction: Literal['mean', 'sum', 'none'] = 'mean', ignore_index: int = -100) -> Tensor:
+    """
+    -log(softmax(logits)[target]) for `logits` [..., V] and integer `targets` [...].
+
+    The mean is over the targets other than `ignore_index`.
+    """
+
+def linear_cross_entropy(x: nybble._typing.TensorLike, w: nybble._typing.TensorLike, targets: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None = None, activations: Literal['float', 'int8'] = 'float', *, reduction: Literal['mean', 'sum', 'none'] = 'mean', ignore_index: int = -100) -> Tensor:
+    """
+    `cross_entropy` of `linear(x, w, bias)`, which holds only a few rows of logits at a time.
+    """
+
 class KvCache:
     """
     The keys and values of one attention layer so far. For inference, on one thread at a time.
