@@ -39,6 +39,8 @@ def measured_row(case: Case, rounds: int) -> list[str]:
 
 def main() -> None:
     args = parse_arguments()
+    # Idle OpenMP threads would otherwise spin for 200 ms, well into the next library's turn.
+    os.environ.setdefault("KMP_BLOCKTIME", "20")
     importlib.import_module("nybble").set_threads(args.threads)
     importlib.import_module("torch").set_num_threads(args.threads)
     print(f"- Machine: {processor()}; load average {os.getloadavg()[0]:.1f} at the start.")

@@ -51,3 +51,18 @@ install_peers_env() {
   install_requirements "$peers_env" test
   install_requirements "$peers_env" peers
 }
+
+# They go beside PyTorch, since a process can hold only one OpenMP runtime. Debian's are too old to
+# be a baseline.
+install_gemm_libraries() {
+  local installed=$peers_env/installed-gemm-libraries
+  if [[ -e $installed ]]; then return; fi
+  if have micromamba && [[ -d $peers_env/conda-meta ]]; then
+    say "Installing oneDNN and OpenBLAS into $peers_env, with micromamba"
+    micromamba install --yes --quiet --prefix "$peers_env" --override-channels --freeze-installed \
+      --channel conda-forge "onednn=3.*=omp*" "libopenblas=0.3.*=openmp*"
+    touch "$installed"
+  else
+    say "oneDNN and OpenBLAS need micromamba; products will be timed beside PyTorch alone"
+  fi
+}
