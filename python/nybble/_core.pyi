@@ -661,8 +661,12 @@ class Tensor:
         For each line along `axis`, the positions that the same line of `indices` holds.
         """
 
-    def matmul(self, y: nybble._typing.TensorLike) -> Tensor:
-        """The matrix product, as NumPy's. int8 by int8 gives exact int32."""
+    def matmul(self, y: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None = None) -> Tensor:
+        """
+        The matrix product, as NumPy's. int8 by int8 gives exact int32.
+
+        `bias` broadcasts to the result, and is added before the sums are rounded.
+        """
 
     def dot(self, y: nybble._typing.TensorLike) -> Tensor:
         """
@@ -1345,8 +1349,12 @@ class GrowingTensor:
     def append(self, items: nybble._typing.TensorLike) -> None:
         """Appends one item, or several stacked on axis 0."""
 
-def matmul(x: nybble._typing.TensorLike, y: nybble._typing.TensorLike) -> Tensor:
-    """The matrix product, as NumPy's. int8 by int8 gives exact int32."""
+def matmul(x: nybble._typing.TensorLike, y: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None = None) -> Tensor:
+    """
+    The matrix product, as NumPy's. int8 by int8 gives exact int32.
+
+    `bias` broadcasts to the result, and is added before the sums are rounded.
+    """
 
 def dot(x: nybble._typing.TensorLike, y: nybble._typing.TensorLike) -> Tensor:
     """
@@ -1384,6 +1392,13 @@ def linear(x: nybble._typing.TensorLike, w: nybble._typing.TensorLike, bias: nyb
 def linear_each(x: nybble._typing.TensorLike, weights: Sequence[nybble._typing.TensorLike], biases: Sequence[nybble._typing.TensorLike] | None = None, activations: Literal['float', 'int8'] = 'float') -> list[Tensor]:
     """
     `linear` of one input with each of several weights, as one piece of work.
+    """
+
+def segmented_linear(x: nybble._typing.TensorLike, w: nybble._typing.TensorLike, indices: nybble._typing.TensorLike, counts: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None = None, activations: Literal['float', 'int8'] = 'float') -> Tensor:
+    """
+    `linear` for a mixture of experts: the s-th run of counts[s] rows of `x` takes w[indices[s]].
+
+    `w` is [E, N, K] in any format, and `bias` is [E, N]. A segment with a negative index is ignored, and takes no rows. Rows that no segment reaches give zeros.
     """
 
 def softmax(x: nybble._typing.TensorLike, axis: int = -1) -> Tensor:

@@ -57,8 +57,10 @@ std::vector<Tensor> each_linear(const Tensor& x, const std::vector<Tensor>& weig
 }  // namespace
 
 void bind_products(Binder& bind) {
-  bind.both("matmul", matmul, "The matrix product, as NumPy's. int8 by int8 gives exact int32.",
-            "y"_a);
+  bind.both("matmul", matmul,
+            "The matrix product, as NumPy's. int8 by int8 gives exact int32.\n\n`bias` broadcasts "
+            "to the result, and is added before the sums are rounded.",
+            "y"_a, "bias"_a = nb::none());
   bind.both("dot", dot,
             "Sums over the last axis of `x` and the last but one of `y`, or its only one.", "y"_a);
   bind.both("outer", outer, "Every element of `x` times every element of `y`, as a matrix.", "y"_a);
@@ -91,6 +93,18 @@ void bind_products(Binder& bind) {
   bind.function("linear_each", each_linear,
                 "`linear` of one input with each of several weights, as one piece of work.", "x"_a,
                 "weights"_a, "biases"_a = nb::none(), activations);
+  bind.function(
+      "segmented_linear",
+      [](const Tensor& x, const Tensor& w, const Tensor& indices, const Tensor& counts,
+         const Maybe<Tensor>& bias, Activations precision) {
+        return segmented_linear(x, w, indices, counts, {bias, precision});
+      },
+      "`linear` for a mixture of experts: the s-th run of counts[s] rows of `x` takes "
+      "w[indices[s]]."
+      "\n\n`w` is [E, N, K] in any format, and `bias` is [E, N]. A segment with a negative index "
+      "is "
+      "ignored, and takes no rows. Rows that no segment reaches give zeros.",
+      "x"_a, "w"_a, "indices"_a, "counts"_a, "bias"_a = nb::none(), activations);
 }
 
 }  // namespace nybble::python

@@ -54,10 +54,7 @@ void check_projection(const Tensor& x, const Projection& projection, Activations
   require_floating("linear", "x", x.dtype());
   require_floating("linear", "w", w.dtype());
   if (projection.bias) require_floating("linear", "bias", projection.bias->dtype());
-  if (activations == Activations::kInt8 && w.format() && w.element() == Element::kInt8 &&
-      w.block().columns == 0) {
-    check_int8_depth("linear", w.shape()[1]);
-  }
+  check_int8_depth("linear", w, activations);
 }
 
 std::vector<Tensor> run_together(const Tensor& x, std::span<const Projection> projections,
@@ -95,12 +92,15 @@ Tensor linear_transposed(const Tensor& x, const Tensor& w) {
 Tensor linear(const Tensor& x, const Tensor& w, const LinearOptions& options) {
   const Projection projection{w, options.bias};
   check_projection(x, projection, options.activations);
-  if (!needs_more_precision(x, w, options.activations))
-    return run_together(x, {&projection, 1}, options.activations)[0];
-
-  const DType dtype = promote_types(x.dtype(), w.dtype());
-  const Tensor product = matmul(x, transpose(w.dequantize(widened(w.dtype()))));
-  return options.bias ? product + options.bias->cast(dtype) : product;
+  if (needs_more_precision(x, w, options.activations)) {
+    return matmul(x, transpose(w.dequantize(widened(w.dtype()))), options.bias);
+  }
+  // This has the same bits, and needs no float32 copies of the input and the result.
+  if (is_half(x.dtype()) && w.dtype() == x.dtype() && array_of(w).is_plain() &&
+      options.activations == Activations::kFloat) {
+    return matmul(x, transpose(w), options.bias);
+  }
+  return run_together(x, {&projection, 1}, options.activations)[0];
 }
 
 std::vector<Tensor> linear_each(const Tensor& x, std::span<const Projection> projections,

@@ -193,8 +193,23 @@ void add_products(std::vector<OpRow>& rows) {
                   {{{3, 3}}, {{3, 2}}, {{1, 4}}},
                   [](const Inputs& x) { return einsum("ii,ij,jk->ki", x); },
                   kComplex});
+  rows.push_back({"matmul",
+                  {{{2, 3, 4}}, {{4, 2}}, {{2, 1, 2}}},
+                  [](const Inputs& x) { return matmul(x[0], x[1], x[2]); },
+                  kComplex});
   rows.push_back({"linear", {{{2, 3, 5}}, {{4, 5}}, {{4}}}, [](const Inputs& x) {
                     return linear(x[0], x[1], {.bias = x[2]});
+                  }});
+
+  // One expert twice, one never, an ignored segment, and a row that none reaches.
+  const Function experts = [](const Inputs& x) {
+    return segmented_linear(x[0], x[1], tensor<Index>({2, 0, -1, 2}).to(x[0].device()),
+                            tensor<Index>({2, 1, 9, 2}).to(x[0].device()), {.bias = x[2]});
+  };
+  rows.push_back({"segmented_linear", {{{6, 3}}, {{3, 4, 3}}, {{3, 4}}}, experts});
+  rows.push_back({"segmented_outer", {{{6, 3}}, {{6, 4}}}, [experts](const Inputs& x) {
+                    const Tensor w = variable(zeros({3, 4, 3}, x[0].dtype(), x[0].device()));
+                    return vjp(experts({x[0], w, sum(w, {2})}), w, x[1]);
                   }});
 
   const Function identity = [](const Inputs& x) { return x[0]; };

@@ -15,7 +15,7 @@ constexpr DType kInexact[] = {DType::kFloat16, DType::kBFloat16,  DType::kFloat3
                               DType::kFloat64, DType::kComplex64, DType::kComplex128};
 
 // The same values with the last two axes stored in the other order.
-Tensor column_major(const Tensor& x) { return transpose(contiguous(transpose(x))); }
+Tensor column_major(const Tensor& x) { return swapaxes(contiguous(swapaxes(x, -1, -2)), -1, -2); }
 
 NYBBLE_TARGET_SUITE(Matmul);
 
@@ -60,8 +60,12 @@ TEST_P(Matmul, MatchesTheReferenceInEveryDTypeAndLayout) {
     Shape a, b;
   } kCases[] = {
       {"one value", {1, 1}, {1, 1}},
-      {"ragged edges and several chunks of K", {13, 601}, {601, 35}},
-      {"several blocks of rows", {270, 9}, {9, 17}},
+      {"ragged edges and several chunks of K", {7, 4201}, {4201, 19}},
+      {"several blocks of rows", {1030, 9}, {9, 17}},
+      {"two rows, which stream", {2, 150}, {150, 37}},
+      {"one column, which streams", {37, 150}, {150, 1}},
+      {"few rows, so the transpose is computed", {29, 96}, {96, 83}},
+      {"whole panels on both sides", {80, 37}, {37, 64}},
       {"a shared right operand", {2, 3, 5, 40}, {40, 16}},
       {"both batches broadcast", {3, 1, 4, 33}, {2, 33, 18}},
       {"more matrices than threads", {70, 3, 5}, {70, 5, 2}},
@@ -79,6 +83,7 @@ TEST_P(Matmul, MatchesTheReferenceInEveryDTypeAndLayout) {
       EXPECT_TRUE(tight(got, reference::matmul(a, b)));
       EXPECT_TRUE(same_bits(matmul(column_major(a), b), got));
       EXPECT_TRUE(same_bits(matmul(a, column_major(b)), got));
+      EXPECT_TRUE(same_bits(matmul(column_major(a), column_major(b)), got));
     };
     for (const DType dtype : kInexact) {
       check(random.normal(c.a, dtype), random.normal(c.b, dtype), dtype);
@@ -86,11 +91,52 @@ TEST_P(Matmul, MatchesTheReferenceInEveryDTypeAndLayout) {
     for (const DType dtype : {DType::kInt16, DType::kInt32, DType::kInt64}) {
       check(random.integers(c.a, -7, 7, dtype), random.integers(c.b, -7, 7, dtype), dtype);
     }
-    check(random.integers(c.a, 0, 1, DType::kUInt8), random.integers(c.b, 0, 1, DType::kUInt8),
-          DType::kUInt8);
+    const auto few_ones = [&](const Shape& shape) {  // So that no sum passes 255.
+      return (random.integers(shape, 0, 5) == 0).cast(DType::kUInt8);
+    };
+    check(few_ones(c.a), few_ones(c.b), DType::kUInt8);
     check(random.integers(c.a, -128, 127, DType::kInt8),
           random.integers(c.b, -128, 127, DType::kInt8), DType::kInt32);
   }
+}
+
+// Small integers, so that every dtype is exact.
+TEST_P(Matmul, AddsABiasThatBroadcasts) {
+  const struct {
+    Shape a, b, bias;
+  } kCases[] = {{{7, 5}, {5, 70}, {70}},        {{7, 5}, {5, 70}, {7, 1}},
+                {{1, 5}, {5, 37}, {37}},        {{16, 32}, {32, 37}, {16, 37}},
+                {{2, 3, 5}, {5, 4}, {2, 1, 4}}, {{3, 0}, {0, 4}, {}},
+                {{2, 37, 5}, {5}, {37}},        {{5}, {2, 5, 4}, {2, 1}}};
+  for (const auto& c : kCases) {
+    for (const DType dtype :
+         {DType::kFloat32, DType::kBFloat16, DType::kComplex128, DType::kInt8, DType::kInt16}) {
+      SCOPED_TRACE(::testing::Message() << c.a << c.b << c.bias << dtype);
+      RandomData random;
+      const Tensor a = random.integers(c.a, -2, 2).cast(dtype);
+      const Tensor b = random.integers(c.b, -2, 2).cast(dtype);
+      const Tensor bias = random.integers(c.bias, -9, 9);
+      const Tensor want = matmul(a, b) + bias.cast(dtype);
+      EXPECT_TRUE(exact(matmul(a, b, bias), want));
+      if (b.ndim() > 1) {
+        EXPECT_TRUE(exact(matmul(a, column_major(b), bias), want));
+      }
+    }
+  }
+}
+
+TEST_P(Matmul, AddsTheBiasBeforeRounding) {
+  const Tensor ones = filled({257}, 1, DType::kBFloat16);
+  EXPECT_TRUE(exact(matmul(ones, ones, filled({}, -256)), {1}));
+}
+
+TEST_P(Matmul, NamesABiasThatDoesNotFit) {
+  const Tensor a = filled({2, 2}, 1);
+  EXPECT_ERROR(matmul(a, a, filled({3}, 1)), ShapeError, "bias of shape [3]");
+  EXPECT_ERROR(matmul(a, a, filled({2, 2, 2}, 1)), ShapeError, "the result's, [2, 2]");
+  EXPECT_ERROR(matmul(a, a, a.cast(DType::kComplex64)), DTypeError, "bias in complex64");
+  EXPECT_ERROR(matmul(a.cast(DType::kInt8), a.cast(DType::kInt8), a), DTypeError,
+               "bias in float32");
 }
 
 TEST_P(Matmul, BoolsGiveAnyOfBoth) {
@@ -110,7 +156,6 @@ TEST_P(Matmul, SumsHalvesInFloat32) {
   }
 }
 
-// G-8, G-9
 TEST_P(Matmul, TakesPermutedAndSteppedViews) {
   RandomData random;
   const Tensor a = transpose(random.uniform({2, 10, 4, 128}), Axes{0, 2, 1, 3});

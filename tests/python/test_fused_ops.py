@@ -28,6 +28,22 @@ def test_quantized_tensor(rng, name):
     assert_same(ny.embedding(q, [4, 0]), q.numpy()[[4, 0]])
 
 
+def test_matmul_with_a_bias(rng):
+    a, b, bias = normal(rng, 2, 3, 4), normal(rng, 4, 5), normal(rng, 2, 1, 5)
+    assert_allclose(ny.matmul(a, b, bias=bias), a @ b + bias, atol=1e-5)
+
+
+def test_segmented_linear(rng):
+    x, bias, q = normal(rng, 6, 32), normal(rng, 3, 5), ny.quantize(normal(rng, 3, 5, 32), "q4_0")
+    w = q.numpy()
+    want = np.concatenate([x[:2] @ w[2].T + bias[2], x[2:5] @ w[0].T + bias[0], np.zeros((1, 5))])
+    assert_allclose(ny.segmented_linear(x, q, [2, -1, 0], [2, 7, 3], bias), want, atol=1e-4)
+    rounded = ny.segmented_linear(x, q, [2, 0], [2, 3], bias=bias, activations="int8")
+    assert 1e-4 < np.abs(rounded.numpy() - want).max() < 1
+    with pytest.raises(IndexError, match=r"indices\[1\] is 3"):
+        ny.segmented_linear(x, q, [0, 3], [1, 1])
+
+
 def test_norms_and_activations(rng):
     x, weight, bias = normal(rng, 3, 8), normal(rng, 8), normal(rng, 8)
     want = x / np.sqrt((x * x).mean(-1, keepdims=True) + 0.1) * weight

@@ -7,7 +7,18 @@
 namespace nybble::cpu {
 
 /// The most that a panel's chunk takes, in any form.
-inline constexpr Index kChunkBytes = 24 << 10;
+inline constexpr Index kChunkBytes = 64 << 10;
+
+/// Up to this many rows, a product is bound by memory, and streams its weights as they lie.
+inline constexpr Index kStreamedRows = 2;
+
+/// A rectangle of a product's output. Columns may reach past its edge.
+struct OutputBlock {
+  Index first_row;
+  Index rows;
+  Index first_column;
+  Index columns;
+};
 
 /// The operands of one product, as the shared loop nest asks for them. Any thread may call.
 class Product {
@@ -17,15 +28,24 @@ class Product {
   Product& operator=(const Product&) = delete;
   virtual ~Product() = default;
 
-  /// Writes a row of the left operand as the tile takes it, with steps `stride` bytes apart.
-  virtual void place_row(Index row, std::byte* out, Index stride) const = 0;
+  /// The left operand, if the tile can read it where it lies; otherwise null.
+  virtual ByteRows rows_in_place() const { return {}; }
+
+  /// Writes up to kPanel rows of the left operand as the tile takes them, `stride` bytes apart.
+  /// Needed unless they are in place.
+  virtual void place_rows(Index /*first*/, Index /*count*/, std::byte* /*out*/,
+                          Index /*stride*/) const {}
 
   /// Some steps of a panel as the tile takes them: in `scratch`, unless they already exist.
   virtual const void* load_panel(Index panel, Index first_step, Index steps,
                                  std::byte* scratch) const = 0;
 
-  /// Takes the finished sums[rows][kPanel] of a panel.
-  virtual void store(Index panel, Index first_row, Index rows, const void* sums) const = 0;
+  /// The memory that `load_panel` will read, if it is worth fetching early.
+  virtual Lookahead source_of(Index /*panel*/, Index /*first_step*/) const { return {}; }
+
+  /// Takes the finished sums [rows][kStrip] of whole panels, and may overwrite them. The space of
+  /// kPanel rows can always be read.
+  virtual void store(const OutputBlock& block, void* sums) const = 0;
 };
 
 struct ProductSize {

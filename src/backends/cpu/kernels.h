@@ -16,6 +16,10 @@ namespace nybble::cpu {
 /// Products work on panels of this many outputs. Each SIMD lane owns one of them.
 inline constexpr Index kPanel = 16;
 
+/// A thread finishes a strip of up to this many panels at a time.
+inline constexpr Index kStripPanels = 4;
+inline constexpr Index kStrip = kStripPanels * kPanel;
+
 /// Integer products step along K by this many values.
 inline constexpr Index kBlock = 32;
 
@@ -31,19 +35,50 @@ struct Int8Block {
   std::int16_t offsets[2];
 };
 
-/// The register tile of a product: up to `rows` rows by one panel.
+/// Contiguous rows, `stride` bytes apart.
+struct ByteRows {
+  const std::byte* data = nullptr;
+  Index stride = 0;
+};
+
+/// How many addresses of a Lookahead make a round.
+inline constexpr Index kRound = 16;
+
+/// Memory that a tile may fetch for later while it works: one address for each float or four
+/// integer codes along K. Those of a round are `stride` bytes apart, and rounds start `advance`
+/// bytes apart. The addresses need not be valid.
+struct Lookahead {
+  const std::byte* from = nullptr;
+  Index stride = 0;
+  Index advance = 0;
+};
+
+/// One call of a tile.
+struct TileWork {
+  ByteRows left;
+  Index rows;
+  const void* panels[kStripPanels];
+  Index panel_count;
+  Index steps;  ///< At least 1.
+  void* sums;   ///< [rows][kStrip], of which each panel has the next kPanel columns.
+  Lookahead ahead;
+};
+
+/// The register tile of a product: up to `rows` rows by `panels` panels.
 ///
-/// Operands are cut along K into steps. The left one is laid out as [step][rows], each entry
-/// `row_bytes` long, and the panel as [step], each `panel_bytes` long.
+/// Operands are cut along K into steps. A step takes `row_bytes` of a row of the left one, and
+/// `panel_bytes` of a panel, which may end with one more cache line.
 struct Tile {
   Index rows;
-  Index step;         ///< Values in a step.
-  Index chunk_steps;  ///< How many steps of a panel to keep in the first-level cache.
+  Index panels = 1;
+  Index step;              ///< Values in a step.
+  Index chunk_steps;       ///< How many steps of its panels to keep in cache.
+  Index block_rows = 264;  ///< How many rows to multiply them by.
   Index row_bytes;
   Index panel_bytes;
   Index sum_bytes;  ///< Of one output.
-  /// Adds the products to sums[row_count][kPanel], in the order of K.
-  void (*multiply)(const void* left, const void* panel, Index steps, Index row_count, void* sums);
+  /// Adds the products to the sums, in the order of K.
+  void (*multiply)(const TileWork& work);
 };
 
 /// Whole packed panels that lie one after another.
@@ -57,13 +92,24 @@ struct PanelRun {
 /// the tile gives. The row is floats or Int8Blocks, as the tile's is.
 using Stream = void (*)(const void* row, const PanelRun& panels, void* sums);
 
+/// sums[kPanel] = one row times kPanel rows of `count` weights that are not packed, with the same
+/// bits as the tile gives. The row is floats, or for int8 bare codes.
+using RowStream = void (*)(const void* row, ByteRows weights, Index count, void* sums);
+
+/// sums[count] = one row of floats times `depth` rows of `count` weights, summing down their
+/// columns, with the same bits as the tile gives. `count` is a multiple of kPanel.
+using ColumnStream = void (*)(const float* row, ByteRows weights, Index depth, Index count,
+                              float* sums);
+
 /// How packed integer codes are multiplied by Int8Blocks.
 struct IntegerProduct {
   Tile tile;
-  /// Writes one row's blocks as entries of the tile's left operand, `stride` bytes apart.
-  void (*place_row)(const Int8Block* blocks, Index count, std::byte* out, Index stride);
+  /// Writes blocks as steps of the tile's left operand. Steps of kBlock bytes are the bare codes.
+  void (*place_row)(const Int8Block* blocks, Index count, std::byte* out);
   /// Turns packed steps into the tile's panel.
   void (*expand)(const std::byte* packed, Index steps, void* panel);
+  /// Optional: the same from kPanel rows of bare codes.
+  void (*expand_rows)(ByteRows codes, Index steps, void* panel);
   /// Optional. Codes of -128 in the row are not allowed.
   Stream stream;
 };
@@ -73,8 +119,12 @@ struct WeightKernels {
   /// Turns packed steps into floats [k][kPanel], times `row_scales` if the format has those.
   /// Null for float32, which is that already.
   void (*to_floats)(const std::byte* packed, Index steps, const float* row_scales, float* panel);
-  Stream float_stream;     ///< Optional.
-  IntegerProduct integer;  ///< Only for integer codes.
+  /// Optional: the same from kPanel rows of 16-bit floats that are not packed.
+  void (*rows_to_floats)(ByteRows rows, Index count, float* panel);
+  Stream float_stream;         ///< Optional.
+  RowStream row_stream;        ///< Optional.
+  ColumnStream column_stream;  ///< Only for floats.
+  IntegerProduct integer;      ///< Only for integer codes.
 };
 
 /// One number for each `block` values. The first block has lost its first `skipped` values.
@@ -140,8 +190,8 @@ struct Kernels {
 
   const AttentionKernels* attention;
 
-  /// out[word][kPanel] = the first `words` 4-byte words of kPanel rows, `stride` bytes apart.
-  void (*interleave)(const std::byte* rows, Index stride, Index words, std::byte* out);
+  /// Transposes the first `words` 4-byte words of kPanel rows, to places `stride` bytes apart.
+  void (*interleave)(ByteRows rows, Index words, std::byte* out, Index stride);
   /// Rounds `count` values with one scale, into blocks whose tail is zero.
   void (*round_row)(const float* x, Index count, Int8Block* out);
   /// Rounds whole blocks, each with its own scale.

@@ -1,11 +1,13 @@
+#include "backends/cpu/linear.h"
+
 #include <algorithm>
-#include <span>
+#include <array>
 #include <vector>
 
 #include "backends/cpu/blocked.h"
 #include "backends/cpu/convert.h"
+#include "backends/cpu/dense_product.h"
 #include "backends/cpu/run.h"
-#include "backends/cpu/weight.h"
 #include "core/host_memory.h"
 #include "core/parallel.h"
 #include "nybble/device.h"
@@ -13,16 +15,13 @@
 namespace nybble::cpu {
 namespace {
 
-// Up to this many rows, a product is bound by memory, and reads its weights as they lie.
-constexpr Index kStreamedRows = 2;
-
 // Weights that take their activations in the same form, side by side as one right operand.
 class LinearProduct final : public Product {
  public:
-  LinearProduct(const Array& x, std::span<const Weight> weights, Activations activations)
-      : x_(x.data<float>()),
-        rows_(row_count(x.shape)),
-        depth_(x.shape.back()),
+  LinearProduct(const Matrix& x, std::span<const Weight> weights, Activations activations)
+      : x_(reinterpret_cast<const float*>(x.data)),
+        rows_(x.rows),
+        depth_(x.columns),
         weights_(weights),
         integer_(weights[0].integer()),
         rounds_(activations == Activations::kInt8),
@@ -40,13 +39,20 @@ class LinearProduct final : public Product {
     multiply_blocked(tile, {rows_, panels_, ceil_div(depth_, tile.step)}, *this);
   }
 
-  void place_row(Index row, std::byte* out, Index stride) const override {
-    const HostMemory scratch(rounds_ ? scratch_bytes() : 0);
-    const void* values = prepare_row(row, scratch.data());
-    if (integer_ != nullptr) {
-      integer_->place_row(static_cast<const Int8Block*>(values), blocks(), out, stride);
-    } else {
-      convert({values, DType::kFloat32}, {out, DType::kFloat32, stride / 4}, depth_);
+  ByteRows rows_in_place() const override {
+    if (rounds_) return {};
+    return {reinterpret_cast<const std::byte*>(x_), depth_ * Index{sizeof(float)}};
+  }
+
+  void place_rows(Index first, Index count, std::byte* out, Index stride) const override {
+    const HostMemory scratch(scratch_bytes());
+    for (Index row = first; row < first + count; ++row, out += stride) {
+      const void* values = prepare_row(row, scratch.data());
+      if (integer_ != nullptr) {
+        integer_->place_row(static_cast<const Int8Block*>(values), blocks(), out);
+      } else {
+        convert({values, DType::kFloat32}, {out, DType::kFloat32}, depth_);
+      }
     }
   }
 
@@ -56,12 +62,36 @@ class LinearProduct final : public Product {
     return weight.load_panel(panel, first_step, steps, scratch);
   }
 
-  void store(Index panel, Index first_row, Index rows, const void* sums) const override {
+  Lookahead source_of(Index panel, Index first_step) const override {
     const Weight& weight = locate(panel);
-    weight.store({first_row, rows, panel * kPanel, kPanel}, sums, row_scales_.data());
+    return weight.source_of(panel, first_step);
+  }
+
+  void store(const OutputBlock& block, void* sums) const override {
+    const Index first = block.first_column / kPanel;
+    for_each_part(first, block.columns / kPanel, [&](const Weight& weight, Part part) {
+      weight.store({block.first_row, block.rows, part.panel * kPanel, part.count * kPanel},
+                   static_cast<float*>(sums) + part.skipped * kPanel, row_scales_.data());
+    });
   }
 
  private:
+  // The panels of a range that one weight holds.
+  struct Part {
+    Index skipped;  // Panels of the range before these.
+    Index panel;    // The first, as the weight numbers it.
+    Index count;
+  };
+
+  void for_each_part(Index first, Index count, FunctionRef<void(const Weight&, Part)> body) const {
+    for (Part part{}; part.skipped < count; part.skipped += part.count) {
+      part.panel = first + part.skipped;
+      const Weight& weight = locate(part.panel);
+      part.count = std::min(count - part.skipped, weight.panels() - part.panel);
+      body(weight, part);
+    }
+  }
+
   Index blocks() const { return ceil_div(depth_, kBlock); }
   Index scratch_bytes() const {
     return blocks() * Index{sizeof(Int8Block) + kBlock * sizeof(float)};
@@ -118,17 +148,14 @@ class LinearProduct final : public Product {
 
     parallel_for(ceil_div(panels_, size), [&](Index task) {
       alignas(64) float sums[kMostPanels * kPanel];
-      const Index end = std::min(panels_, (task + 1) * size);
-      for (Index next = task * size; next < end;) {
-        Index panel = next;
-        const Weight& weight = locate(panel);
-        const Index count = std::min(end - next, weight.panels() - panel);
+      const Index first = task * size;
+      for_each_part(first, std::min(size, panels_ - first), [&](const Weight& weight, Part part) {
         for (Index row = 0; row < rows_; ++row) {
-          weight.stream(prepared[row], panel, count, sums);
-          weight.store({row, 1, panel * kPanel, count * kPanel}, sums, row_scales_.data());
+          weight.stream(prepared[row], part.panel, part.count, sums);
+          weight.store({row, 1, part.panel * kPanel, part.count * kPanel}, sums,
+                       row_scales_.data());
         }
-        next += count;
-      }
+      });
     });
   }
 
@@ -144,19 +171,32 @@ class LinearProduct final : public Product {
 
 }  // namespace
 
-void run(const primitive::Linear& params, Arrays in, Arrays out) {
-  std::vector<Weight> weights;
-  weights.reserve(out.size());
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    weights.emplace_back(*in[2 * i + 1], in[2 * i + 2], *out[i], params.activations);
-  }
+void multiply_weights(const Matrix& x, std::span<const Weight> weights, Activations activations) {
   for (auto first = weights.begin(); first != weights.end();) {
     const auto last = std::find_if(first, weights.end(), [&](const Weight& other) {
       return other.integer() != first->integer() || other.has_blocks() != first->has_blocks();
     });
-    LinearProduct(*in[0], {first, last}, params.activations).run();
+    LinearProduct(x, {first, last}, activations).run();
     first = last;
   }
+}
+
+void run(const primitive::Linear& params, Arrays in, Arrays out) {
+  const Matrix x = rows_of(*in[0]);
+  std::vector<Weight> weights;
+  weights.reserve(out.size());
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const Array& w = *in[2 * i + 1];
+    std::byte* bias = in[2 * i + 2] != nullptr ? in[2 * i + 2]->data() : nullptr;
+    if (w.is_plain() && params.activations == Activations::kFloat) {
+      const Matrix y = rows_of(*out[i]);
+      multiply_dense(x, matrix_of(w), bias_rows(bias, y), y);
+    } else {
+      weights.emplace_back(w, 0, reinterpret_cast<const float*>(bias), out[i]->data<float>(),
+                           params.activations);
+    }
+  }
+  multiply_weights(x, weights, params.activations);
 }
 
 }  // namespace nybble::cpu

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "backends/cpu/blocked.h"
-#include "backends/cpu/convert.h"
+#include "backends/cpu/linear.h"
 #include "backends/cpu/patches.h"
 #include "backends/cpu/row_reader.h"
 #include "backends/cpu/run.h"
@@ -18,40 +18,37 @@ constexpr Index kSlabRows = 256;
 
 class SlabProduct final : public Product {
  public:
-  SlabProduct(const Array& x, const Array& w, const Array& out)
-      : x_(&x),
-        out_(out.data<float>()),
+  SlabProduct(const Matrix& x, const Array& w, Index index, const Matrix& out)
+      : x_(x),
+        out_(reinterpret_cast<float*>(out.data)),
         reader_(w),
-        depth_(w.shape[0]),
-        width_(w.shape[1]),
+        depth_(x.columns),
+        width_(out.columns),
+        top_(index * depth_),
         panels_(ceil_div(width_, kPanel)),
         slab_(panels_ * std::min(kSlabRows, depth_) * kPanel * Index{sizeof(float)}) {}
 
   void run() {
-    const Index rows = row_count(x_->shape);
-    std::fill_n(out_, rows * width_, 0.F);
+    std::fill_n(out_, x_.rows * width_, 0.F);
     for (first_ = 0; first_ < depth_; first_ += kSlabRows) {
       steps_ = std::min(kSlabRows, depth_ - first_);
       decode_slab();
-      multiply_blocked(kernels().dense_tile(DType::kFloat32), {rows, panels_, steps_}, *this);
+      multiply_blocked(kernels().dense_tile(DType::kFloat32), {x_.rows, panels_, steps_}, *this);
     }
   }
 
-  void place_row(Index row, std::byte* out, Index stride) const override {
-    convert({x_->data<float>() + row * depth_ + first_, DType::kFloat32},
-            {out, DType::kFloat32, stride / Index{sizeof(float)}}, steps_);
-  }
+  ByteRows rows_in_place() const override { return x_.rows_from(0, first_); }
 
   const void* load_panel(Index panel, Index first_step, Index /*steps*/,
                          std::byte* /*scratch*/) const override {
     return step_of(panel, first_step);
   }
 
-  void store(Index panel, Index first_row, Index rows, const void* sums) const override {
-    const Index count = std::min(kPanel, width_ - panel * kPanel);
-    for (Index row = 0; row < rows; ++row) {
-      const float* from = static_cast<const float*>(sums) + row * kPanel;
-      float* to = out_ + (first_row + row) * width_ + panel * kPanel;
+  void store(const OutputBlock& block, void* sums) const override {
+    const Index count = std::min(block.columns, width_ - block.first_column);
+    for (Index row = 0; row < block.rows; ++row) {
+      const float* from = static_cast<const float*>(sums) + row * kStrip;
+      float* to = out_ + (block.first_row + row) * width_ + block.first_column;
       for (Index i = 0; i < count; ++i) to[i] += from[i];
     }
   }
@@ -64,7 +61,8 @@ class SlabProduct final : public Product {
   void decode_slab() const {
     Patches({steps_, width_}).for_each([&](const Patch& patch) {
       float values[Patches::kWidth];
-      reader_.read({first_ + patch.row, patch.column, patch.columns}, values, DType::kFloat32);
+      reader_.read({top_ + first_ + patch.row, patch.column, patch.columns}, values,
+                   DType::kFloat32);
       std::fill(values + patch.columns, values + round_up(patch.columns, kPanel), 0.F);
       for (Index i = 0; i < patch.columns; i += kPanel) {
         std::memcpy(step_of((patch.column + i) / kPanel, patch.row), values + i,
@@ -73,11 +71,12 @@ class SlabProduct final : public Product {
     });
   }
 
-  const Array* x_;
+  Matrix x_;
   float* out_;
   RowReader reader_;
   Index depth_;
   Index width_;
+  Index top_;  // Where the rows of w start in its stack.
   Index panels_;
   HostMemory slab_;  // [panel][step][kPanel]
   Index first_ = 0;
@@ -86,8 +85,12 @@ class SlabProduct final : public Product {
 
 }  // namespace
 
+void multiply_transposed(const Matrix& x, const Array& w, Index index, const Matrix& out) {
+  SlabProduct(x, w, index, out).run();
+}
+
 void run(const primitive::LinearTransposed& /*params*/, Arrays in, Arrays out) {
-  SlabProduct(*in[0], *in[1], *out[0]).run();
+  multiply_transposed(rows_of(*in[0]), *in[1], 0, rows_of(*out[0]));
 }
 
 }  // namespace nybble::cpu

@@ -29,13 +29,16 @@ void for_each_piece(Index block_bytes, Index lane, Index row_bytes, const Copy& 
 
 }  // namespace
 
+const WeightKernels& float_kernels(DType dtype) {
+  const Kernels& table = kernels();
+  if (dtype == DType::kFloat32) return table.f32;
+  return dtype == DType::kFloat16 ? table.f16 : table.bf16;
+}
+
 const WeightKernels* weight_kernels(const Array& matrix) {
   const Kernels& table = kernels();
   const Encoding* encoding = matrix.encoding();
-  if (encoding == nullptr) {
-    if (matrix.dtype == DType::kFloat32) return &table.f32;
-    return matrix.dtype == DType::kFloat16 ? &table.f16 : &table.bf16;
-  }
+  if (encoding == nullptr) return &float_kernels(matrix.dtype);
   if (encoding->format->codec == &gguf::kQ4_0) return &table.q4_0;
   if (encoding->format->codec == &gguf::kQ8_0) return &table.q8_0;
   const bool is_int8_by_rows = encoding->element == Element::kInt8 &&
@@ -44,8 +47,10 @@ const WeightKernels* weight_kernels(const Array& matrix) {
   return is_int8_by_rows ? &table.int8 : nullptr;
 }
 
-Panels::Panels(const Array& matrix)
+Panels::Panels(const Array& matrix, Index index)
     : matrix_(&matrix),
+      rows_(matrix.shape[matrix.ndim() - 2]),
+      first_row_(index * rows_),
       step_values_(matrix.quantized ? kBlock : 1),
       block_bytes_(matrix.quantized ? matrix.encoding()->row_bytes(kBlock)
                                     : itemsize(matrix.dtype)) {}
@@ -54,17 +59,38 @@ Index Panels::unpacked_bytes(Index first_step, Index step_count) const {
   return std::min(step_count * block_bytes_, matrix_->row_bytes() - first_step * block_bytes_);
 }
 
+Lookahead Panels::source(Index panel, Index first_step, Index round) const {
+  const Index row_round = round * block_bytes_ / step_values_;
+  if (matrix_->packed) {
+    return {matrix_->data() + offset(panel, first_step), row_round, row_round * kPanel};
+  }
+  const Index stride = matrix_->row_bytes();
+  return {matrix_->data() + (first_row_ + panel * kPanel) * stride + first_step * block_bytes_,
+          stride, row_round};
+}
+
 void Panels::pack(Index panel, Index first_step, Index step_count, std::byte* out) const {
   const Index stride =
       matrix_->quantized ? matrix_->row_bytes() : matrix_->strides[0] * itemsize(matrix_->dtype);
-  const Index rows = std::min(kPanel, matrix_->shape[0] - panel * kPanel);
+  const Index rows = std::min(kPanel, rows_ - panel * kPanel);
   const Index row_bytes = unpacked_bytes(first_step, step_count);
-  const std::byte* source = matrix_->data() + panel * kPanel * stride + first_step * block_bytes_;
+  const std::byte* source =
+      matrix_->data() + (first_row_ + panel * kPanel) * stride + first_step * block_bytes_;
 
   if (rows < kPanel || row_bytes < step_count * block_bytes_) {
     std::memset(out, 0, static_cast<std::size_t>(step_count * step_bytes()));
   } else if (block_bytes_ % kWord == 0) {
-    kernels().interleave(source, stride, row_bytes / kWord, out);
+    kernels().interleave({source, stride}, row_bytes / kWord, out, kPanel * kWord);
+    return;
+  } else if (block_bytes_ > kWord) {
+    const auto interleave = kernels().interleave;
+    for (Index step = 0; step < step_count; ++step, source += block_bytes_, out += step_bytes()) {
+      for (Index lane = 0; lane < kPanel; ++lane) {
+        std::memcpy(out + lane * kHalfWord, source + lane * stride, kHalfWord);
+      }
+      interleave({source + kHalfWord, stride}, block_bytes_ / kWord, out + kPanel * kHalfWord,
+                 kPanel * kWord);
+    }
     return;
   }
   for (Index lane = 0; lane < rows; ++lane) {

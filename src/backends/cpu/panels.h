@@ -5,6 +5,9 @@
 
 namespace nybble::cpu {
 
+/// The fast paths for float32, float16 or bfloat16.
+const WeightKernels& float_kernels(DType dtype);
+
 /// The fast paths for a quantized, float32, float16 or bfloat16 matrix, or null if it has none.
 /// Packing leaves the bytes of such a matrix in the order in which they were.
 const WeightKernels* weight_kernels(const Array& matrix);
@@ -16,17 +19,25 @@ const WeightKernels* weight_kernels(const Array& matrix);
 /// float itself), then the rest in 4-byte words. Rows and values past the edge are zero bytes.
 class Panels {
  public:
-  /// `matrix` may be packed or not, and must outlive this.
-  explicit Panels(const Array& matrix);
+  /// `matrix` may be packed or not, and must outlive this. An unpacked one may be a stack of
+  /// matrices [E, N, K], of which this is the one at `index`.
+  explicit Panels(const Array& matrix, Index index = 0);
 
-  Index count() const { return ceil_div(matrix_->shape[0], kPanel); }
-  Index steps() const { return ceil_div(matrix_->shape[1], step_values_); }
+  Index rows() const { return rows_; }
+  /// Where the rows start among those of a stack.
+  Index first_row() const { return first_row_; }
+  Index count() const { return ceil_div(rows_, kPanel); }
+  Index steps() const { return ceil_div(matrix_->shape.back(), step_values_); }
   Index step_values() const { return step_values_; }
   Index step_bytes() const { return kPanel * block_bytes_; }
   Index bytes() const { return count() * steps() * step_bytes(); }
 
   /// Where a step starts, in bytes from the first panel.
   Index offset(Index panel, Index step) const { return (panel * steps() + step) * step_bytes(); }
+
+  /// Where the steps of a panel lie, from `first_step` on, for a tile with `round` values a round.
+  /// The matrix is packed or quantized.
+  Lookahead source(Index panel, Index first_step, Index round) const;
 
   /// Packs some steps of one panel of an unpacked matrix whose rows are contiguous.
   void pack(Index panel, Index first_step, Index step_count, std::byte* out) const;
@@ -40,6 +51,8 @@ class Panels {
   Index unpacked_bytes(Index first_step, Index step_count) const;
 
   const Array* matrix_;
+  Index rows_;
+  Index first_row_;
   Index step_values_;
   Index block_bytes_;
 };

@@ -32,6 +32,8 @@ void run(const primitive::GatherRows& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Matmul& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Linear& params, Arrays in, Arrays out);
 void run(const primitive::LinearTransposed& /*params*/, Arrays in, Arrays out);
+void run(const primitive::SegmentedLinear& params, Arrays in, Arrays out);
+void run(const primitive::SegmentedOuter& /*params*/, Arrays in, Arrays out);
 
 void run(const primitive::Norm& params, Arrays in, Arrays out);
 void run(const primitive::NormGradient& params, Arrays in, Arrays out);

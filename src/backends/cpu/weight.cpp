@@ -2,18 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
-#include "backends/cpu/blocked.h"
 #include "backends/cpu/dense_panel.h"
 
 namespace nybble::cpu {
 
-Weight::Weight(const Array& matrix, const Array* bias, const Array& out, Activations activations)
+Weight::Weight(const Array& matrix, Index index, const float* bias, float* out,
+               Activations activations)
     : matrix_(&matrix),
-      bias_(bias != nullptr ? bias->data<float>() : nullptr),
-      out_(out.data<float>()),
-      panels_(matrix),
+      index_(index),
+      bias_(bias),
+      out_(out),
+      panels_(matrix, index),
       reader_(matrix),
       kernels_(weight_kernels(matrix)) {
   if (kernels_ == nullptr) return;
@@ -31,6 +31,15 @@ const void* Weight::load_panel(Index panel, Index first_step, Index steps,
   return scratch;
 }
 
+Lookahead Weight::source_of(Index panel, Index first_step) const {
+  if (matrix_->is_plain()) {
+    return dense_panel_source(matrix_of(*matrix_, index_), panel, first_step, kRound);
+  }
+  if (kernels_ == nullptr) return {};
+  if (integer_ != nullptr) return panels_.source(panel, first_step, 4 * kRound);
+  return panels_.source(panel, first_step / panels_.step_values(), kRound);
+}
+
 const std::byte* Weight::packed_steps(Index panel, Index first_step, Index steps,
                                       std::byte* scratch) const {
   if (matrix_->packed) return matrix_->data() + panels_.offset(panel, first_step);
@@ -41,33 +50,34 @@ const std::byte* Weight::packed_steps(Index panel, Index first_step, Index steps
 const void* Weight::load_floats(Index panel, Index first, Index count, std::byte* scratch) const {
   const Array& w = *matrix_;
   if (w.is_plain()) {
-    const Matrix matrix{w.data(), w.dtype, w.shape[0], w.shape[1], w.strides[0], w.strides[1]};
-    load_dense_panel(matrix, panel, first, count, DType::kFloat32, scratch);
-  } else if (!w.packed || kernels_ == nullptr) {
+    load_dense_panel(matrix_of(w, index_), panel, first, count, DType::kFloat32, scratch);
+  } else if (kernels_ == nullptr) {
     decode_floats(panel, first, count, scratch);
+  } else if (kernels_->to_floats == nullptr) {
+    return w.data() + panels_.offset(panel, first);
   } else {
-    const std::byte* packed = w.data() + panels_.offset(panel, first / panels_.step_values());
-    if (kernels_->to_floats == nullptr) return packed;
+    alignas(64) std::byte buffer[kChunkBytes];
+    const Index steps = ceil_div(count, panels_.step_values());
+    const std::byte* packed = packed_steps(panel, first / panels_.step_values(), steps, buffer);
     std::array<float, kPanel> scales{};
     if (w.quantized && w.quantized->scales) {
       const Index top = panel * kPanel;
-      std::copy_n(w.quantized->scales->data<float>() + top, std::min(kPanel, w.shape[0] - top),
-                  scales.begin());
+      std::copy_n(w.quantized->scales->data<float>() + panels_.first_row() + top,
+                  std::min(kPanel, panels_.rows() - top), scales.begin());
     }
-    kernels_->to_floats(packed, ceil_div(count, panels_.step_values()), scales.data(),
-                        reinterpret_cast<float*>(scratch));
+    kernels_->to_floats(packed, steps, scales.data(), reinterpret_cast<float*>(scratch));
   }
   return scratch;
 }
 
 // The path that any format has, through its codec alone.
 void Weight::decode_floats(Index panel, Index first, Index count, std::byte* out) const {
-  const Array& w = *matrix_;
   const Index top = panel * kPanel;
-  const Index rows = std::min(kPanel, w.shape[0] - top);
+  const Index rows = std::min(kPanel, panels_.rows() - top);
   alignas(64) float values[kChunkBytes / sizeof(float)];
   for (Index row = 0; row < rows; ++row) {
-    reader_.read({top + row, first, count}, values + row * count, DType::kFloat32);
+    reader_.read({panels_.first_row() + top + row, first, count}, values + row * count,
+                 DType::kFloat32);
   }
   const Matrix decoded{
       reinterpret_cast<std::byte*>(values), DType::kFloat32, rows, count, count, 1};
@@ -79,7 +89,7 @@ void Weight::stream(const void* row, Index first_panel, Index count, void* sums)
 }
 
 void Weight::store(const OutputBlock& block, const void* sums, const float* row_scales) const {
-  const Index width = matrix_->shape[0];
+  const Index width = panels_.rows();
   const Index count = std::min(block.columns, width - block.first_column);
   const auto for_each_row = [&](const auto& body) {
     for (Index row = 0; row < block.rows; ++row) {
@@ -87,21 +97,17 @@ void Weight::store(const OutputBlock& block, const void* sums, const float* row_
     }
   };
   if (integer_ != nullptr && !has_blocks()) {
-    const float* scales = matrix_->quantized->scales->data<float>() + block.first_column;
+    const float* scales =
+        matrix_->quantized->scales->data<float>() + panels_.first_row() + block.first_column;
     for_each_row([&](Index row, float* out) {
-      const auto* exact = static_cast<const std::int32_t*>(sums) + row * block.columns;
+      const auto* exact = static_cast<const std::int32_t*>(sums) + row * kStrip;
       const float row_scale = row_scales[block.first_row + row];
       for (Index i = 0; i < count; ++i)
         out[i] = static_cast<float>(exact[i]) * row_scale * scales[i];
     });
   } else {
     for_each_row([&](Index row, float* out) {
-      const float* from = static_cast<const float*>(sums) + row * block.columns;
-      if (count == kPanel) {
-        std::memcpy(out, from, kPanel * sizeof(float));  // A fixed size needs no call.
-      } else {
-        std::copy_n(from, count, out);
-      }
+      std::copy_n(static_cast<const float*>(sums) + row * kStrip, count, out);
     });
   }
   if (bias_ == nullptr) return;

@@ -73,9 +73,10 @@ class TileGradient {
       const KeyRows rows(out_, head, step.first);
       for (Index first = 0; first < rows.size; first += kPanel) {
         alignas(64) float turned[kKeyStep][kPanel];
-        kernels().interleave(reinterpret_cast<const std::byte*>(sums(step) + first * kKeyStep),
-                             sizeof(float) * kKeyStep, kKeyStep,
-                             reinterpret_cast<std::byte*>(turned));
+        kernels().interleave({reinterpret_cast<const std::byte*>(sums(step) + first * kKeyStep),
+                              sizeof(float) * kKeyStep},
+                             kKeyStep, reinterpret_cast<std::byte*>(turned),
+                             kPanel * sizeof(float));
         const Index count = std::min(kPanel, rows.size - first);
         for (Index key = 0; key < step.size(); ++key) {
           std::transform(turned[key], turned[key] + count, rows.data + key * rows.stride + first,

@@ -129,8 +129,9 @@ Right<float> KeyRows::transpose(Index count, float* out) const {
   const auto interleave = kernels().interleave;
   const Index whole = count / kPanel * kPanel;
   for (Index key = 0; key < whole; key += kPanel) {
-    interleave(reinterpret_cast<const std::byte*>(data + key * stride),
-               stride * Index{sizeof(float)}, size, reinterpret_cast<std::byte*>(out + key * size));
+    interleave(
+        {reinterpret_cast<const std::byte*>(data + key * stride), stride * Index{sizeof(float)}},
+        size, reinterpret_cast<std::byte*>(out + key * size), kPanel * sizeof(float));
   }
   float* last = out + whole * size;
   if (whole < count) std::fill_n(last, size * kPanel, 0.F);

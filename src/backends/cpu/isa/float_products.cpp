@@ -3,54 +3,58 @@
 #include <algorithm>
 #include <complex>
 
-#include "backends/cpu/isa/simd.h"
+#include "backends/cpu/isa/tile.h"
 #include "backends/cpu/packed_blocks.h"
 
 namespace nybble::cpu::NYBBLE_ISA {
 namespace {
 
+// With 32 registers, a tile is four vectors wide, so that each broadcast serves four times.
 template <class T>
-constexpr Index kTileRows = kSumRegisters * kLanesOf<T> / kPanel;
+constexpr Index kTilePanels = kLanes == kPanel ? 4 * kLanesOf<T> / kPanel : 1;
+template <class T>
+constexpr Index kTileRows = kSumRegisters * kLanesOf<T> / (kTilePanels<T> * kPanel);
 
-template <class T, Index kRows>
-void multiply_rows(const T* left, const T* panel, Index steps, T* out) {
-  constexpr Index kVectors = kPanel / kLanesOf<T>;
+template <class T, Index kRows, Index kPanels>
+[[gnu::noinline]] void multiply_tile(const TileWork& work) {
+  constexpr Index kPerPanel = kPanel / kLanesOf<T>;
+  constexpr Index kVectors = kPanels * kPerPanel;
+  const auto sums_of = [out = static_cast<T*>(work.sums)](Index i) {
+    return out + i / kVectors * kStrip + i % kVectors * kLanesOf<T>;
+  };
   Vector<T> sums[kRows * kVectors];
   NYBBLE_UNROLL
-  for (Index i = 0; i < kRows * kVectors; ++i) sums[i] = load(out + i * kLanesOf<T>);
-#pragma GCC unroll 2
-  for (Index k = 0; k < steps; ++k, left += kTileRows<T>, panel += kPanel) {
+  for (Index i = 0; i < kRows * kVectors; ++i) sums[i] = load(sums_of(i));
+  for_each_fetching(work.steps, work.ahead, [&](Index k) NYBBLE_INLINE {
     NYBBLE_UNROLL
     for (Index i = 0; i < kRows * kVectors; ++i) {
-      const Vector<T> weights = load(panel + i % kVectors * kLanesOf<T>);
-      sums[i] = xsimd::fma(Vector<T>(left[i / kVectors]), weights, sums[i]);
+      const T* panel = static_cast<const T*>(work.panels[i % kVectors / kPerPanel]);
+      const Vector<T> weights = load(panel + k * kPanel + i % kPerPanel * kLanesOf<T>);
+      sums[i] = xsimd::fma(Vector<T>(left_row<T>(work, i / kVectors)[k]), weights, sums[i]);
     }
-  }
+  });
   NYBBLE_UNROLL
-  for (Index i = 0; i < kRows * kVectors; ++i) store(out + i * kLanesOf<T>, sums[i]);
+  for (Index i = 0; i < kRows * kVectors; ++i) store(sums_of(i), sums[i]);
 }
 
 template <class T>
-void multiply_real(const void* left, const void* panel, Index steps, Index rows, void* sums) {
-  with_constant<kTileRows<T>>(rows, [&]<Index kRows>() {
-    multiply_rows<T, kRows>(static_cast<const T*>(left), static_cast<const T*>(panel), steps,
-                            static_cast<T*>(sums));
-  });
+void multiply_real(const TileWork& work) {
+  with_tile_size<kTileRows<T>, kTilePanels<T>>(
+      work, [&]<Index kRows, Index kPanels>() { multiply_tile<T, kRows, kPanels>(work); });
 }
 
 // One row. The panel is scaled by the row's real and imaginary parts apart, and the two sums are
 // combined at the end, so the loop has no shuffle.
 template <class T>
-void multiply_complex(const void* left, const void* panel, Index steps, Index /*rows*/,
-                      void* sums) {
+void multiply_complex(const TileWork& work) {
   constexpr Index kVectors = std::min<Index>(4, 2 * kPanel / kLanesOf<T>);
   constexpr Index kWidth = kVectors * kLanesOf<T>;
-  const auto* a = static_cast<const T*>(left);
+  const T* a = left_row<T>(work, 0);
   for (Index first = 0; first < 2 * kPanel; first += kWidth) {
-    const T* b = static_cast<const T*>(panel) + first;
+    const T* b = static_cast<const T*>(work.panels[0]) + first;
     Vector<T> parts[2 * kVectors];
     for (Vector<T>& part : parts) part = Vector<T>(0);
-    for (Index k = 0; k < steps; ++k, b += 2 * kPanel) {
+    for (Index k = 0; k < work.steps; ++k, b += 2 * kPanel) {
       NYBBLE_UNROLL
       for (Index i = 0; i < 2 * kVectors; ++i) {
         const Vector<T> weights = load(b + i % kVectors * kLanesOf<T>);
@@ -59,7 +63,7 @@ void multiply_complex(const void* left, const void* panel, Index steps, Index /*
     }
     T by_part[2 * kWidth];
     for (Index i = 0; i < 2 * kVectors; ++i) store(by_part + i * kLanesOf<T>, parts[i]);
-    T* out = static_cast<T*>(sums) + first;
+    T* out = static_cast<T*>(work.sums) + first;
     for (Index i = 0; i < kWidth; i += 2) {
       out[i] += by_part[i] - by_part[kWidth + i + 1];
       out[i + 1] += by_part[i + 1] + by_part[kWidth + i];
@@ -68,20 +72,23 @@ void multiply_complex(const void* left, const void* panel, Index steps, Index /*
 }
 
 // One row. Unsigned, so that overflow wraps.
-void multiply_int64(const void* left, const void* panel, Index steps, Index /*rows*/, void* sums) {
-  const auto* a = static_cast<const std::uint64_t*>(left);
-  const auto* b = static_cast<const std::uint64_t*>(panel);
-  auto* __restrict out = static_cast<std::uint64_t*>(sums);
-  for (Index k = 0; k < steps; ++k) {
+void multiply_int64(const TileWork& work) {
+  const auto* a = left_row<std::uint64_t>(work, 0);
+  const auto* b = static_cast<const std::uint64_t*>(work.panels[0]);
+  auto* __restrict out = static_cast<std::uint64_t*>(work.sums);
+  for (Index k = 0, steps = work.steps; k < steps; ++k) {
     for (Index i = 0; i < kPanel; ++i) out[i] += a[k] * b[k * kPanel + i];
   }
 }
 
 Tile dense_tile(DType dtype) {
-  const auto tile = [size = itemsize(dtype)](Index rows, auto multiply) {
+  const auto tile = [size = itemsize(dtype)](Index rows, Index panels, auto multiply) {
+    // A wide tile reads its panels from the second-level cache, and a narrow one from the first.
     return Tile{.rows = rows,
+                .panels = panels,
                 .step = 1,
-                .chunk_steps = 1024 / size,
+                .chunk_steps = (panels > 1 ? 4096 : 1024) / size,
+                .block_rows = (panels > 1 ? 4096 : 1056) / size,
                 .row_bytes = size,
                 .panel_bytes = kPanel * size,
                 .sum_bytes = size,
@@ -89,15 +96,15 @@ Tile dense_tile(DType dtype) {
   };
   switch (dtype) {
     case DType::kFloat32:
-      return tile(kTileRows<float>, multiply_real<float>);
+      return tile(kTileRows<float>, kTilePanels<float>, multiply_real<float>);
     case DType::kFloat64:
-      return tile(kTileRows<double>, multiply_real<double>);
+      return tile(kTileRows<double>, kTilePanels<double>, multiply_real<double>);
     case DType::kComplex64:
-      return tile(1, multiply_complex<float>);
+      return tile(1, 1, multiply_complex<float>);
     case DType::kComplex128:
-      return tile(1, multiply_complex<double>);
+      return tile(1, 1, multiply_complex<double>);
     default:
-      return tile(1, multiply_int64);
+      return tile(1, 1, multiply_int64);
   }
 }
 
@@ -128,6 +135,27 @@ void stream(const void* row, const PanelRun& panels, void* out) {
           for (Index v = 0; v < kPanelVectors; ++v) store(panel + v * kLanes, sums[p][v]);
         }
       });
+}
+
+template <class Weight>
+void column_stream(const float* x, ByteRows weights, Index depth, Index count, float* sums) {
+  const auto add_rows = [&]<Index kRows>(Index first) {
+    for (Index i = 0; i < count; i += kLanes) {
+      Floats sum = load(sums + i);
+      NYBBLE_UNROLL
+      for (Index k = 0; k < kRows; ++k) {
+        const auto* row =
+            reinterpret_cast<const Weight*>(weights.data + (first + k) * weights.stride);
+        sum = xsimd::fma(Floats(x[first + k]), load(row + i), sum);
+      }
+      store(sums + i, sum);
+    }
+  };
+  constexpr Index kStreams = 8;
+  std::memset(sums, 0, static_cast<std::size_t>(count) * sizeof *sums);
+  Index k = 0;
+  for (; k + kStreams <= depth; k += kStreams) add_rows.template operator()<kStreams>(k);
+  for (; k < depth; ++k) add_rows.template operator()<1>(k);
 }
 
 template <class Half>
@@ -174,6 +202,9 @@ void install_float_products(Kernels& table) {
   table.f32.float_stream = stream<float>;
   table.f16.float_stream = stream<Float16>;
   table.bf16.float_stream = stream<BFloat16>;
+  table.f32.column_stream = column_stream<float>;
+  table.f16.column_stream = column_stream<Float16>;
+  table.bf16.column_stream = column_stream<BFloat16>;
   table.f16.to_floats = widen_panel<Float16>;
   table.bf16.to_floats = widen_panel<BFloat16>;
   table.q4_0.to_floats = decode_panel<Q4Step>;

@@ -51,9 +51,9 @@ void round_row(const float* x, Index count, Int8Block* out) {
   }
 }
 
-/// Writes blocks unchanged, as entries of a tile's left operand.
-inline void place_blocks(const Int8Block* blocks, Index count, std::byte* out, Index stride) {
-  for (Index i = 0; i < count; ++i) std::memcpy(out + i * stride, blocks + i, sizeof *blocks);
+/// Writes blocks unchanged, as steps of a tile's left operand.
+inline void place_blocks(const Int8Block* blocks, Index count, std::byte* out) {
+  std::memcpy(out, blocks, static_cast<std::size_t>(count) * sizeof *blocks);
 }
 
 }  // namespace nybble::cpu::NYBBLE_ISA

@@ -13,6 +13,18 @@
 
 #define NYBBLE_UNROLL _Pragma("GCC unroll 32")
 
+#ifdef __AVX512F__
+// With AVX-512, xsimd 8 multiplies and then adds. These take the place of its template.
+namespace xsimd {
+inline batch<float> fma(const batch<float>& x, const batch<float>& y, const batch<float>& z) {
+  return _mm512_fmadd_ps(x, y, z);
+}
+inline batch<double> fma(const batch<double>& x, const batch<double>& y, const batch<double>& z) {
+  return _mm512_fmadd_pd(x, y, z);
+}
+}  // namespace xsimd
+#endif
+
 namespace nybble::cpu::NYBBLE_ISA {
 
 void install_elementwise(Kernels& table);

@@ -34,9 +34,9 @@ struct PanelStep {
 __m256i odd_bytes(__m256i bytes) { return _mm256_srai_epi16(bytes, 8); }
 __m256i even_bytes(__m256i bytes) { return odd_bytes(_mm256_slli_epi16(bytes, 8)); }
 
-void place_row(const Int8Block* blocks, Index count, std::byte* out, Index stride) {
+void place_row(const Int8Block* blocks, Index count, std::byte* out) {
   for (Index i = 0; i < count; ++i) {
-    auto& step = *reinterpret_cast<RowStep*>(out + i * stride);
+    auto& step = reinterpret_cast<RowStep*>(out)[i];
     const __m256i bytes = load_bytes(blocks[i].codes);
     store_bytes(step.even, even_bytes(bytes));
     store_bytes(step.odd, odd_bytes(bytes));
@@ -96,28 +96,31 @@ void multiply_add(__m256i (&dots)[kHalves], const __m256i (&w)[2 * kHalves], con
 }
 
 template <Index kRows, bool kScaled>
-void multiply_rows(const RowStep* a, const PanelStep* w, Index steps, float* sums) {
-  for (; steps > 0; --steps, ++w, a += kTileRows) {
+void multiply_rows(ByteRows left, const PanelStep* w, Index steps, float* sums) {
+  const auto a = [&](Index r) -> auto& {
+    return *reinterpret_cast<const RowStep*>(left.data + r * left.stride);
+  };
+  for (; steps > 0; --steps, ++w, left.data += sizeof(RowStep)) {
     __m256i dots[kRows][kHalves];
     NYBBLE_UNROLL
     for (Index i = 0; i < kRows * kHalves; ++i) {
       dots[i / kHalves][i % kHalves] =
-          _mm256_sub_epi32(_mm256_set1_epi32(a[i / kHalves].correction), w->pair_sums[i % kHalves]);
+          _mm256_sub_epi32(_mm256_set1_epi32(a(i / kHalves).correction), w->pair_sums[i % kHalves]);
     }
     NYBBLE_UNROLL
     for (Index group = 0; group < kGroups; ++group) {
       const auto& codes = w->codes[group];
       const __m256i weights[] = {codes[0].even, codes[0].odd, codes[1].even, codes[1].odd};
       NYBBLE_UNROLL
-      for (Index r = 0; r < kRows; ++r) multiply_add(dots[r], weights, a[r], group);
+      for (Index r = 0; r < kRows; ++r) multiply_add(dots[r], weights, a(r), group);
     }
     NYBBLE_UNROLL
     for (Index i = 0; i < kRows * kHalves; ++i) {
       const Index r = i / kHalves;
       const Index half = i % kHalves;
-      float* out = sums + i * kLanes;
+      float* out = sums + r * kStrip + half * kLanes;
       if constexpr (kScaled) {
-        store<float>(out, add_block(load(out), dots[r][half], w->scales[half], a[r].scale));
+        store<float>(out, add_block(load(out), dots[r][half], w->scales[half], a(r).scale));
       } else {
         store_bytes(out, _mm256_add_epi32(load_bytes(out), dots[r][half]));
       }
@@ -127,11 +130,10 @@ void multiply_rows(const RowStep* a, const PanelStep* w, Index steps, float* sum
 }
 
 template <bool kScaled>
-void multiply(const void* left, const void* panel, Index steps, Index rows, void* sums) {
-  with_constant<kTileRows>(rows, [&]<Index kRows>() {
-    multiply_rows<kRows, kScaled>(static_cast<const RowStep*>(left),
-                                  static_cast<const PanelStep*>(panel), steps,
-                                  static_cast<float*>(sums));
+void multiply(const TileWork& work) {
+  with_constant<kTileRows>(work.rows, [&]<Index kRows>() {
+    multiply_rows<kRows, kScaled>(work.left, static_cast<const PanelStep*>(work.panels[0]),
+                                  work.steps, static_cast<float*>(work.sums));
   });
 }
 

@@ -48,38 +48,41 @@ void expand(const std::byte* packed, Index steps, void* panel) {
 }
 
 template <Index kRows>
-void multiply_rows(const Int8Block* a, const PanelStep* w, Index steps, float* sums) {
-  for (; steps > 0; --steps, ++w, a += kTileRows) {
+void multiply_rows(ByteRows left, const PanelStep* w, Index steps, float* sums) {
+  const auto a = [&](Index r) -> auto& {
+    return *reinterpret_cast<const Int8Block*>(left.data + r * left.stride);
+  };
+  for (; steps > 0; --steps, ++w, left.data += sizeof(Int8Block)) {
     __m256i dots[kRows][kHalves];
     NYBBLE_UNROLL
-    for (Index r = 0; r < kRows; ++r) dots[r][0] = dots[r][1] = broadcast_word(a[r].offsets);
+    for (Index r = 0; r < kRows; ++r) dots[r][0] = dots[r][1] = broadcast_word(a(r).offsets);
     NYBBLE_UNROLL
     for (Index group = 0; group < kGroups; ++group) {
-      const __m256i left = w->codes[group][0];
-      const __m256i right = w->codes[group][1];
+      const __m256i low = w->codes[group][0];
+      const __m256i high = w->codes[group][1];
       NYBBLE_UNROLL
       for (Index r = 0; r < kRows; ++r) {
-        const __m256i activations = broadcast_word(a[r].codes + 4 * group);
-        dots[r][0] = multiply_add(dots[r][0], left, activations);
-        dots[r][1] = multiply_add(dots[r][1], right, activations);
+        const __m256i activations = broadcast_word(a(r).codes + 4 * group);
+        dots[r][0] = multiply_add(dots[r][0], low, activations);
+        dots[r][1] = multiply_add(dots[r][1], high, activations);
       }
     }
     NYBBLE_UNROLL
     for (Index i = 0; i < kRows * kHalves; ++i) {
       const Index r = i / kHalves;
       const Index half = i % kHalves;
-      float* out = sums + i * kLanes;
+      float* out = sums + r * kStrip + half * kLanes;
       store<float>(out,
-                   add_block(load(out), add_pairs(dots[r][half]), w->scales[half], a[r].scale));
+                   add_block(load(out), add_pairs(dots[r][half]), w->scales[half], a(r).scale));
     }
     keep_order();
   }
 }
 
-void multiply(const void* left, const void* panel, Index steps, Index rows, void* sums) {
-  with_constant<kTileRows>(rows, [&]<Index kRows>() {
-    multiply_rows<kRows>(static_cast<const Int8Block*>(left), static_cast<const PanelStep*>(panel),
-                         steps, static_cast<float*>(sums));
+void multiply(const TileWork& work) {
+  with_constant<kTileRows>(work.rows, [&]<Index kRows>() {
+    multiply_rows<kRows>(work.left, static_cast<const PanelStep*>(work.panels[0]), work.steps,
+                         static_cast<float*>(work.sums));
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include <immintrin.h>
 
-#include "backends/cpu/isa/simd.h"
+#include "backends/cpu/isa/tile.h"
 #include "backends/cpu/packed_blocks.h"
 
 namespace nybble::cpu::avx2 {

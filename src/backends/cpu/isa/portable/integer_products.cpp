@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/cpu/isa/rounding.h"
+#include "backends/cpu/isa/tile.h"
 #include "backends/cpu/packed_blocks.h"
 
 namespace nybble::cpu::portable {
@@ -63,11 +64,11 @@ void expand(const std::byte* packed, Index steps, void* panel) {
 
 // Sums are floats if blocks have scales, and exact int32 if not.
 template <bool kScaled>
-void multiply(const void* left, const void* panel, Index steps, Index rows, void* sums) {
-  for (Index s = 0; s < steps; ++s) {
-    const PanelStep& w = static_cast<const PanelStep*>(panel)[s];
-    for (Index row = 0; row < rows; ++row) {
-      const Int8Block& a = static_cast<const Int8Block*>(left)[s * kTileRows + row];
+void multiply(const TileWork& work) {
+  for (Index s = 0; s < work.steps; ++s) {
+    const PanelStep& w = static_cast<const PanelStep*>(work.panels[0])[s];
+    for (Index row = 0; row < work.rows; ++row) {
+      const Int8Block& a = left_row<Int8Block>(work, row)[s];
       Floats dots[kPanelVectors];
       for (Floats& dot : dots) dot = Floats(0);
       for (Index k = 0; k < kBlock; ++k) {
@@ -75,12 +76,12 @@ void multiply(const void* left, const void* panel, Index steps, Index rows, void
         for (Index v = 0; v < kPanelVectors; ++v) dots[v] += code * load(w.codes[k] + v * kLanes);
       }
       for (Index v = 0; v < kPanelVectors; ++v) {
-        const Index at = row * kPanel + v * kLanes;
+        const Index at = row * kStrip + v * kLanes;
         if constexpr (kScaled) {
-          float* out = static_cast<float*>(sums) + at;
+          float* out = static_cast<float*>(work.sums) + at;
           store(out, xsimd::fma(dots[v], load(w.scales + v * kLanes) * a.scale, load(out)));
         } else {
-          std::int32_t* out = static_cast<std::int32_t*>(sums) + at;
+          std::int32_t* out = static_cast<std::int32_t*>(work.sums) + at;
           store(out, Vector<std::int32_t>::load_unaligned(out) + xsimd::to_int(dots[v]));
         }
       }
@@ -101,10 +102,10 @@ constexpr IntegerProduct kProduct = {
     .expand = expand<Step>,
 };
 
-void interleave(const std::byte* rows, Index stride, Index words, std::byte* out) {
+void interleave(ByteRows rows, Index words, std::byte* out, Index stride) {
   for (Index lane = 0; lane < kPanel; ++lane) {
     for (Index word = 0; word < words; ++word) {
-      std::memcpy(out + (word * kPanel + lane) * 4, rows + lane * stride + word * 4, 4);
+      std::memcpy(out + word * stride + lane * 4, rows.data + lane * rows.stride + word * 4, 4);
     }
   }
 }
