@@ -18,7 +18,7 @@ function(nybble_library target alias)
 endfunction()
 
 nybble_library(nybble nybble core formats formats/gguf backends backends/cpu
-               backends/cpu/attention tensor ops autodiff io)
+               backends/cpu/attention tensor ops autodiff graph io)
 target_link_libraries(nybble PRIVATE Threads::Threads PkgConfig::NYBBLE_ZIP)
 target_compile_definitions(nybble PRIVATE NYBBLE_VERSION="${PROJECT_VERSION}")
 

@@ -21,6 +21,7 @@ from ._core import *
 from ._creation import *
 from ._dtypes import *
 from ._errors import *
+from ._graphs import *
 from ._records import *
 
 __version__ = _core._version()

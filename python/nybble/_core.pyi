@@ -1719,6 +1719,99 @@ def _custom_op(arg0: str, arg1: object, arg2: object, arg3: Sequence[nybble._typ
 
 def _checkpoint(arg0: object, arg1: Sequence[nybble._typing.TensorLike], /) -> list[Tensor]: ...
 
+class GraphInfo:
+    """What a graph holds and does."""
+
+    @property
+    def inputs(self) -> list[str]:
+        """The inputs' names, in the order of a call."""
+
+    @property
+    def outputs(self) -> list[str]:
+        """The outputs' names."""
+
+    @property
+    def kernels(self) -> int:
+        """How many kernels a run calls."""
+
+    @property
+    def arena_bytes(self) -> int:
+        """The size of the arena."""
+
+    @property
+    def peak_live_bytes(self) -> int:
+        """The most bytes of intermediate values that are needed at once."""
+
+    @property
+    def constant_bytes(self) -> int:
+        """The size of the constants that its kernels read."""
+
+class _Graph:
+    def call(self, arg: Sequence[nybble._typing.TensorLike], /) -> list[Tensor]: ...
+
+    def run(self) -> None: ...
+
+    def buffer(self, key: object | None) -> Tensor: ...
+
+    def bind(self, key: object | None, value: nybble._typing.TensorLike | None) -> None: ...
+
+    def info(self) -> GraphInfo: ...
+
+    def text(self) -> str: ...
+
+def _compile(arg0: object, arg1: Sequence[nybble._typing.TensorLike], arg2: Sequence[Tensor], arg3: Sequence[_Rng], /) -> _Graph: ...
+
+class _GraphBuilder:
+    def __init__(self) -> None: ...
+
+    def symbol(self, arg0: str, arg1: nybble._typing.Ints, arg2: nybble._typing.DTypeLike, arg3: str, /) -> Tensor: ...
+
+    def symbol_like(self, arg0: str, arg1: nybble._typing.TensorLike, /) -> Tensor: ...
+
+    def define(self, arg0: Tensor, arg1: nybble._typing.TensorLike, /) -> None: ...
+
+    def define_new(self, arg0: str, arg1: nybble._typing.TensorLike, /) -> Tensor: ...
+
+    def compile(self, arg: Sequence[Tensor], /) -> _Graph: ...
+
+class Event:
+    """A point in a stream's work, from `Stream.record`."""
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the work before it is done."""
+
+    def wait(self) -> None:
+        """
+        Waits until it is done. Raises an error in that work, unless an earlier wait has.
+        """
+
+class Stream:
+    """
+    A queue of operations on one device, which run in order while their caller goes on.
+
+    Inside `with stream:` this thread's operations go to it. Reading a value waits, and an error that a kernel finds is raised at the next wait.
+    """
+
+    def __init__(self, device: str = 'cpu') -> None: ...
+
+    @property
+    def device(self) -> str:
+        """Its device's name."""
+
+    def record(self) -> Event:
+        """The point after all that has been queued so far."""
+
+    def wait(self, event: Event) -> None:
+        """Makes what is queued from now on wait for `event`. Returns at once."""
+
+    def synchronize(self) -> None:
+        """Waits for all that has been queued."""
+
+    def __enter__(self) -> Stream: ...
+
+    def __exit__(self, *args: object) -> None: ...
+
 def _version() -> str: ...
 
 def devices() -> list[str]:

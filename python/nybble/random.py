@@ -1,7 +1,7 @@
 """Random tensors, under NumPy's names.
 
 A seed and a sequence of calls fix the values, whatever the thread count. The functions share one
-generator, which starts from an unpredictable seed.
+generator, `shared`, which starts from an unpredictable seed.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ __all__ = [
     "randn",
     "random",
     "seed",
+    "shared",
     "standard_normal",
     "uniform",
 ]
@@ -100,17 +101,17 @@ class Generator:
 
 default_rng = Generator
 
-_shared = Generator()
-_shared._rng = _core._Rng.shared()
+shared = Generator()
+shared._rng = _core._Rng.shared()
 
-seed = _shared.seed
-random = _shared.random
-uniform = _shared.uniform
-standard_normal = _shared.standard_normal
-normal = _shared.normal
-randint = _shared.integers
-bernoulli = _shared.bernoulli
-permutation = _shared.permutation
+seed = shared.seed
+random = shared.random
+uniform = shared.uniform
+standard_normal = shared.standard_normal
+normal = shared.normal
+randint = shared.integers
+bernoulli = shared.bernoulli
+permutation = shared.permutation
 
 
 def rand(*size: int, dtype: DTypeLike = "float32", device: str = "cpu") -> Tensor:

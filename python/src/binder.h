@@ -82,6 +82,8 @@ void bind_formats(Binder& bind);
 void bind_delayed_scaling(Binder& bind);
 void bind_files(Binder& bind);
 void bind_autodiff(Binder& bind);
+void bind_graphs(Binder& bind);
+void bind_streams(Binder& bind);
 void bind_runtime(Binder& bind);
 void bind_text(Binder& bind);
 void bind_models(Binder& bind);

@@ -72,10 +72,11 @@ NB_MODULE(_core, module) {
                           "An n-dimensional array, plain or quantized. Make one with `tensor`.",
                           nb::is_final(), nb::is_weak_referenceable())};
   for (const auto add :
-       {bind_tensor, bind_exchange, bind_operators, bind_creation, bind_elementwise,
-        bind_reductions, bind_shapes, bind_indexing, bind_products, bind_layers, bind_attention,
-        bind_quantization, bind_formats, bind_delayed_scaling, bind_files, bind_autodiff,
-        bind_runtime, bind_text, bind_models}) {
+       {bind_tensor,     bind_exchange,     bind_operators, bind_creation,        bind_elementwise,
+        bind_reductions, bind_shapes,       bind_indexing,  bind_products,        bind_layers,
+        bind_attention,  bind_quantization, bind_formats,   bind_delayed_scaling, bind_files,
+        bind_autodiff,   bind_graphs,       bind_streams,   bind_runtime,         bind_text,
+        bind_models}) {
     add(bind);
   }
 }

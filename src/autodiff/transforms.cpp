@@ -3,6 +3,7 @@
 #include "nybble/autodiff.h"
 #include "nybble/ops/creation.h"
 #include "nybble/ops/math.h"
+#include "tensor/launch.h"
 #include "tensor/recording.h"
 
 namespace nybble {
@@ -121,6 +122,12 @@ void Tensor::backward(const std::optional<Tensor>& cotangent, bool retain_graph)
 
   // All that can fail comes before the first change.
   for (auto& [node, gradient] : result.gradients) {
+    if (const std::scoped_lock lock(node->mutex);
+        node->gradient.defined() && predates_compile(node->gradient)) {
+      throw ContextError(
+          "backward: a variable has a grad from before compile, which every run would add to; "
+          "clear it first");
+    }
     gradient = gradient.copy();
     gradient.impl().context = node->context;  // An ordinary variable may serve several contexts.
   }

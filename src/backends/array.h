@@ -13,12 +13,15 @@
 namespace nybble {
 
 class Backend;
+struct Placeholder;
 struct Quantized;
+struct QueuedUses;
 
 /// Memory on one device. Each back end derives the class that owns it.
 struct Buffer {
   Backend* backend = nullptr;
   std::byte* data = nullptr;  ///< Null if the host cannot address it.
+  Index bytes = 0;            ///< Unknown, and 0, if it is borrowed.
   bool read_only = false;
   bool file_backed = false;
   bool borrowed = false;  ///< The caller's memory, which other buffers may overlap.
@@ -28,6 +31,13 @@ struct Buffer {
   std::atomic<std::uint64_t> recorded_version = 0;
   /// How many recorded operations keep its values for their derivatives.
   std::atomic<std::int64_t> saves = 0;
+
+  /// Set if it stands for values that only a run of a graph will have.
+  std::shared_ptr<const Placeholder> placeholder;
+  std::uint64_t scope = 0;  ///< The serial of the `compile` that it was allocated in, or 0.
+  /// The work on streams that uses it, which src/tensor/streams.cpp guards.
+  std::shared_ptr<QueuedUses> queued;
+  std::atomic<bool> is_queued = false;  ///< Whether `queued` is set.
 };
 
 /// What a kernel sees of a tensor.
@@ -96,6 +106,22 @@ void for_each_part(const Array& array, const Visit& visit) {
     }
     copy = parts->columnwise ? &*parts->columnwise : nullptr;
   }
+}
+
+/// `array` after `change` has been called on each of its parts, in the order of `for_each_part`.
+template <class Change>
+Array with_changed_parts(Array array, const Change& change) {
+  for (Array* copy = &array; copy != nullptr;) {
+    change(*copy);
+    if (!copy->quantized) break;
+    const auto parts = std::make_shared<Quantized>(*copy->quantized);
+    copy->quantized = parts;
+    for (auto* part : {&parts->scales, &parts->zero_points, &parts->tensor_scale}) {
+      if (*part) change(**part);
+    }
+    copy = parts->columnwise ? &*parts->columnwise : nullptr;
+  }
+  return array;
 }
 
 }  // namespace nybble

@@ -12,6 +12,8 @@
 
 namespace nybble {
 
+class Queue;
+
 /// A kernel's operands. An optional input that is absent is null.
 using Arrays = std::span<const Array* const>;
 
@@ -44,9 +46,21 @@ class Backend {
   /// Runs a primitive, writing into `outputs`.
   /// @throws DeviceError if this device has no kernel for it.
   virtual void run(const Primitive& primitive, Arrays inputs, Arrays outputs) = 0;
+
+  /// What a Stream runs on. The default is a thread that calls `run`.
+  /// @throws DeviceError
+  virtual std::unique_ptr<Queue> make_queue();
+
+  /// Bytes that the values or codes of `array` take on this device.
+  Index stored_bytes(const Array& array) const {
+    return array.packed ? packed_bytes(array) : array.bytes();
+  }
 };
 
 Backend& cpu_backend();
+
+/// How many CPU buffers this thread has allocated.
+std::uint64_t cpu_allocations();
 
 /// A CPU buffer over the caller's memory. `deleter`, if given, runs when the buffer is destroyed.
 std::shared_ptr<Buffer> borrow_host_memory(void* data, std::function<void()> deleter);

@@ -82,6 +82,24 @@ struct Concatenate {
   Index axis;
 };
 
+/// Nothing -> y, whose element i comes from `philox(seed, i, draw)`. Only the CPU has this kernel.
+struct Random {
+  enum class Kind : std::uint8_t {
+    kUniform,      ///< float32 or float64 multiples of 2^-digits below 1.
+    kNormal,       ///< float32, float64 or complex128.
+    kIntegers,     ///< int64 from `low` up to `high`.
+    kBernoulli,    ///< bool.
+    kPermutation,  ///< int64 [N].
+  };
+  Kind kind;
+  unsigned digits = 0;
+  Index low = 0;
+  Index high = 0;
+  double probability = 0;
+  std::uint64_t seed = 0;
+  std::uint64_t draw = 0;
+};
+
 /// Contiguous bool x -> int64 [count]: the row-major positions of its true values.
 struct Nonzero {};
 
@@ -266,18 +284,20 @@ struct Diagonal {};
 
 namespace nybble {
 
-using Primitive = std::variant<
-    primitive::Copy, primitive::Unary, primitive::Binary, primitive::Select, primitive::Reduce,
-    primitive::Scan, primitive::ArgReduce, primitive::ArgSort, primitive::Concatenate,
-    primitive::Nonzero, primitive::WrapIndices, primitive::Gather, primitive::Scatter,
-    primitive::Peak, primitive::Quantize, primitive::EncodeElements, primitive::DecodeElements,
-    primitive::Dequantize, primitive::Pack, primitive::Unpack, primitive::GatherRows,
-    primitive::Matmul, primitive::Linear, primitive::LinearTransposed, primitive::SegmentedLinear,
-    primitive::SegmentedOuter, primitive::Norm, primitive::NormGradient, primitive::SwigluGradient,
-    primitive::CrossEntropy, primitive::CrossEntropyGradient, primitive::LinearCrossEntropy,
-    primitive::Softmax, primitive::Rope, primitive::CacheAppend, primitive::Attention,
-    primitive::CachedAttention, primitive::AttentionGradients, primitive::Reshape,
-    primitive::Broadcast, primitive::Transpose, primitive::Slice, primitive::Diagonal>;
+using Primitive =
+    std::variant<primitive::Copy, primitive::Unary, primitive::Binary, primitive::Select,
+                 primitive::Reduce, primitive::Scan, primitive::ArgReduce, primitive::ArgSort,
+                 primitive::Concatenate, primitive::Random, primitive::Nonzero,
+                 primitive::WrapIndices, primitive::Gather, primitive::Scatter, primitive::Peak,
+                 primitive::Quantize, primitive::EncodeElements, primitive::DecodeElements,
+                 primitive::Dequantize, primitive::Pack, primitive::Unpack, primitive::GatherRows,
+                 primitive::Matmul, primitive::Linear, primitive::LinearTransposed,
+                 primitive::SegmentedLinear, primitive::SegmentedOuter, primitive::Norm,
+                 primitive::NormGradient, primitive::SwigluGradient, primitive::CrossEntropy,
+                 primitive::CrossEntropyGradient, primitive::LinearCrossEntropy, primitive::Softmax,
+                 primitive::Rope, primitive::CacheAppend, primitive::Attention,
+                 primitive::CachedAttention, primitive::AttentionGradients, primitive::Reshape,
+                 primitive::Broadcast, primitive::Transpose, primitive::Slice, primitive::Diagonal>;
 
 template <class... Params>
 bool is_any_of(const Primitive& primitive) {

@@ -124,7 +124,7 @@ void KvCache::reserve(const Tensor& k, const Tensor& v, Index positions) {
   // Growing by half keeps appending linear in time.
   const Index capacity = round_up(std::max(positions, size_ + size_ / 2), kCacheGroup);
   const auto allocate = [&](const Shape& shape) {
-    return wrap(allocate_array(kCacheAppend.name, {shape, dtype_}, k.device().backend()));
+    return allocate_target(kCacheAppend, {k, v}, {shape, dtype_});
   };
   Tensor keys = allocate({k.shape(0), k.shape(2), capacity / kCacheGroup, k.shape(3), kCacheGroup});
   Tensor values = allocate({v.shape(0), v.shape(2), capacity, round_up(v.shape(3), kCacheGroup)});

@@ -6,6 +6,7 @@
 #include "nybble/quantize.h"
 #include "ops/elementwise.h"
 #include "ops/parts.h"
+#include "tensor/launch.h"
 
 namespace nybble {
 namespace {
@@ -66,7 +67,9 @@ void Tensor::read(DType dtype, void* destination, Index count) const {
   if (count != size()) {
     throw ShapeError(message("item: got shape ", shape(), "; expected exactly one element"));
   }
+  await_values("read", array_of(*this));
   const NoGrad unrecorded;
+  const ScopedRoute direct({});
   copy_into(from_memory(destination, dtype, shape()), to(Device()));
 }
 

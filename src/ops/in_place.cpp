@@ -8,6 +8,7 @@
 #include "ops/elementwise.h"
 #include "ops/encode.h"
 #include "ops/parts.h"
+#include "tensor/launch.h"
 #include "tensor/recording.h"
 
 namespace nybble {
@@ -179,6 +180,10 @@ void set_data(const Tensor& target, const Tensor& value) {
   }
   if (is_variable && !is_differentiable(value.dtype())) {
     throw DTypeError(message("set_data: got ", value.dtype(), " for a variable; expected floats"));
+  }
+  if (predates_compile(target)) {
+    throw ContextError(
+        "set_data: inside compile, a tensor from outside keeps its storage; use assign");
   }
   const std::uint64_t context = admit("set_data", std::array{target, value});
   Tensor source = value;

@@ -6,6 +6,7 @@
 
 #include "nybble/autodiff.h"
 #include "ops/elementwise.h"
+#include "tensor/launch.h"
 
 namespace nybble {
 namespace {
@@ -95,12 +96,14 @@ std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
   if (!tensor.defined()) return out << "tensor(undefined)";
   const NoGrad unrecorded;
   std::ostringstream text;
-  if (tensor.size() == 0) {
-    text << kOpening << "[]";
+  const bool is_known = !is_symbolic(array_of(tensor));
+  if (tensor.size() == 0 || !is_known) {
+    text << kOpening << (is_known ? "[]" : "symbolic");
   } else {
     text << Printer(tensor.to(Device()).dequantize()).text();
   }
-  if (tensor.size() == 0 || tensor.size() > kShownWhole) text << ", shape=" << tensor.shape();
+  if (tensor.size() == 0 || tensor.size() > kShownWhole || !is_known)
+    text << ", shape=" << tensor.shape();
   text << ", dtype=" << tensor.dtype();
   if (tensor.format()) text << ", format=" << *tensor.format();
   if (tensor.is_packed()) text << ", packed=True";

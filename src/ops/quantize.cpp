@@ -13,6 +13,7 @@
 #include "ops/checks.h"
 #include "ops/encode.h"
 #include "ops/parts.h"
+#include "tensor/launch.h"
 #include "tensor/recording.h"
 
 namespace nybble {
@@ -27,7 +28,12 @@ const Op kEncodeElements{.name = "encode_elements"};
 const Op kDecodeElements{.name = "decode_elements"};
 
 // Far from the small seeds that people choose.
-std::uint64_t next_seed() {
+std::uint64_t next_seed(const Tensor& x) {
+  if (is_symbolic(array_of(x))) {
+    throw ContextError(
+        "quantize: a graph cannot choose a new seed for stochastic rounding at each run; give "
+        "one, which every run then uses");
+  }
   static std::atomic<std::uint64_t> last = std::uint64_t{1} << 62U;
   return ++last;
 }
@@ -116,7 +122,7 @@ Tensor encode(const Tensor& x, const Encoding& encoding, DType dtype, const Enco
   if (has_columnwise) encoding.check("quantize (columnwise)", encoding.columnwise_shape(x.shape()));
 
   std::uint64_t seed = 0;
-  if (encoding.rule.stochastic) seed = inputs.seed ? *inputs.seed : next_seed();
+  if (encoding.rule.stochastic) seed = inputs.seed ? *inputs.seed : next_seed(x);
   const Tensor peak = encoding.needs_peak() && !inputs.multiplier.defined() ? peak_of(x) : Tensor();
   Tensor q =
       dispatch(kQuantize, primitive::Quantize{seed},

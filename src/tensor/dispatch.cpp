@@ -5,6 +5,7 @@
 
 #include "backends/backend.h"
 #include "core/message.h"
+#include "tensor/launch.h"
 #include "tensor/recording.h"
 
 namespace nybble {
@@ -48,22 +49,18 @@ Tensors decode(const Op& op, Tensors inputs, std::vector<Tensor>& decoded) {
   return decoded;
 }
 
-void launch(const Primitive& primitive, Backend& backend, Tensors inputs, Tensors outputs) {
-  const auto is_empty = [](const Tensor& x) { return x.size() == 0 && !array_of(x).quantized; };
-  if (std::ranges::all_of(outputs, is_empty)) return;
-  backend.run(primitive, ArrayList(inputs).arrays(), ArrayList(outputs).arrays());
-}
-
 void run(const Op& op, const Primitive& primitive, Backend& backend, Tensors inputs,
          std::span<const TensorSpec> specs, std::span<Tensor> outputs) {
   const std::uint64_t context = admit(op.name, inputs);
   std::vector<Tensor> decoded;
   inputs = decode(op, inputs, decoded);
+  const ArrayList operands(inputs);
+  Capture* capture = capture_of(op.name, operands.arrays());
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    outputs[i] = wrap(allocate_array(op.name, specs[i], backend));
+    outputs[i] = wrap(allocate_array(op.name, specs[i], backend, capture));
     outputs[i].impl().context = context;
   }
-  launch(primitive, backend, inputs, outputs);
+  launch({op.name, primitive, backend, operands.arrays(), ArrayList(outputs).arrays()}, capture);
   if (will_record(inputs)) record(op, primitive, inputs, outputs);
 }
 
@@ -101,8 +98,16 @@ void dispatch_into(const Op& op, const Primitive& primitive, std::initializer_li
         message(op.name, ": has no derivative; detach its operands, or call it under no_grad"));
   }
   std::vector<Tensor> decoded;
-  launch(primitive, backend, decode(op, inputs, decoded), targets);
+  const ArrayList sources(decode(op, inputs, decoded));
+  const ArrayList written(targets);
+  launch({op.name, primitive, backend, sources.arrays(), written.arrays(), /*in_place=*/true},
+         capture_of(op.name, written.arrays(), capture_of(op.name, sources.arrays())));
   for (const Tensor& target : targets) ++array_of(target).buffer->version;
+}
+
+Tensor allocate_target(const Op& op, std::initializer_list<Tensor> inputs, const TensorSpec& spec) {
+  Capture* capture = capture_of(op.name, ArrayList(inputs).arrays());
+  return wrap(allocate_array(op.name, spec, common_backend(op, inputs), capture));
 }
 
 Tensor dispatch_view(const Op& op, const Primitive& primitive, const Tensor& x, Array view) {
@@ -125,6 +130,10 @@ Tensor dispatch_composite(const Op& op, const Primitive& primitive,
   Tensor result;
   {
     const ScopedRecording off(false);
+    // Within a builder's scope, `compute` may write symbols to the tensors that it makes.
+    Route route = thread_route();
+    route.capture = capture_of(op.name, ArrayList(inputs).arrays(), route.capture);
+    const ScopedRoute inside(route);
     result = compute();
   }
   result.impl().context = context;

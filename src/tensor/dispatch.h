@@ -31,6 +31,9 @@ std::vector<Tensor> dispatch_many(const Op& op, const Primitive& primitive, Tens
 void dispatch_into(const Op& op, const Primitive& primitive, std::initializer_list<Tensor> inputs,
                    std::initializer_list<Tensor> targets);
 
+/// Uninitialized storage for `dispatch_into` to fill from `inputs`. In a graph it is planned.
+Tensor allocate_target(const Op& op, std::initializer_list<Tensor> inputs, const TensorSpec& spec);
+
 /// For an op whose result is `view`, another layout of the storage of `x`.
 Tensor dispatch_view(const Op& op, const Primitive& primitive, const Tensor& x, Array view);
 

@@ -4,29 +4,25 @@
 
 #include "backends/backend.h"
 #include "core/message.h"
+#include "tensor/launch.h"
 #include "tensor/tensor_impl.h"
 
 namespace nybble {
 namespace {
 
-Index stored_bytes(const Array& array, const Backend& backend) {
-  return array.packed ? backend.packed_bytes(array) : array.bytes();
-}
-
 std::shared_ptr<const Quantized> allocate_parts(std::string_view op, const Encoding& encoding,
-                                                const Shape& shape, Backend& backend) {
+                                                const Shape& shape, Backend& backend,
+                                                Capture* capture) {
+  const auto allocate = [&](const Shape& part, DType dtype) {
+    return allocate_array(op, {part, dtype}, backend, capture);
+  };
   auto parts = std::make_shared<Quantized>(Quantized{encoding});
-  if (encoding.has_elements()) {
-    parts->scales =
-        allocate_array(op, {encoding.scale_shape(shape), encoding.scale_dtype()}, backend);
-  }
-  if (encoding.has_zero_points) {
-    parts->zero_points =
-        allocate_array(op, {encoding.scale_shape(shape), DType::kFloat32}, backend);
-  }
-  if (encoding.tensor_scale != TensorScale::kNone) {
-    parts->tensor_scale = allocate_array(op, {{1}, DType::kFloat32}, backend);
-  }
+  if (encoding.has_elements())
+    parts->scales = allocate(encoding.scale_shape(shape), encoding.scale_dtype());
+  if (encoding.has_zero_points)
+    parts->zero_points = allocate(encoding.scale_shape(shape), DType::kFloat32);
+  if (encoding.tensor_scale != TensorScale::kNone)
+    parts->tensor_scale = allocate({1}, DType::kFloat32);
   return parts;
 }
 
@@ -46,16 +42,17 @@ void check_strides(const Shape& shape, const Strides& strides, DType dtype) {
 
 }  // namespace
 
-Array allocate_array(std::string_view op, const TensorSpec& spec, Backend& backend) {
+Array allocate_array(std::string_view op, const TensorSpec& spec, Backend& backend,
+                     Capture* capture) {
   check_shape(op, spec.shape);
   Array array{.shape = spec.shape,
               .strides = row_major_strides(spec.shape),
               .dtype = spec.dtype,
               .packed = spec.packed};
   if (spec.encoding != nullptr)
-    array.quantized = allocate_parts(op, *spec.encoding, spec.shape, backend);
+    array.quantized = allocate_parts(op, *spec.encoding, spec.shape, backend, capture);
   if (spec.like != nullptr) array.quantized = spec.like->quantized;
-  array.buffer = backend.allocate(stored_bytes(array, backend));
+  array.buffer = allocate_buffer(backend, backend.stored_bytes(array), capture);
   return array;
 }
 
@@ -83,7 +80,7 @@ bool Tensor::is_packed() const { return impl().array.packed; }
 Index Tensor::nbytes() const {
   Index bytes = 0;
   for_each_part(impl().array,
-                [&](const Array& part) { bytes += stored_bytes(part, *part.buffer->backend); });
+                [&](const Array& part) { bytes += part.buffer->backend->stored_bytes(part); });
   return bytes;
 }
 
@@ -100,6 +97,7 @@ const void* Tensor::data() const {
   if (array.buffer->backend != &cpu_backend()) {
     throw DeviceError(message("data: the tensor is on ", device(), "; move it to the cpu first"));
   }
+  await_values("data", array);
   return array.data();
 }
 

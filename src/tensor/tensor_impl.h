@@ -5,6 +5,7 @@
 
 namespace nybble {
 
+class Capture;
 struct Node;
 
 /// Where a tracked tensor came from: one output of a recorded node.
@@ -47,9 +48,10 @@ struct TensorSpec {
   const Array* like = nullptr;
 };
 
-/// Uninitialized, contiguous storage.
+/// Uninitialized, contiguous storage, or placeholders for it if a `capture` is given.
 /// @throws ShapeError, naming `op`, or MemoryError.
-Array allocate_array(std::string_view op, const TensorSpec& spec, Backend& backend);
+Array allocate_array(std::string_view op, const TensorSpec& spec, Backend& backend,
+                     Capture* capture = nullptr);
 
 /// A tensor with no history.
 Tensor wrap(Array array);

@@ -27,6 +27,11 @@ def test_every_public_name_has_a_docstring():
         ny.KvCache,
         ny.Context,
         ny.DelayedScaling,
+        ny.Graph,
+        ny.GraphBuilder,
+        ny.GraphInfo,
+        ny.Stream,
+        ny.Event,
     ]
     for owner in (ny, ny.random, *classes):
         for name in getattr(owner, "__all__", vars(owner)):

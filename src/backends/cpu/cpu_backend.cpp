@@ -13,10 +13,12 @@
 namespace nybble {
 namespace {
 
+constinit thread_local std::uint64_t allocations = 0;
+
 struct OwnedBuffer : Buffer {
-  explicit OwnedBuffer(Index bytes) {
-    if (bytes > std::ssize(small)) large = HostMemory(bytes);
-    data = bytes > std::ssize(small) ? large.data() : small.data();
+  explicit OwnedBuffer(Index size) {
+    if (size > std::ssize(small)) large = HostMemory(size);
+    data = size > std::ssize(small) ? large.data() : small.data();
   }
 
   HostMemory large;
@@ -46,6 +48,8 @@ class CpuBackend final : public Backend {
   std::shared_ptr<Buffer> allocate(Index bytes) override {
     auto buffer = std::make_shared<OwnedBuffer>(bytes);
     buffer->backend = this;
+    buffer->bytes = bytes;
+    ++allocations;
     return buffer;
   }
 
@@ -87,6 +91,8 @@ Backend& cpu_backend() {
   static auto* const backend = new CpuBackend;  // Never destroyed: static tensors outlive main.
   return *backend;
 }
+
+std::uint64_t cpu_allocations() { return allocations; }
 
 std::shared_ptr<Buffer> borrow_host_memory(void* data, std::function<void()> deleter) {
   auto buffer = std::make_shared<BorrowedBuffer>(std::move(deleter));

@@ -15,6 +15,7 @@ void run(const primitive::ArgReduce& params, Arrays in, Arrays out);
 void run(const primitive::ArgSort& params, Arrays in, Arrays out);
 
 void run(const primitive::Concatenate& params, Arrays in, Arrays out);
+void run(const primitive::Random& params, Arrays /*in*/, Arrays out);
 void run(const primitive::Nonzero& /*params*/, Arrays in, Arrays out);
 void run(const primitive::WrapIndices& params, Arrays in, Arrays out);
 void run(const primitive::Gather& params, Arrays in, Arrays out);

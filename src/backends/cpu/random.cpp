@@ -1,0 +1,87 @@
+#include <cmath>
+#include <complex>
+#include <numbers>
+#include <numeric>
+
+#include "backends/cpu/run.h"
+#include "core/parallel.h"
+#include "core/philox.h"
+
+namespace nybble::cpu {
+namespace {
+
+using Bits = std::array<std::uint64_t, 2>;
+using primitive::Random;
+
+// Sets element i of `y` to `make` of the i-th random bits.
+template <class T, class Make>
+void fill(const Random& params, const Array& y, const Make& make) {
+  constexpr Index kCost = 16;
+  parallel_ranges(y.size(), kCost, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i)
+      y.data<T>()[i] = static_cast<T>(make(philox(params.seed, i, params.draw)));
+  });
+}
+
+template <class Make>
+void fill_real(const Random& params, const Array& y, const Make& make) {
+  y.dtype == DType::kFloat64 ? fill<double>(params, y, make) : fill<float>(params, y, make);
+}
+
+// A multiple of 2^-digits below 1.
+double fraction(std::uint64_t bits, unsigned digits = 53) {
+  return static_cast<double>(bits >> (64 - digits)) /
+         static_cast<double>(std::uint64_t{1} << digits);
+}
+
+// Two independent normal values, by Box and Muller's method.
+std::complex<double> normal_pair(const Bits& bits) {
+  return std::polar(std::sqrt(-2 * std::log(1 - fraction(bits[0]))),
+                    2 * std::numbers::pi * fraction(bits[1]));
+}
+
+// From 128 bits, so the bias is below 2^-64.
+std::uint64_t below(std::uint64_t count, const Bits& bits) {
+  return static_cast<std::uint64_t>((__uint128_t{bits[1]} << 64U | bits[0]) % count);
+}
+
+void shuffle(const Random& params, const Array& y) {
+  auto* values = y.data<Index>();
+  const Index count = y.size();
+  std::iota(values, values + count, 0);
+  for (Index i = 1; i < count; ++i)
+    std::swap(values[i], values[below(i + 1, philox(params.seed, i, params.draw))]);
+}
+
+}  // namespace
+
+void run(const Random& params, Arrays /*in*/, Arrays out) {
+  const Array& y = *out[0];
+  const auto first = static_cast<std::uint64_t>(params.low);
+  const std::uint64_t count = params.high - first;
+  switch (params.kind) {
+    case Random::Kind::kUniform:
+      fill_real(params, y, [&](const Bits& bits) { return fraction(bits[0], params.digits); });
+      break;
+    case Random::Kind::kNormal:
+      if (is_complex(y.dtype)) {
+        fill<std::complex<double>>(
+            params, y, [](const Bits& bits) { return normal_pair(bits) / std::numbers::sqrt2; });
+      } else {
+        fill_real(params, y, [](const Bits& bits) { return normal_pair(bits).real(); });
+      }
+      break;
+    case Random::Kind::kIntegers:
+      fill<Index>(params, y, [&](const Bits& bits) { return first + below(count, bits); });
+      break;
+    case Random::Kind::kBernoulli:
+      fill<bool>(params, y,
+                 [&](const Bits& bits) { return fraction(bits[0]) < params.probability; });
+      break;
+    case Random::Kind::kPermutation:
+      shuffle(params, y);
+      break;
+  }
+}
+
+}  // namespace nybble::cpu

@@ -1,0 +1,83 @@
+// What a run requires of its inputs, and of the tensors that the graph captured.
+
+#include <algorithm>
+
+#include "core/message.h"
+#include "graph/graph_impl.h"
+#include "tensor/recording.h"
+
+namespace nybble {
+
+void GraphImpl::check_input(std::string_view op, const Port& port, const Tensor& value) const {
+  const auto subject = [&] { return message(op, ": '", port.name, "'"); };
+  check_like(subject, array_of(value), port.pattern.layout, backend_of(port));
+  if (!writes(port)) return;
+  if (!value.is_writable()) {
+    throw ValueError(message(subject(), " is read-only, but the graph updates it; pass a copy"));
+  }
+  const Node* history = value.impl().edge.node.get();
+  if (history != nullptr && !history->is_variable() && !thread_mode().no_grad) {
+    throw ContextError(message(subject(), " is a recorded result, but the graph updates it in ",
+                               "place, which has no derivative; detach it"));
+  }
+}
+
+void GraphImpl::check_captured() const {
+  for (const Assumption& assumption : executable_.program().assumptions) {
+    const std::shared_ptr<Buffer> buffer = assumption.buffer.lock();
+    if (!buffer || buffer->version == assumption.version) continue;
+    throw ContextError(message("graph: a constant of shape ", assumption.shape,
+                               " has been changed in place since the graph read it; make it an "
+                               "input or list it as state"));
+  }
+  for (const auto& [tensor, array] : state_) {
+    if (array_of(tensor).buffer == array.buffer && array_of(tensor).offset == array.offset)
+      continue;
+    throw ContextError(message("graph: set_data gave other storage to state of shape ", array.shape,
+                               "; use assign, or compile again"));
+  }
+}
+
+// The operations were captured on separate symbols, and took none of their care over overlaps.
+void GraphImpl::check_overlaps(Tensors arguments, Tensors results) const {
+  struct Range {
+    const Buffer* buffer;
+    Index begin;
+    Index end;
+    const Port* port;
+    bool is_written;
+  };
+  std::vector<Range> ranges;
+  ranges.reserve(arguments.size() + results.size());
+  const auto add = [&](std::span<const Port> ports, Tensors tensors) {
+    for (std::size_t i = 0; i < ports.size(); ++i) {
+      if (!uses(ports[i])) continue;
+      for_each_part(array_of(tensors[i]), [&](const Array& part) {
+        ranges.push_back({part.buffer.get(), part.offset,
+                          part.offset + part.buffer->backend->stored_bytes(part), &ports[i],
+                          writes(ports[i])});
+      });
+    }
+  };
+  add(inputs_, arguments);
+  add(outputs_, results);
+  std::ranges::sort(ranges, {}, [](const Range& r) {
+    return std::pair(reinterpret_cast<std::uintptr_t>(r.buffer), r.begin);
+  });
+
+  const auto refuse = [](const Range& range, const std::string& other) {
+    throw ValueError(message("graph: '", range.port->name, "' shares memory with ", other,
+                             ", and the graph writes to one of them; pass a copy"));
+  };
+  for (auto a = ranges.begin(); a != ranges.end(); ++a) {
+    const auto captured = captured_.find(a->buffer);
+    if (captured != captured_.end() && (a->is_written || captured->second))
+      refuse(*a, "its state or constants");
+    for (auto b = a + 1; b != ranges.end() && b->buffer == a->buffer && b->begin < a->end; ++b) {
+      if (a->port != b->port && (a->is_written || b->is_written))
+        refuse(*a, message("'", b->port->name, "'"));
+    }
+  }
+}
+
+}  // namespace nybble
