@@ -26,7 +26,7 @@ struct QuantizeOptions {
   bool hadamard = false;
   /// NVFP4: round at random, without bias.
   bool stochastic = false;
-  /// For `stochastic`. Without one, each call takes the next of a sequence.
+  /// For `stochastic`. Without one, each call draws one from `default_rng`.
   std::optional<std::uint64_t> seed;
   /// Integers: fit each scale by least squares, as ccv does.
   bool refine = false;
@@ -98,13 +98,13 @@ Tensor pack(const Tensor& w);
 std::optional<std::string> why_unavailable(Format format, Device device = {});
 
 /// NVFP4's random Hadamard transform of each 16 values along the last axis, which is first padded
-/// with zeros to a multiple of 16. It is orthogonal, so it cancels in a product of two operands that
-/// both have it. The result is bfloat16.
+/// with zeros to a multiple of 16. It is orthogonal, so it cancels in a product of two operands
+/// that both have it. The result is bfloat16.
 Tensor hadamard_transform(const Tensor& x);
 
-/// The nearest `element` to each value, without a scale, as one uint8 code each. Ties go to the even
-/// code; E8M0 rounds up. A value past the largest gives the largest if `saturate`, and otherwise
-/// NaN in E4M3 and infinity in E5M2.
+/// The nearest `element` to each value, without a scale, as one uint8 code each. Ties go to the
+/// even code; E8M0 rounds up. A value past the largest gives the largest if `saturate`, and
+/// otherwise NaN in E4M3 and infinity in E5M2.
 ///
 /// @throws FormatError for NaN, or an overflow that may not saturate, where `element` has no code.
 Tensor encode_elements(const Tensor& x, Element element, bool saturate = true);

@@ -130,12 +130,10 @@ struct Scatter {
 /// empty.
 struct Peak {};
 
-/// x in any layout, [peak [1]], [multiplier [1]], [importance, shaped like x] -> quantized y, with
-/// all parts but the columnwise copy. An encoding that `needs_peak` gets one of the first two.
-/// Raises FormatError for a value that the encoding cannot hold.
-struct Quantize {
-  std::uint64_t seed;
-};
+/// x in any layout, [peak [1]], [multiplier [1]], [importance, shaped like x], [int64 seed [1]] ->
+/// quantized y, with all parts but the columnwise copy. An encoding that `needs_peak` gets one of
+/// the first two. Raises FormatError for a value that the encoding cannot hold.
+struct Quantize {};
 
 /// Contiguous float32 x -> uint8 codes, as `encode_elements`.
 struct EncodeElements {

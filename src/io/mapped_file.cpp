@@ -14,7 +14,7 @@ struct MappedFile::Mapping {
   explicit Mapping(std::filesystem::path file_path) : path(std::move(file_path)) {
     const File file(path, File::Mode::kRead);
     size = static_cast<std::size_t>(file.size());
-    if (size == 0) throw IoError(message(path.string(), ": the file is empty"));
+    if (size == 0) throw FormatError(message(path.string(), ": the file is empty"));
     address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
     if (address == MAP_FAILED) file.fail("map into memory");
   }

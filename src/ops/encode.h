@@ -1,7 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <string_view>
 
 #include "formats/encoding.h"
 #include "nybble/tensor.h"
@@ -12,7 +11,7 @@ namespace nybble {
 struct EncodeInputs {
   Tensor multiplier;  ///< float32 [1]
   Tensor importance;  ///< float32, shaped like the values.
-  std::optional<std::uint64_t> seed;
+  Tensor seed;        ///< int64 [1]. Stochastic rounding otherwise draws one.
   bool columnwise = false;
 };
 

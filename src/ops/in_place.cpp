@@ -25,6 +25,16 @@ bool may_overlap(const Tensor& target, const Tensor& source) {
   return &a == &b || a.borrowed || b.borrowed;
 }
 
+std::string_view why_read_only(const Array& array) {
+  if (array.packed) return "it is packed";
+  if (array.quantized && array.quantized->is_entangled) {
+    return "it shares a scale or a columnwise copy with values outside it";
+  }
+  if (!array.quantized && !array.buffer->read_only) return "it repeats its elements";
+  return "it was loaded from a file, wraps constant memory, or is a view of a quantized tensor "
+         "that had to be a copy";
+}
+
 void check_target(const Tensor& target) {
   if (target.impl().hides_history && !thread_mode().no_grad) {
     throw ContextError(message(
@@ -33,9 +43,8 @@ void check_target(const Tensor& target) {
   }
   if (!target.is_writable()) {
     throw ValueError(message(kInPlace.name, ": the target of shape ", target.shape(),
-                             " is read-only: it is mapped from a file, packed, ",
-                             "broadcast, or a view of a quantized tensor that is a copy or shares ",
-                             "a scale with other values. Write to a copy"));
+                             " is read-only: ", why_read_only(array_of(target)),
+                             ". Write to a copy"));
   }
 }
 
@@ -56,8 +65,7 @@ void check_recordable(const Tensor& target) {
 void overwrite_parts(const Tensor& target, const Tensor& encoded, const Tensor& skipped) {
   const Parts to = parts_of(target);
   const Parts from = parts_of(encoded);
-  for (const auto part :
-       {&Parts::codes, &Parts::scales, &Parts::zero_points, &Parts::tensor_scale}) {
+  for (const auto part : kArrayParts) {
     if (!(to.*part).defined()) continue;
     copy_into(to.*part, skipped.defined() ? where(skipped, to.*part, from.*part) : from.*part);
   }
@@ -72,10 +80,19 @@ Tensor encode_like(const Tensor& model, const Tensor& value, DType dtype,
                 {.multiplier = multiplier, .columnwise = parts.columnwise.has_value()});
 }
 
+bool is_stored_alike(const Tensor& a, const Tensor& b) {
+  const Quantized* first = array_of(a).quantized.get();
+  const Quantized* second = array_of(b).quantized.get();
+  return first != nullptr && second != nullptr && a.shape() == b.shape() &&
+         first->encoding == second->encoding && (second->columnwise || !first->columnwise);
+}
+
 // `value` has the target's dtype.
 void write(const Tensor& target, const Tensor& value) {
   const ScopedRecording off(false);
-  if (target.format()) {
+  if (is_stored_alike(target, value)) {
+    overwrite_parts(target, value.copy(), {});  // Quantizing again would round again.
+  } else if (target.format()) {
     overwrite_parts(target,
                     encode_like(target, broadcast_to(value, target.shape()), target.dtype()), {});
   } else {
@@ -121,7 +138,7 @@ void assign(const Tensor& target, const Operand& value) {
     check_recordable(target);
     // The old values stay in the history, with a gradient of zero.
     const Tensor result = where(tensor({true}, Shape{}).to(target.device()), source, target);
-    write(target, result);
+    write(target, target.format() ? source : result);
     impl.edge = result.impl().edge;
     impl.recorded_version = ++impl.array.buffer->recorded_version;
   } else {

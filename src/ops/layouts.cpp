@@ -106,7 +106,7 @@ Tensor from_ccv_blob(const Tensor& blob, const Shape& shape, DType dtype) {
   }
   const Tensor flat = flatten(blob);
   return assemble(kOp, encoding, shape, dtype,
-                  {slice(flat, 0, 0, element_count(shape)),
+                  {slice(flat, 0, 0, element_count(shape)).copy(),
                    reinterpreted(slice(flat, 0, scales_at, bytes), dtype)});
 }
 

@@ -15,6 +15,13 @@ namespace nybble {
 namespace {
 
 const Op kFromCodes{.name = "from_codes"};
+Tensor transpose_back(const Call& c, const Tensor& t) {
+  return reshape(transpose(reshape(t, {row_length(c.shape(0)), row_count(c.shape(0))})),
+                 c.shape(0));
+}
+
+const Op kColumnwise{.name = "columnwise", .rules = {{{kNothing, transpose_back}}}};
+const Op kTransformedCopy{.name = "columnwise with hadamard"};
 const Op kUnpack{.name = "unpack", .takes_encoded = true};
 
 Tensor wrap_if_present(const std::optional<Array>& part) { return part ? wrap(*part) : Tensor(); }
@@ -111,6 +118,21 @@ std::optional<Array> checked_columnwise(const Target& target, const Tensor& copy
   return array;
 }
 
+// Whether a write to `q`, or to the parts that it was made from, would change half of the other.
+bool shares_only_some(const Tensor& q, const Parts& given) {
+  const Parts own = parts_of(q);
+  bool shares = false;
+  bool copies = false;
+  for (const auto part : kArrayParts) {
+    if (!(own.*part).defined()) continue;
+    const std::shared_ptr<Buffer>& buffer = array_of(own.*part).buffer;
+    const bool is_shared = buffer == array_of(given.*part).buffer;
+    shares = shares || (is_shared && !buffer->read_only);
+    copies = copies || !is_shared;
+  }
+  return shares && copies;
+}
+
 Encoding given_encoding(Format format, const FromCodesOptions& options, Parts& parts) {
   Encoding encoding(format.spec());
   encoding.element = options.element.value_or(encoding.element);
@@ -185,7 +207,8 @@ Tensor assemble(std::string_view op, const Encoding& encoding, const Shape& shap
                 checked_numbers(target, "tensor scale", parts.tensor_scale,
                                 encoding.tensor_scale != TensorScale::kNone, {1}, DType::kFloat32),
                 checked_columnwise(target, parts.columnwise, dtype)});
-  return wrap(std::move(array));
+  const Tensor result = wrap(std::move(array));
+  return shares_only_some(result, parts) ? result.copy() : result;
 }
 
 Tensor from_codes(Format format, const Shape& shape, const Tensor& codes,
@@ -200,6 +223,7 @@ Tensor from_codes(Format format, const Shape& shape, const Tensor& codes,
         if (has_six_bits(encoding)) {
           parts.codes =
               pack_six_bits(kOp, wrap(checked_codes({kOp, &encoding, &shape}, codes, shape)));
+          parts = with_own_scales(parts);
         }
         return assemble(kOp, encoding, shape, options.dtype, parts);
       });
@@ -237,9 +261,12 @@ std::optional<Tensor> Tensor::zero_points() const {
 }
 
 std::optional<Tensor> Tensor::columnwise() const {
-  std::optional<Array> copy = quantized("columnwise", *this).columnwise;
-  if (copy) entangle(*copy);
-  return optional_part(copy);
+  const Quantized& parts = quantized("columnwise", *this);
+  if (!parts.columnwise) return std::nullopt;
+  Array copy = *parts.columnwise;
+  entangle(copy);
+  return dispatch_view(parts.encoding.rule.hadamard ? kTransformedCopy : kColumnwise,
+                       primitive::Transpose{}, *this, std::move(copy));
 }
 
 BlockShape Tensor::block() const { return encoding_of("block", *this).block; }
@@ -253,6 +280,13 @@ void entangle(Array& array) {
   Quantized parts = *array.quantized;
   parts.is_entangled = true;
   array.quantized = std::make_shared<Quantized>(std::move(parts));
+}
+
+Parts with_own_scales(Parts parts) {
+  const Tensor codes = std::exchange(parts.codes, {});
+  parts = map_parts(parts, [](const Tensor& part) { return part.copy(); });
+  parts.codes = codes;
+  return parts;
 }
 
 Parts map_parts(const Parts& parts, FunctionRef<Tensor(const Tensor&)> function) {

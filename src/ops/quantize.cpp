@@ -1,6 +1,5 @@
 #include "nybble/quantize.h"
 
-#include <atomic>
 #include <bit>
 #include <cmath>
 
@@ -8,12 +7,13 @@
 #include "formats/scales.h"
 #include "nybble/ops/arrange.h"
 #include "nybble/ops/creation.h"
+#include "nybble/ops/logic.h"
 #include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
+#include "nybble/random.h"
 #include "ops/checks.h"
 #include "ops/encode.h"
 #include "ops/parts.h"
-#include "tensor/launch.h"
 #include "tensor/recording.h"
 
 namespace nybble {
@@ -26,17 +26,6 @@ const Op kPack{.name = "pack", .rules = {kPassThrough}, .takes_encoded = true};
 const Op kPeak{.name = "amax", .takes_encoded = true};
 const Op kEncodeElements{.name = "encode_elements"};
 const Op kDecodeElements{.name = "decode_elements"};
-
-// Far from the small seeds that people choose.
-std::uint64_t next_seed(const Tensor& x) {
-  if (is_symbolic(array_of(x))) {
-    throw ContextError(
-        "quantize: a graph cannot choose a new seed for stochastic rounding at each run; give "
-        "one, which every run then uses");
-  }
-  static std::atomic<std::uint64_t> last = std::uint64_t{1} << 62U;
-  return ++last;
-}
 
 void check_given_options(const FormatSpec& format, const QuantizeOptions& options) {
   const std::pair<bool, std::string_view> given[] = {
@@ -97,7 +86,7 @@ Tensor quantize_with(const Tensor& x, const Encoding& encoding, const EncodeInpu
 Tensor transposed_values(const Tensor& x, const Encoding& encoding) {
   const Tensor values = array_of(x).is_plain() ? x : x.dequantize(widened(x.dtype()));
   if (encoding.has_one_scale()) return x.ndim() == 0 ? values : moveaxis(values, -1, 0);
-  const Tensor columns = transpose(reshape(values, {row_count(x.shape()), x.shape().back()}));
+  const Tensor columns = transpose(reshape(values, {row_count(x.shape()), row_length(x.shape())}));
   return encoding.rule.hadamard ? hadamard_transform(columns) : columns;
 }
 
@@ -121,17 +110,20 @@ Tensor encode(const Tensor& x, const Encoding& encoding, DType dtype, const Enco
   const bool has_columnwise = inputs.columnwise || encoding.rule.hadamard;
   if (has_columnwise) encoding.check("quantize (columnwise)", encoding.columnwise_shape(x.shape()));
 
-  std::uint64_t seed = 0;
-  if (encoding.rule.stochastic) seed = inputs.seed ? *inputs.seed : next_seed(x);
+  Tensor seed = inputs.seed;
+  if (encoding.rule.stochastic && !seed.defined()) {
+    seed = randint(default_rng(), 0, INT64_MAX, {1}, DType::kInt64, x.device());
+  }
   const Tensor peak = encoding.needs_peak() && !inputs.multiplier.defined() ? peak_of(x) : Tensor();
-  Tensor q =
-      dispatch(kQuantize, primitive::Quantize{seed},
-               {x, peak, inputs.multiplier, inputs.importance}, {x.shape(), dtype, &encoding});
+  Tensor q = dispatch(kQuantize, primitive::Quantize{},
+                      {x, peak, inputs.multiplier, inputs.importance, seed},
+                      {x.shape(), dtype, &encoding});
   if (!has_columnwise) return q;
 
   Parts parts = parts_of(q);
-  parts.columnwise = encode(transposed_values(x, encoding), encoding.columnwise(), dtype,
-                            {.multiplier = inputs.multiplier, .seed = ~seed});
+  parts.columnwise =
+      encode(transposed_values(x, encoding), encoding.columnwise(), dtype,
+             {.multiplier = inputs.multiplier, .seed = seed.defined() ? ~seed : seed});
   return assemble("quantize", encoding, x.shape(), dtype, parts);
 }
 
@@ -142,7 +134,8 @@ Tensor quantize_by(const Tensor& x, Format format, const Tensor& multiplier, boo
 
 Tensor quantize(const Tensor& x, Format format, const QuantizeOptions& options) {
   const Encoding encoding = chosen_encoding(format.spec(), options);
-  EncodeInputs inputs{.seed = options.seed, .columnwise = options.columnwise};
+  EncodeInputs inputs{.columnwise = options.columnwise};
+  if (options.seed) inputs.seed = tensor({static_cast<Index>(*options.seed)}).to(x.device());
   if (options.multiplier) inputs.multiplier = tensor({*options.multiplier}).to(x.device());
   if (options.importance) inputs.importance = checked_importance(*options.importance, x.shape());
   return quantize_with(x, encoding, inputs);
@@ -170,14 +163,9 @@ Tensor pack(const Tensor& w) {
   }
   return dispatch_composite(kPack, primitive::Pack{}, {w}, [&] {
     // The scales are copied too, so that nothing done to `w` reaches the result.
-    Tensor source = contiguous(w);
-    if (w.format()) {
-      Parts parts = parts_of(w);
-      const Tensor codes = std::exchange(parts.codes, {});
-      parts = map_parts(parts, [](const Tensor& part) { return part.copy(); });
-      parts.codes = codes;
-      source = assemble("pack", encoding_of("pack", w), w.shape(), w.dtype(), parts);
-    }
+    const Tensor source = w.format() ? assemble("pack", encoding_of("pack", w), w.shape(),
+                                                w.dtype(), with_own_scales(parts_of(w)))
+                                     : contiguous(w);
     return dispatch(
         kPack, primitive::Pack{}, {source},
         {.shape = w.shape(), .dtype = w.dtype(), .packed = true, .like = &array_of(source)});

@@ -16,10 +16,15 @@ Array view_from(const Tensor& x, Encoding encoding, const Shape& shape, const Pa
   const Array& source = array_of(x);
   const bool loses_copy = source.quantized->columnwise && !parts.columnwise.defined();
   if (loses_copy) encoding = encoding.columnwise();
-  Array view = array_of(assemble("view", encoding, shape, x.dtype(), parts));
-
-  const bool is_copy = view.buffer != source.buffer;
-  if (is_copy) view.buffer->read_only = true;  // A write to it would be lost.
+  const bool is_copy =
+      array_of(parts.codes).buffer != source.buffer || !parts.codes.is_contiguous();
+  Parts own = parts;
+  if (is_copy) {
+    own = with_own_scales(parts);
+    own.codes = contiguous(parts.codes);
+  }
+  Array view = array_of(assemble("view", encoding, shape, x.dtype(), own));
+  if (view.buffer != source.buffer) view.buffer->read_only = true;  // A write to it would be lost.
   const bool has_shared_scale =
       encoding.has_one_scale() || encoding.tensor_scale != TensorScale::kNone;
   if (source.quantized->is_entangled || loses_copy ||

@@ -177,7 +177,7 @@ TEST(OpRegistry, OnlyTheseOpsLackADerivative) {
       // They run only while nothing is recorded.
       "unpack", "amax", "in-place operation",
       // They raise.
-      "from_codes", "KvCache.append", "attention over a KvCache"};
+      "from_codes", "columnwise with hadamard", "KvCache.append", "attention over a KvCache"};
   std::set<std::string_view> found;
   for (const Op* op : registered_ops()) {
     if (!op->has_derivative()) found.insert(op->name);

@@ -232,6 +232,12 @@ void add_products(std::vector<OpRow>& rows) {
                   },
                   Field::kReal,
                   [](const Inputs& x) { return matmul(x[0], x[1]); }});
+  rows.push_back(
+      {"columnwise",
+       {{{2, 3, 5}}},
+       [](const Inputs& x) { return *quantize(x[0], "mxfp8", {.columnwise = true}).columnwise(); },
+       Field::kReal,
+       [](const Inputs& x) { return transpose(reshape(x[0], {6, 5})); }});
   rows.push_back({"pack",
                   {{{3, 5}}, {{2, 5}}},
                   [](const Inputs& x) { return linear(x[0], pack(x[1])); },

@@ -325,6 +325,35 @@ TEST_P(EveryFormat, AWriteReachesTheTensorOrIsRefused) {
   EXPECT_TRUE(same_storage(q, quantize(x * 3, format())));
 }
 
+TEST_P(EveryFormat, ATensorFollowsAWriteToItsSourceWhollyOrNotAtAll) {
+  const Tensor x = RandomData().normal({32, fit(256)});
+  using Derive = Tensor (*)(const Tensor&);
+  const Derive derivations[] = {
+      [](const Tensor& q) { return transpose(q); },
+      [](const Tensor& q) { return split(q, 2, 1)[1]; },
+      [](const Tensor& q) { return q[Slice{.step = 2}]; },
+      [](const Tensor& q) { return q[Slice{16, 32}]; },
+      [](const Tensor& q) { return pack(q); },
+      [](const Tensor& q) {
+        return from_codes(*q.format(), q.shape(), q.codes(), parts_beside_codes(q));
+      },
+      [](const Tensor& q) {
+        const Tensor apart = stack({q.codes(), q.codes()}, -1)[{kEllipsis, 0}];
+        return from_codes(*q.format(), q.shape(), apart, parts_beside_codes(q));
+      },
+  };
+  const Tensor original = quantize(x, format());
+  const Tensor other = quantize(x + 50, format());
+  for (const Derive& derive : derivations) {
+    const Tensor q = original.copy();
+    const Tensor derived = derive(q);
+    assign(q, other);
+    EXPECT_TRUE(same_storage(q, other));
+    EXPECT_TRUE(same_bits(derived, derive(original)) || same_bits(derived, derive(other)))
+        << &derive - derivations;
+  }
+}
+
 TEST_P(EveryFormat, OtherOpsSeeTheDecodedValues) {
   const Tensor q = quantize(RandomData().normal({3, fit(40)}), format());
   const Tensor x = q.dequantize();

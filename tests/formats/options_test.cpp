@@ -46,6 +46,13 @@ TEST_P(Options, StochasticRoundingHasNoBiasAndFollowsItsSeed) {
   EXPECT_FALSE(same_storage(quantize(x, "nvfp4", {.stochastic = true, .seed = 2}), q));
   EXPECT_FALSE(same_storage(quantize(x, "nvfp4", {.stochastic = true}),
                             quantize(x, "nvfp4", {.stochastic = true})));
+  const auto from_the_default_source = [&] {
+    default_rng().seed(5);
+    const Tensor target = q.copy();
+    assign(target, x);
+    return target;
+  };
+  EXPECT_TRUE(same_storage(from_the_default_source(), from_the_default_source()));
   const ScopedTarget portable({Device(), Isa::kPortable});
   const ScopedThreads alone(1);
   EXPECT_TRUE(same_storage(quantize(x.to(Device()), "nvfp4", {.stochastic = true, .seed = 1}), q));
@@ -166,6 +173,26 @@ TEST_P(Options, AWriteKeepsTheOptionsAndTheSecondCopy) {
     EXPECT_ERROR(assign(q[0], 1), ValueError, "read-only");
     EXPECT_ERROR(assign(*q.columnwise(), 1), ValueError, "read-only");
   }
+}
+
+TEST_P(Options, ConvertedPartsAreNotHalfShared) {
+  const Tensor q = quantize(RandomData().normal({4, 64}), "int8");
+  const Tensor before = q.copy();
+  from_codes("int8", q.shape(), q.codes(), {q.scales()->cast(DType::kFloat16)}) += 100;
+  EXPECT_TRUE(same_storage(q, before));
+  const Tensor blob = to_ccv_blob(q);
+  from_ccv_blob(blob, q.shape()) += 100;
+  EXPECT_TRUE(same_bits(blob, to_ccv_blob(q)));
+}
+
+TEST_P(Options, TheSecondCopyPassesGradientsOrRaises) {
+  const Tensor x = variable(RandomData().normal({2, 3, 16}));
+  const Tensor weights = counting({16, 2, 3});
+  const Tensor second = *quantize(x, "fp8_e4m3", {.columnwise = true}).columnwise();
+  EXPECT_TRUE(exact(grad(sum(second * weights), x), moveaxis(weights, 0, -1)));
+  EXPECT_ERROR(sum(*quantize(x, "nvfp4", {.hadamard = true}).columnwise()).backward(), ContextError,
+               "hadamard");
+  EXPECT_TRUE(exact(quantize(filled({}, 2), "palette4", {.columnwise = true}) += 5, filled({}, 7)));
 }
 
 TEST_P(Options, ThoseThatAFormatLacksAreNamed) {

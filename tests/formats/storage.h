@@ -13,8 +13,7 @@ inline AssertionResult same_storage(const Tensor& got, const Tensor& want) {
   }
   const Parts a = parts_of(got);
   const Parts b = parts_of(want);
-  for (const auto part :
-       {&Parts::codes, &Parts::scales, &Parts::zero_points, &Parts::tensor_scale}) {
+  for (const auto part : kArrayParts) {
     if (!(b.*part).defined()) continue;
     if (AssertionResult same = same_bits(a.*part, b.*part); !same) return same;
   }

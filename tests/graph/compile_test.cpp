@@ -19,6 +19,17 @@ Graph compile_one(const std::function<Tensor(const Tensor&)>& function, const Te
 
 Tensor twice(const Tensor& x) { return x * 2; }
 
+TEST(Compile, RoundsStochasticallyAnewAtEachRun) {
+  const Tensor x = RandomData().normal({4, 64});
+  const auto round = [](const Tensor& in) { return quantize(in, "nvfp4", {.stochastic = true}); };
+  const Graph graph = compile_one(round, x, {.rngs = {&default_rng()}});
+  default_rng().seed(3);
+  const List want = {round(x), round(x)};
+  EXPECT_FALSE(same_bits(want[0], want[1]));
+  default_rng().seed(3);
+  for (const Tensor& each : want) EXPECT_TRUE(same_bits(graph({x})[0], each));
+}
+
 TEST(Compile, DropsDeadStepsFoldsConstantsAndPrints) {
   const Tensor w = counting({3}, 1);
   const Tensor total = zeros({3, 2});
@@ -283,8 +294,6 @@ TEST(Compile, RefusesHiddenState) {
   EXPECT_ERROR(with([&](const Tensor& x) { return w += x; }), ContextError, "list it as state");
   EXPECT_ERROR(with([&](const Tensor&) { return w += 1; }), ContextError, "list it as state");
   EXPECT_ERROR(with([&](const Tensor& x) { return set_data(w, x), x; }), ContextError, "set_data");
-  EXPECT_ERROR(with([](const Tensor& x) { return quantize(x, "nvfp4", {.stochastic = true}); }),
-               ContextError, "seed");
   EXPECT_ERROR(with([](const Tensor& x) { return compile_one(twice, x), x; }), ContextError,
                "inside another compile");
   const Tensor v = variable(w);

@@ -20,7 +20,7 @@ TEST(MappedFile, RefusesWhatIsNotAFileWithContents) {
   EXPECT_ERROR(MappedFile(pipe), IoError, "pipe: is a pipe");
   EXPECT_ERROR(MappedFile(folder.path()), IoError, "is a directory");
   EXPECT_ERROR(MappedFile(folder.path() / "x"), IoError, "x: cannot open: No such file");
-  EXPECT_ERROR(MappedFile(folder.write("x", "")), IoError, "x: the file is empty");
+  EXPECT_ERROR(MappedFile(folder.write("x", "")), FormatError, "x: the file is empty");
 }
 
 TEST(Load, TellsAWrongPathFromAWrongKindOfFile) {

@@ -115,11 +115,11 @@ void run(const primitive::Peak& /*params*/, Arrays in, Arrays out) {
   *out[0]->data<float>() = std::bit_cast<float>(peak_bits.load());
 }
 
-void run(const primitive::Quantize& params, Arrays in, Arrays out) {
+void run(const primitive::Quantize& /*params*/, Arrays in, Arrays out) {
   const Array& x = *in[0];
   const Array& y = *out[0];
   if (y.encoding()->has_elements()) {
-    ElementEncoder(x, in[1], in[2], params.seed, y).run();
+    ElementEncoder(x, in[1], in[2], in[4] != nullptr ? *in[4]->data<std::uint64_t>() : 0, y).run();
   } else if (y.encoding()->family() == Family::kGguf) {
     encode_gguf(x, in[3], y);
   } else {

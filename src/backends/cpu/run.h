@@ -22,7 +22,7 @@ void run(const primitive::Gather& params, Arrays in, Arrays out);
 void run(const primitive::Scatter& params, Arrays in, Arrays out);
 
 void run(const primitive::Peak& /*params*/, Arrays in, Arrays out);
-void run(const primitive::Quantize& params, Arrays in, Arrays out);
+void run(const primitive::Quantize& /*params*/, Arrays in, Arrays out);
 void run(const primitive::EncodeElements& params, Arrays in, Arrays out);
 void run(const primitive::DecodeElements& params, Arrays in, Arrays out);
 void run(const primitive::Dequantize& /*params*/, Arrays in, Arrays out);
