@@ -1,4 +1,4 @@
-"""Products x @ w.T, sized M×N×K. In a packed row, each library that can has laid out `w` before."""
+"""Products x @ w.T, by M, N and K. In a packed row, each library that can lays `w` out first."""
 
 import importlib
 from collections.abc import Iterator
@@ -50,11 +50,9 @@ def half_cases(x: Matrix, w: Matrix) -> Iterator[Case]:
     a, b = ny.tensor(x), ny.tensor(w)
     for dtype in ("float16", "bfloat16"):
         tx, tw = (torch.from_numpy(each).to(getattr(torch, dtype)) for each in (x, w))
-        peers: dict[str, Run] = {
-            "nybble in float32": partial(ny.linear, a, b),
-            "PyTorch": partial(torch.nn.functional.linear, tx, tw),
-        }
-        yield case(dtype, x, w, partial(ny.linear, a.cast(dtype), b.cast(dtype)), peers)
+        ours = partial(ny.linear, a.cast(dtype), b.cast(dtype))
+        yield case(f"{dtype} beside float32", x, w, ours, {"nybble": partial(ny.linear, a, b)})
+        yield case(dtype, x, w, ours, {"PyTorch": partial(torch.nn.functional.linear, tx, tw)})
 
 
 def int8_case(x: Matrix, w: Matrix, onednn: OneDnn | None) -> Case:

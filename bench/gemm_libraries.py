@@ -111,7 +111,7 @@ class OneDnn:
         primitive = self._create("primitive_create", plan)
         arguments = (_Argument * len(operands))(
             *(
-                (role, self._create("memory_create", layout, self.engine, address(data)))
+                _Argument(role, self._create("memory_create", layout, self.engine, address(data)))
                 for role, (layout, data) in operands.items()
             )
         )

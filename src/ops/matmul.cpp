@@ -27,7 +27,7 @@ Shape with_matrix(Shape batch, Index rows, Index columns) {
 Tensor as_sums(const Tensor& bias, DType operands) {
   const bool is_exact = !is_differentiable(operands);
   if (is_exact ? is_differentiable(bias.dtype())
-               : is_complex(bias.dtype()) > is_complex(operands)) {
+               : is_complex(bias.dtype()) && !is_complex(operands)) {
     throw DTypeError(message("matmul: a product in ", operands, " cannot hold a bias in ",
                              bias.dtype(), "; cast the operands first"));
   }

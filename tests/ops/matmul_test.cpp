@@ -62,7 +62,7 @@ TEST_P(Matmul, MatchesTheReferenceInEveryDTypeAndLayout) {
       {"one value", {1, 1}, {1, 1}},
       {"ragged edges and several chunks of K", {7, 4201}, {4201, 19}},
       {"several blocks of rows", {1030, 9}, {9, 17}},
-      {"two rows, which stream", {2, 150}, {150, 37}},
+      {"two rows, which stream", {2, 710}, {710, 37}},
       {"one column, which streams", {37, 150}, {150, 1}},
       {"few rows, so the transpose is computed", {29, 96}, {96, 83}},
       {"whole panels on both sides", {80, 37}, {37, 64}},
@@ -174,6 +174,17 @@ TEST_P(Matmul, TreatsVectorsAsNumPyDoes) {
   EXPECT_TRUE(exact(matmul(matrix, twos), want));
   EXPECT_TRUE(exact(matmul(twos, transpose(matrix)), want));
   EXPECT_TRUE(exact(matmul(reshape(matrix, {4, 8, 8}), twos), reshape(want, {4, 8})));
+}
+
+// Whole panels of float64 must not take the paths of the narrower floats.
+TEST_P(Matmul, LinearNarrowsFloat64WeightsForInt8Activations) {
+  RandomData random;
+  const Tensor x = random.normal({3, 40});
+  const Tensor w = random.normal({32, 40}).cast(DType::kFloat64);
+  const LinearOptions options{.activations = Activations::kInt8};
+  for (const Tensor& stored : {w, column_major(w)}) {
+    EXPECT_TRUE(within_l2(linear(x, stored, options), reference::linear(x, w, options), 1e-5));
+  }
 }
 
 TEST_P(Matmul, PromotesMixedDTypes) {

@@ -67,7 +67,7 @@ void load_dense_panel(const Matrix& matrix, Index panel, Index first, Index coun
   const Index top = panel * kPanel;
   const Index rows = std::min(kPanel, matrix.rows - top);
   const Index size = itemsize(dtype);
-  const bool is_fast = rows == kPanel && dtype == DType::kFloat32;
+  const bool is_fast = rows == kPanel && dtype == DType::kFloat32 && widened(matrix.dtype) == dtype;
   if (is_fast && matrix.column_stride == 1) {
     load_float_rows(matrix, top, first, count, out);
   } else if (is_fast && matrix.row_stride == 1) {
