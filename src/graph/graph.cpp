@@ -222,11 +222,7 @@ void GraphImpl::run() {
 }
 
 const Array& GraphImpl::output_buffer(std::size_t output) {
-  if (!output_buffers_[output].buffer) {
-    const ScopedRoute direct({});
-    output_buffers_[output] = spare_result(output);
-    fill_with_zeros(output_buffers_[output]);
-  }
+  if (!output_buffers_[output].buffer) output_buffers_[output] = spare_result(output);
   return output_buffers_[output];
 }
 
@@ -242,14 +238,17 @@ const std::string& GraphImpl::name_of(std::string_view op, const Tensor& symbol)
 
 Tensor GraphImpl::buffer(std::string_view name) {
   const std::scoped_lock lock(mutex_);
-  if (const auto output = find_port(outputs_, name)) return wrap(output_buffer(*output));
+  const ScopedRoute direct({});
+  if (const auto output = find_port(outputs_, name)) {
+    if (!output_buffers_[*output].buffer) fill_with_zeros(output_buffer(*output));
+    return wrap(output_buffer(*output));
+  }
   const auto input = find_port(inputs_, name);
   if (!input) {
     throw ValueError(message("buffer: '", name, "' is not an input (", list_names(inputs_),
                              ") or an output (", list_names(outputs_), ")"));
   }
   if (!input_buffers_[*input].defined()) {
-    const ScopedRoute direct({});
     const Array array = allocate(inputs_[*input], nullptr);
     fill_with_zeros(array);
     input_buffers_[*input] = wrap(array);

@@ -14,20 +14,21 @@ using ::testing::ElementsAre;
 
 TEST(Symbols, G51AttentionWithAnOutputProjection) {
   const Shape heads = {32, 128, 8, 64};
-  const Shape merged = {32, 128, 512};
   GraphBuilder builder;
   const Tensor q = builder.symbol("q", heads);
   const Tensor k = builder.symbol("k", heads);
   const Tensor v = builder.symbol("v", heads);
   const Tensor w = builder.symbol("w", {512, 512});
   const Tensor bias = builder.symbol("bias", {512});
+  const Tensor y = builder.symbol("y", {32, 128, 512});
   const Tensor mixed = builder.symbol("mixed", heads);
-  // Out of order, and with the mask's slot empty.
-  const Tensor y = builder.define("y", linear(reshape(mixed, merged), w, {.bias = bias}));
-  builder.define(mixed, attention(q, k, v));
+  const Tensor peak = builder.define("peak", max(mixed));  // Before what it needs.
+  const ProjectedAttention result = projected_attention(q, k, v, {w, bias});  // With no mask.
+  builder.define(y, result.output);
+  builder.define(mixed, result.heads);
   const Graph graph = builder.compile();
   EXPECT_THAT(graph.info().inputs, ElementsAre("q", "k", "v", "w", "bias"));
-  EXPECT_THAT(graph.info().outputs, ElementsAre("y"));
+  EXPECT_THAT(graph.info().outputs, ElementsAre("y", "peak"));
 
   Rng rng(1);
   for (const Tensor& input : {q, k, v, w, bias})
@@ -39,8 +40,10 @@ TEST(Symbols, G51AttentionWithAnOutputProjection) {
 
   const auto in = [&](const char* name) { return graph.buffer(name); };
   const LinearOptions options{.bias = in("bias")};
-  EXPECT_TRUE(array_equal(
-      got, linear(reshape(attention(in("q"), in("k"), in("v")), merged), in("w"), options)));
+  const ProjectedAttention eager =
+      projected_attention(in("q"), in("k"), in("v"), {in("w"), in("bias")});
+  EXPECT_TRUE(array_equal(got, eager.output));
+  EXPECT_TRUE(same_bits(graph.buffer(peak), max(eager.heads)));
   const auto last = [](const Tensor& x) { return slice(x, 0, 31, 32); };
   const Tensor want = reference::attention(last(in("q")), last(in("k")), last(in("v")));
   EXPECT_TRUE(within_rel(last(got),
