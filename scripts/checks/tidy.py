@@ -1,12 +1,14 @@
 """Runs clang-tidy in parallel, on a build that may have been configured for GCC.
 
-A file costs several seconds, nearly all spent in system headers, so one that passed is not checked
-again until it, a header it includes, its flags or the checks change.
+A file costs several seconds, nearly all spent in system headers. So neighbouring files are checked
+as one, and a file that passed is not checked again until it, a header it includes, its flags or the
+checks change. Only the checks for unused using-declarations and aliases see just the last of a batch.
 """
 
 import argparse
 import hashlib
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -30,6 +32,12 @@ GCC_ONLY_PREFIXES = (
     "-fvect-cost-model",
     "--param",
 )
+BATCH_FILES = 8
+# What an unindented line declares: a type, or else the name before its first bracket or `=`.
+DECLARATION = re.compile(
+    r"^(?:(?:struct|class|enum class|using) (\w+)|NYBBLE_\w+\((\w+)|\w[^(={;\n]*[ *&](\w+) ?[({=;[])",
+    re.MULTILINE,
+)
 
 
 def portable_flags(command: str, source: str) -> list[str]:
@@ -50,7 +58,7 @@ def file_digest(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Unit:
     """One compilation of a source file. A kernel has one for each instruction set."""
 
@@ -65,6 +73,32 @@ class Unit:
         rule = subprocess.run(command, cwd=self.directory, capture_output=True, text=True).stdout
         names = shlex.split(rule.replace("\\\n", " "))[1:]
         return [(self.directory / name).resolve() for name in names] or [self.source]
+
+    def private_names(self) -> set[str]:
+        """Roughly, the names in its unnamed namespaces, which another file may use too."""
+        parts = re.findall(
+            r"^namespace \{$(.*?)^\}  // namespace$", self.source.read_text(), re.M | re.S
+        )
+        return {"".join(names) for part in parts for names in DECLARATION.findall(part)}
+
+
+def batches_of(units: list[Unit]) -> list[list[Unit]]:
+    """Groups of files of one folder, with the same flags and no private name in common."""
+    batches: list[tuple[list[Unit], set[str]]] = []
+    for unit in units:
+        names = unit.private_names()
+        for members, taken in batches:
+            is_alike = (members[0].source.parent, members[0].flags) == (
+                unit.source.parent,
+                unit.flags,
+            )
+            if is_alike and len(members) < BATCH_FILES and taken.isdisjoint(names):
+                members.append(unit)
+                taken |= names
+                break
+        else:
+            batches.append(([unit], names))
+    return [members for members, _ in batches]
 
 
 def read_units(build: Path) -> list[Unit]:
@@ -94,19 +128,24 @@ class Tidy:
             digest.update(file_digest(path))
         return self.passed_folder / digest.hexdigest()
 
-    def check(self, unit: Unit, inputs: list[Path]) -> bool:
-        marker = self.passed_marker(unit, inputs)
-        if marker.exists():
-            return True
-        command = [*self.command, str(unit.source), "--", *unit.flags]
-        result = subprocess.run(command, cwd=unit.directory, capture_output=True, text=True)
+    def check(self, batch: list[Unit], markers: dict[Unit, Path]) -> int:
+        """How many of the files fail."""
+        *others, last = batch
+        included = [word for unit in others for word in ("-include", str(unit.source))]
+        command = [*self.command, str(last.source), "--", *last.flags, *included]
+        result = subprocess.run(command, cwd=last.directory, capture_output=True, text=True)
         if result.returncode == 0:
-            marker.touch()
-            print(f"ok {unit.source.relative_to(ROOT)}", flush=True)
-        else:
-            print(f"FAILED {unit.source.relative_to(ROOT)}", flush=True)
-            print(result.stdout or result.stderr, flush=True)
-        return result.returncode == 0
+            for unit in batch:
+                markers[unit].touch()
+                print(f"ok {unit.source.relative_to(ROOT)}", flush=True)
+            return 0
+        if others and "clang-diagnostic-error" in result.stdout:
+            # Perhaps the files only clash with each other.
+            half = len(batch) // 2
+            return self.check(batch[:half], markers) + self.check(batch[half:], markers)
+        print("FAILED", *(unit.source.relative_to(ROOT) for unit in batch), flush=True)
+        print(result.stdout or result.stderr, flush=True)
+        return len(batch)
 
 
 def units_covering(files: set[Path], inputs: list[list[Path]], units: list[Unit]) -> list[int]:
@@ -140,9 +179,11 @@ def main() -> int:
     with ThreadPoolExecutor(1 if args.fix else args.jobs) as pool:
         inputs = list(pool.map(Unit.inputs, units))
         chosen = units_covering(files, inputs, units)
-        passed = list(pool.map(lambda i: tidy.check(units[i], inputs[i]), chosen))
-    print(f"clang-tidy: {sum(passed)} of {len(passed)} compilations pass")
-    return 0 if all(passed) else 1
+        markers = {units[i]: tidy.passed_marker(units[i], inputs[i]) for i in chosen}
+        due = [unit for unit, marker in markers.items() if not marker.exists()]
+        failed = sum(pool.map(lambda batch: tidy.check(batch, markers), batches_of(due)))
+    print(f"clang-tidy: {len(chosen) - failed} of {len(chosen)} compilations pass")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ const Shape kWeights[] = {{3840, 3840}, {10240, 3840}, {3840, 10240}};
 // G-21
 TEST_P(LargeCompressedWeights, Int8DecodesAsOnTheHost) {
   for (const Shape& shape : kWeights) {
-    const Tensor q = quantize(flat_pattern(shape, DType::kBFloat16, 29, 97, -48, 64), "int8", {.refine = true});
+    const Tensor q =
+        quantize(flat_pattern(shape, DType::kBFloat16, 29, 97, -48, 64), "int8", {.refine = true});
     EXPECT_TRUE(within_abs(q.dequantize(), int8_values(q), 5e-3));
   }
 }
@@ -39,8 +40,10 @@ TEST_P(LargeCompressedWeights, Int8ProductsOfAViewMatch) {
   const Tensor x = slice(kP2Input({2, 513, 3072}, DType::kFloat16), 1, 0, 512);
   const Tensor unquantized = reference::linear(x, plain);
   const Tensor rounded = reference::linear(x, w, {.activations = Activations::kInt8});
-  for (const auto& [batch, has_bias] : {std::pair{1, false}, std::pair{2, false}, std::pair{2, true}}) {
-    const Tensor got = linear(x[Slice{0, batch}], w, {has_bias ? std::optional(bias) : std::nullopt, Activations::kInt8});
+  for (const auto& [batch, has_bias] :
+       {std::pair{1, false}, std::pair{2, false}, std::pair{2, true}}) {
+    const Tensor got = linear(x[Slice{0, batch}], w,
+                              {has_bias ? std::optional(bias) : std::nullopt, Activations::kInt8});
     const Tensor added = has_bias ? bias : zeros_like(bias);
     EXPECT_TRUE(within_rel(got, unquantized[Slice{0, batch}] + added, 2e-3));
     EXPECT_TRUE(tight(got, rounded[Slice{0, batch}] + added));

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tidy import ROOT, Unit, portable_flags, units_covering
+from tidy import ROOT, Unit, batches_of, portable_flags, units_covering
 
 
 @pytest.mark.parametrize(
@@ -33,3 +33,16 @@ def test_a_header_is_checked_through_its_smallest_user():
     assert units_covering({header}, inputs, units) == [1]
     assert units_covering({header, large}, inputs, units) == [0]
     assert units_covering({header, other}, inputs, units) == [2, 1]
+
+
+def test_every_file_is_in_one_batch_and_clashing_names_are_kept_apart(tmp_path):
+    def unit(name, declaration, flags=()):
+        source = tmp_path / name
+        source.write_text(f"namespace {{\n\n{declaration}\n\n}}  // namespace\n")
+        return Unit(source, Path(), "c++", list(flags))
+
+    first = unit("a.cpp", "const Op kCopy{};")
+    clash = unit("b.cpp", "constexpr int kCopy = 1;")
+    other = unit("c.cpp", "Tensor copy(int kCopy);")
+    vector = unit("d.cpp", "struct Lanes {};", ["-mavx2"])
+    assert batches_of([first, clash, other, vector]) == [[first, other], [clash], [vector]]

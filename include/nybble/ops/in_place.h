@@ -20,9 +20,9 @@ void assign(const Tensor& target, const Operand& value);
 /// as floats for an integer target.
 void update(const Tensor& target, const std::function<Tensor(const Tensor&)>& function);
 
-/// Makes `target`, and every copy of its handle, take the shape, dtype, device and values of `value`.
-/// They share storage, except that a quantized target quantizes a plain value in its own format.
-/// Earlier views keep the old values. A variable stays one, without its gradient.
+/// Makes `target`, and every copy of its handle, take the shape, dtype, device and values of
+/// `value`. They share storage, except that a quantized target quantizes a plain value in its own
+/// format. Earlier views keep the old values. A variable stays one, without its gradient.
 /// @throws ContextError if `target` is a recorded result.
 void set_data(const Tensor& target, const Tensor& value);
 
