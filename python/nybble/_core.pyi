@@ -661,7 +661,7 @@ class Tensor:
         For each line along `axis`, the positions that the same line of `indices` holds.
         """
 
-    def matmul(self, y: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None = None) -> Tensor:
+    def matmul(self, b: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None = None) -> Tensor:
         """
         The matrix product, as NumPy's. int8 by int8 gives exact int32.
 
@@ -1349,7 +1349,7 @@ class GrowingTensor:
     def append(self, items: nybble._typing.TensorLike) -> None:
         """Appends one item, or several stacked on axis 0."""
 
-def matmul(x: nybble._typing.TensorLike, y: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None = None) -> Tensor:
+def matmul(a: nybble._typing.TensorLike, b: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None = None) -> Tensor:
     """
     The matrix product, as NumPy's. int8 by int8 gives exact int32.
 

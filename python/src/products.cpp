@@ -57,10 +57,11 @@ std::vector<Tensor> each_linear(const Tensor& x, const std::vector<Tensor>& weig
 }  // namespace
 
 void bind_products(Binder& bind) {
-  bind.both("matmul", matmul,
-            "The matrix product, as NumPy's. int8 by int8 gives exact int32.\n\n`bias` broadcasts "
-            "to the result, and is added before the sums are rounded.",
-            "y"_a, "bias"_a = nb::none());
+  const char* product =
+      "The matrix product, as NumPy's. int8 by int8 gives exact int32.\n\n`bias` broadcasts "
+      "to the result, and is added before the sums are rounded.";
+  bind.function("matmul", matmul, product, "a"_a, "b"_a, "bias"_a = nb::none());
+  bind.method("matmul", matmul, product, "b"_a, "bias"_a = nb::none());
   bind.both("dot", dot,
             "Sums over the last axis of `x` and the last but one of `y`, or its only one.", "y"_a);
   bind.both("outer", outer, "Every element of `x` times every element of `y`, as a matrix.", "y"_a);

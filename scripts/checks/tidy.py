@@ -2,7 +2,7 @@
 
 A file costs several seconds, nearly all spent in system headers. So neighbouring files are checked
 as one, and a file that passed is not checked again until it, a header it includes, its flags or the
-checks change. Only the checks for unused using-declarations and aliases see just the last of a batch.
+checks change. The checks for unused using-declarations and aliases see only a batch's last file.
 """
 
 import argparse
@@ -35,7 +35,8 @@ GCC_ONLY_PREFIXES = (
 BATCH_FILES = 8
 # What an unindented line declares: a type, or else the name before its first bracket or `=`.
 DECLARATION = re.compile(
-    r"^(?:(?:struct|class|enum class|using) (\w+)|NYBBLE_\w+\((\w+)|\w[^(={;\n]*[ *&](\w+) ?[({=;[])",
+    r"^(?:(?:struct|class|enum class|using) (\w+)|NYBBLE_\w+\((\w+)"
+    r"|\w[^(={;\n]*[ *&](\w+) ?[({=;[])",
     re.MULTILINE,
 )
 

@@ -138,7 +138,7 @@ Shape Encoding::columnwise_shape(const Shape& shape) const {
     return {row_length(shape), round_up(row_count(shape), rule.hadamard ? kHadamardSize : 1)};
   }
   Shape moved = shape;
-  if (!moved.empty()) std::rotate(moved.begin(), moved.end() - 1, moved.end());
+  if (!moved.empty()) std::ranges::rotate(moved, moved.end() - 1);
   return moved;
 }
 

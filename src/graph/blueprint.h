@@ -24,6 +24,7 @@ struct Blueprint {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Tensor> state;
+  bool was_recorded = true;  ///< False if it was made under NoGrad.
   /// The variables from outside, other than inputs, that the outputs depend on.
   std::vector<std::shared_ptr<Node>> variables;
 

@@ -30,11 +30,29 @@ void GraphImpl::check_captured() const {
                                " has been changed in place since the graph read it; make it an "
                                "input or list it as state"));
   }
-  for (const auto& [tensor, array] : state_) {
+  for (const auto& [tensor, array, was_tracked] : state_) {
     if (array_of(tensor).buffer == array.buffer && array_of(tensor).offset == array.offset)
       continue;
     throw ContextError(message("graph: set_data gave other storage to state of shape ", array.shape,
                                "; use assign, or compile again"));
+  }
+}
+
+// Compiling refuses to write a tracked value in place, but only if it knows that it is tracked.
+void GraphImpl::check_tracking(Tensors arguments) const {
+  if (thread_mode().no_grad || !was_recorded_) return;
+  bool is_newly_tracked = std::ranges::any_of(
+      state_, [](const State& s) { return s.tensor.requires_grad() && !s.was_tracked; });
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    is_newly_tracked = is_newly_tracked ||
+                       (uses(inputs_[i]) && arguments[i].requires_grad() && !inputs_[i].is_tracked);
+  }
+  if (!is_newly_tracked) return;
+  if (std::ranges::any_of(inputs_, [this](const Port& port) { return writes(port); }) ||
+      std::ranges::any_of(captured_, [](const auto& entry) { return entry.second; })) {
+    throw ContextError(
+        "graph: it updates tensors in place, and an input or state is tracked that was not when it "
+        "was compiled; detach that, run under no_grad, or compile again");
   }
 }
 

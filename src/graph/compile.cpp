@@ -31,7 +31,7 @@ Graph compile(const TensorFunction& function, const std::vector<Tensor>& example
   };
   const std::unique_ptr<Capture, decltype(end)> ending(capture.get());
 
-  Blueprint blueprint{.state = options.state};
+  Blueprint blueprint{.state = options.state, .was_recorded = !thread_mode().no_grad};
   std::vector<Tensor> arguments;
   for (const Tensor& example : examples) {
     const Tensor& symbol = arguments.emplace_back(make_symbol(*capture, array_of(example)));

@@ -62,12 +62,13 @@ GraphImpl::GraphImpl(Blueprint blueprint)
     : inputs_(std::move(blueprint.inputs)),
       outputs_(std::move(blueprint.outputs)),
       variables_(std::move(blueprint.variables)),
+      was_recorded_(blueprint.was_recorded),
       stand_in_(allocate_array("compile", {{0}, DType::kFloat32}, cpu_backend())),
       executable_(simplified(std::move(blueprint.program))),
       spares_(outputs_.size()),
       input_buffers_(inputs_.size()),
       output_buffers_(outputs_.size()) {
-  for (const Tensor& x : blueprint.state) state_.push_back({x, array_of(x)});
+  for (const Tensor& x : blueprint.state) state_.push_back({x, array_of(x), x.requires_grad()});
   const Program& program = executable_.program();
   for (const Port& port : inputs_) info_.inputs.push_back(port.name);
   for (const Port& port : outputs_) info_.outputs.push_back(port.name);
@@ -156,17 +157,24 @@ void GraphImpl::refuse_derivatives(Tensors arguments, Tensors results) const {
     sources.push_back(wrap(stand_in_));
     sources.back().impl().edge = std::move(edge);
   };
+  // Compiling saw nothing of where such a tensor's values go, so any result may depend on it.
   bool is_newly_tracked = false;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (!uses(inputs_[i]) || !arguments[i].requires_grad()) continue;
+    if (!uses(inputs_[i]) || !arguments[i].defined() || !arguments[i].requires_grad()) continue;
     add_source(arguments[i].impl().edge);
-    is_newly_tracked = is_newly_tracked || !inputs_[i].is_tracked;
+    is_newly_tracked = is_newly_tracked || !inputs_[i].is_tracked || !was_recorded_;
+  }
+  for (const State& state : state_) {
+    if (!state.tensor.requires_grad() || (state.was_tracked && was_recorded_)) continue;
+    add_source(state.tensor.impl().edge);
+    is_newly_tracked = true;
   }
   for (const std::shared_ptr<Node>& variable : variables_) add_source({variable});
 
   std::vector<Tensor> tracked;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (is_newly_tracked || outputs_[i].is_tracked) tracked.push_back(results[i]);
+    if (results[i].defined() && (is_newly_tracked || outputs_[i].is_tracked))
+      tracked.push_back(results[i]);
   }
   if (sources.empty() || tracked.empty()) return;
   const auto refuse = [](const Call&, Tensors) -> std::vector<Tensor> {
@@ -183,6 +191,7 @@ std::vector<Tensor> GraphImpl::call(Tensors arguments) {
   }
   for (std::size_t i = 0; i < inputs_.size(); ++i) check_input("graph", inputs_[i], arguments[i]);
   check_captured();
+  check_tracking(arguments);
   const std::uint64_t context = admit("graph", arguments);
   for (const State& state : state_) Watch::note(state.tensor);
   Capture* capture = enclosing_capture(arguments);
@@ -211,6 +220,7 @@ void GraphImpl::run() {
   if (enclosing_capture(input_buffers_) != nullptr)
     throw ContextError("run: buffers cannot be part of another graph; call this one with inputs");
   check_captured();
+  check_tracking(input_buffers_);
   admit("run", input_buffers_);
 
   std::vector<Tensor> results(outputs_.size());
@@ -241,7 +251,10 @@ Tensor GraphImpl::buffer(std::string_view name) {
   const ScopedRoute direct({});
   if (const auto output = find_port(outputs_, name)) {
     if (!output_buffers_[*output].buffer) fill_with_zeros(output_buffer(*output));
-    return wrap(output_buffer(*output));
+    std::vector<Tensor> results(outputs_.size());
+    results[*output] = wrap(output_buffer(*output));
+    refuse_derivatives(input_buffers_, results);
+    return results[*output];
   }
   const auto input = find_port(inputs_, name);
   if (!input) {

@@ -31,6 +31,7 @@ class GraphImpl {
   struct State {
     Tensor tensor;
     Array array;
+    bool was_tracked;
   };
 
   bool uses(const Port& port) const;
@@ -42,6 +43,7 @@ class GraphImpl {
 
   void check_input(std::string_view op, const Port& port, const Tensor& value) const;
   void check_captured() const;
+  void check_tracking(Tensors arguments) const;
   void check_overlaps(Tensors arguments, Tensors results) const;
   void execute(Tensors arguments, Tensors results, Capture* capture);
   void refuse_derivatives(Tensors arguments, Tensors results) const;
@@ -50,6 +52,7 @@ class GraphImpl {
   std::vector<Port> outputs_;
   std::vector<State> state_;
   std::vector<std::shared_ptr<Node>> variables_;
+  bool was_recorded_;
   Array stand_in_;  // Recorded in place of the arguments, so that none is kept.
   Executable executable_;
   GraphInfo info_;

@@ -8,6 +8,7 @@
 #include "ops/axes.h"
 #include "ops/copy.h"
 #include "ops/int8_limit.h"
+#include "tensor/launch.h"
 #include "tensor/recording.h"
 
 namespace nybble {
@@ -143,6 +144,15 @@ void KvCache::reserve(const Tensor& k, const Tensor& v, Index positions) {
 void KvCache::append(const Tensor& k, const Tensor& v) {
   check_keys_and_values(kCacheAppend.name, k, v);
   if (keys_.defined()) {
+    const bool gets_symbols = is_symbolic(array_of(k)) || is_symbolic(array_of(v));
+    const bool is_outside = thread_route().capture != nullptr
+                                ? predates_compile(keys_)
+                                : gets_symbols && !is_symbolic(array_of(keys_));
+    if (is_outside) {
+      throw ContextError(
+          message(kCacheAppend.name,
+                  ": a graph cannot append to a cache from outside it; append before the run"));
+    }
     const Shape held = {keys_.shape(0), keys_.shape(1), keys_.shape(3), value_size_};
     if (held != Shape{k.shape(0), k.shape(2), k.shape(3), v.shape(3)}) {
       throw ShapeError(message(kCacheAppend.name, ": got k ", k.shape(), " and v ", v.shape(),

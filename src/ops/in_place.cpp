@@ -54,6 +54,11 @@ void check_recordable(const Tensor& target) {
     throw ContextError(
         message(kInPlace.name, ": the target is a variable; change it under no_grad"));
   }
+  if (predates_compile(target)) {
+    throw ContextError(message(
+        kInPlace.name, ": inside compile, an argument or state cannot take a tracked value, ",
+        "since a run has no derivative; detach the value, or use no_grad"));
+  }
   if (impl.is_view) {
     throw ContextError(message(kInPlace.name,
                                ": the target is a view, and it or the operand is tracked; ",

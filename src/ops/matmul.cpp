@@ -2,6 +2,7 @@
 #include "nybble/ops/products.h"
 #include "ops/axes.h"
 #include "ops/int8_limit.h"
+#include "tensor/recording.h"
 
 namespace nybble {
 namespace {
@@ -47,6 +48,12 @@ Tensor multiply_matrices(const Tensor& a, const Tensor& b, const std::optional<T
     return as_result(reshape(multiply_matrices(rows, b, bias), shape));
   }
   const DType dtype = promote_types(a.dtype(), b.dtype());
+  if (is_half(dtype) && batch_of(a) != batch_of(b) && will_record({a, b})) {
+    // The gradient of a repeated operand is a sum over the batch, of terms that must not be
+    // rounded.
+    const auto widen = [dtype](const Tensor& x) { return x.cast(dtype).cast(DType::kFloat32); };
+    return multiply_matrices(widen(a), widen(b), bias).cast(dtype);
+  }
   if (dtype == DType::kInt8) check_int8_depth("matmul", k);
   return dispatch(kMatmul, primitive::Matmul{},
                   {broadcast_to(a.cast(dtype), with_matrix(batch, m, k)),

@@ -93,7 +93,7 @@ TEST(Clustering, MatchesBruteForceForEveryCount) {
       Values sorted = values;
       std::ranges::sort(sorted);
       Values unique = sorted;
-      const Index distinct = std::unique(unique.begin(), unique.end()) - unique.begin();
+      const Index distinct = std::ranges::unique(unique).begin() - unique.begin();
       const Values least = least_costs(sorted);
       for (Index count = 1; count <= size; ++count) {
         SCOPED_TRACE(::testing::Message() << c.why << ": " << count << " of " << size);

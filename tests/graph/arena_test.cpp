@@ -36,8 +36,8 @@ TEST(Arena, SeparatesWhatLivesTogetherAndCountsThePeak) {
 }
 
 TEST(Arena, AChainTakesTwoBlocks) {
-  std::vector<Lifetime> chain;
-  for (Index i = 0; i < 1000; ++i) chain.push_back({640, i, i + 1});
+  std::vector<Lifetime> chain(1000);
+  for (Index i = 0; i < 1000; ++i) chain[i] = {640, i, i + 1};
   EXPECT_EQ(plan_arena(chain).bytes, 1280);
   EXPECT_EQ(plan_arena({}).bytes, 0);
 }

@@ -30,6 +30,50 @@ TEST(Compile, RoundsStochasticallyAnewAtEachRun) {
   for (const Tensor& each : want) EXPECT_TRUE(same_bits(graph({x})[0], each));
 }
 
+TEST(Compile, CutsNoGradientThroughStateBuffersOrWrites) {
+  const Tensor x = variable(ones({3}));
+  const Tensor total = zeros({3});
+  EXPECT_ERROR(compile_one([&](const Tensor& in) { return total += in; }, x, {.state = {total}}),
+               ContextError, "cannot take a tracked value");
+  EXPECT_FALSE(total.requires_grad());
+
+  const Graph doubled = compile_one(twice, x);
+  doubled.bind("input0", x);
+  doubled.run();
+  EXPECT_ERROR(grad(sum(doubled.buffer("output0") + x), x), ContextError, "no derivative");
+
+  const Graph adds = compile([](const List& in) { return List{in[0] += in[1]}; }, {total, total});
+  EXPECT_ERROR(adds({total, x}), ContextError, "is tracked that was not");
+  EXPECT_ERROR(adds({x, total}), ContextError, "is tracked that was not");
+
+  const Tensor frozen = ones({3});
+  const Graph scales =
+      compile_one([&](const Tensor& in) { return in * frozen; }, total, {.state = {frozen}});
+  frozen.set_requires_grad(true);
+  EXPECT_ERROR(grad(sum(scales({total})[0] + frozen), frozen), ContextError, "no derivative");
+
+  const Graph unrecorded = [&] {
+    const NoGrad off;
+    return compile_one(twice, x);
+  }();
+  EXPECT_ERROR(grad(sum(unrecorded({x})[0] + x), x), ContextError, "no derivative");
+}
+
+TEST(Compile, LeavesACacheFromOutsideWhole) {
+  KvCache cache;
+  const Tensor full = ones({1, 16, 1, 4});
+  const Tensor q = ones({1, 1, 1, 4});
+  cache.append(full, full);
+  const auto step = [&](const Tensor& in) {
+    cache.append(in, in);
+    return attention(in, cache);
+  };
+  EXPECT_ERROR(compile_one(step, q), ContextError, "a cache from outside");
+  GraphBuilder builder;
+  EXPECT_ERROR(step(builder.symbol_like("q", q)), ContextError, "a cache from outside");
+  EXPECT_TRUE(exact(attention(q, cache), q));
+}
+
 TEST(Compile, DropsDeadStepsFoldsConstantsAndPrints) {
   const Tensor w = counting({3}, 1);
   const Tensor total = zeros({3, 2});
@@ -110,8 +154,8 @@ TEST(Compile, ResultsAreTheCallersOwn) {
     return List{y, y, x[0], constant, broadcast_to(y[0], {2}), zeros({0, 2})};
   };
   const Graph graph = compile(function, {zeros({2})});
-  std::vector<List> kept;
-  for (int i = 0; i < 4; ++i) kept.push_back(graph({filled({2}, i)}));
+  std::vector<List> kept(4);
+  for (int i = 0; i < 4; ++i) kept[i] = graph({filled({2}, i)});
   for (int i = 0; i < 4; ++i) {
     const double v = i;
     kept[i][0] += 100;

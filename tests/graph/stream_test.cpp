@@ -58,7 +58,8 @@ Tensor pattern(Index rows, Index a, Index b, Index shift, Index modulus) {
   return ((remainder(sums, modulus) - modulus / 2) / 64).cast(DType::kFloat16);
 }
 
-TEST(Stream, G30RunsUploadsKernelsAndDownloadsInOrder) {
+// G-30
+TEST(Stream, RunsUploadsKernelsAndDownloadsInOrder) {
   constexpr DType kHalf = DType::kFloat16;
   const Tensor lefts[] = {pattern(512, 31, 17, 0, 97), pattern(512, 31, 17, 19, 97)};
   const Tensor rights[] = {pattern(1024, 13, 29, 0, 89), pattern(1024, 13, 29, 23, 89)};

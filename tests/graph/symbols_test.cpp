@@ -12,7 +12,8 @@ namespace {
 
 using ::testing::ElementsAre;
 
-TEST(Symbols, G51AttentionWithAnOutputProjection) {
+// G-51
+TEST(Symbols, AttentionWithAnOutputProjection) {
   const Shape heads = {32, 128, 8, 64};
   GraphBuilder builder;
   const Tensor q = builder.symbol("q", heads);

@@ -91,9 +91,10 @@ TEST(AttentionGradients, Float64TakesTheFormula) {
   AttentionCase x({2, 9, 6, 4, 2, 5}, DType::kFloat64);
   RandomData random(1);
   x.cotangents.logsumexp = random.normal({2, 4, 9}, DType::kFloat64);
-  for (const bool causal : {false, true})
+  for (const bool causal : {false, true}) {
     x.compare({.mask = random.normal({4, 1, 6}, DType::kFloat64), .causal = causal, .window = 3},
               expect_tight);
+  }
 }
 
 NYBBLE_TARGET_SUITE(AttentionGradientsOn);

@@ -210,5 +210,12 @@ TEST_P(Matmul, NamesShapesThatDoNotFit) {
   EXPECT_ERROR(matmul(filled({2, 1, 1}, 1), filled({3, 1, 1}, 1)), ShapeError, "broadcast");
 }
 
+TEST(MatmulGradient, OfARepeatedHalfOperandIsSummedBeforeItIsRounded) {
+  const Tensor a = from_values({300, -300}, {2, 1, 1}, DType::kFloat16);
+  const Tensor b = variable(filled({1, 1, 1}, 1, DType::kFloat16));
+  EXPECT_TRUE(same_bits(matmul(a, b), a));
+  EXPECT_TRUE(exact(vjp(matmul(a, b), b, filled({2, 1, 1}, 300, DType::kFloat16)), {0}));
+}
+
 }  // namespace
 }  // namespace nybble::testing

@@ -105,9 +105,10 @@ AttentionParts AttentionCase::got_parts(AttentionOptions options) const {
 
   // In one loss, so that the kernel gets both cotangents at once.
   Tensor loss = sum(output * cotangents.output.to(target_device()));
-  if (cotangents.logsumexp.defined())
+  if (cotangents.logsumexp.defined()) {
     loss = loss + sum(where(isfinite(logarithms), logarithms, 0) *
                       cotangents.logsumexp.to(target_device()));
+  }
   const std::vector<Tensor> gradients = grad(loss, x);
   for (std::size_t i = 0; i < x.size(); ++i) parts.*kGradients[i].second = gradients[i].detach();
   return parts;

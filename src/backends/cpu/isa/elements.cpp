@@ -87,7 +87,7 @@ Words pairwise_max(Words a, Words b) {
 Words block_peaks(const float* x, Index block) {
   Words peaks[kLanes];
   NYBBLE_UNROLL
-  for (Index b = 0; b < kLanes; ++b) peaks[b] = Words(0);
+  for (Words& peak : peaks) peak = Words(0);
   for (Index i = 0; i < block; i += kLanes) {
     NYBBLE_UNROLL
     for (Index b = 0; b < kLanes; ++b) {
