@@ -76,3 +76,21 @@ def test_named_values():
     assert ny.find_named("kept").tolist() == [1, 1]
     ny.set_debug(False)
     assert ny.find_named("kept") is None
+
+
+@pytest.mark.parametrize(
+    ("reduction", "reduce"), [("mean", lambda x: x.sum() / 3), ("SUM", np.sum), ("none", np.array)]
+)
+def test_cross_entropy(rng, reduction, reduce):
+    x, w, targets = normal(rng, 4, 6), normal(rng, 9, 6), np.array([8, -100, 0, 3])
+    logits = x @ w.T
+    losses = np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(4), targets.clip(0)]
+    want = reduce(np.where(targets >= 0, losses, 0))
+    assert_allclose(ny.cross_entropy(logits, targets, reduction=reduction), want, atol=1e-5)
+    assert_allclose(ny.linear_cross_entropy(x, w, targets, reduction=reduction), want, atol=1e-5)
+    with pytest.raises(ValueError, match="expected 'mean', 'sum' or 'none'"):
+        ny.cross_entropy(logits, targets, reduction="max")
+
+
+def test_matmul_takes_its_operands_by_name():
+    assert ny.matmul(a=[[1, 2]], b=[[3], [4]]).tolist() == [[11]]
