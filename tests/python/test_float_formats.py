@@ -89,8 +89,13 @@ def test_mx(samples, name, rule):
 @pytest.mark.parametrize(("name", "rows"), [("nvfp4", 1), ("nvfp4_2d", 16)])
 def test_nvfp4(samples, name, rows):
     for x in samples:
+        want = rules.nvfp4(x.astype(F), rows)
+        if not np.isfinite(want.values).all():
+            with pytest.raises(ny.FormatError, match="overflows the scales"):
+                ny.quantize(x, name)
+            continue
         q = ny.quantize(x, name)
-        check(q, rules.nvfp4(x.astype(F), rows))
+        check(q, want)
         assert q.amax.item() == abs(x.astype(F)).max()
 
 
