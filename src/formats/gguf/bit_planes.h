@@ -77,7 +77,8 @@ struct BitPlanes {
     const auto pairs = std::bit_cast<Shorts>(source);
     const Shorts moved =
         from_bit > to_bit ? pairs >> (from_bit - to_bit) : pairs << (to_bit - from_bit);
-    return std::bit_cast<Bytes>(moved) & static_cast<std::uint8_t>(kMask << to_bit);
+    const auto mask = static_cast<std::uint8_t>(kMask << to_bit);
+    return std::bit_cast<Bytes>(moved) & mask;
   }
 };
 
