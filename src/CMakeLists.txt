@@ -44,6 +44,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
              -Wno-uninitialized)
 endif()
 
+add_subdirectory(backends/webgpu)
+
 if(NYBBLE_BUILD_LM)
   find_package(CURL REQUIRED)
   pkg_check_modules(NYBBLE_UNICODE REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)

@@ -43,6 +43,12 @@ endforeach()
 # So that the op registry also holds the ops that no test calls.
 set_property(TARGET autodiff_test PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,nybble)
 
+if(NOT TARGET nybble_webgpu)
+  message(FATAL_ERROR "The tests need the WebGPU back end; run scripts/setup")
+endif()
+nybble_test(webgpu)
+target_include_directories(webgpu_test SYSTEM PRIVATE ${NYBBLE_WGPU_HEADERS})
+
 if(NYBBLE_BUILD_LM)
   foreach(folder text hub lm)
     nybble_test(${folder} nybble_lm)

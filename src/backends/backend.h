@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "backends/array.h"
 #include "backends/primitives.h"
@@ -28,6 +29,11 @@ class Backend {
   virtual std::string_view name() const = 0;
   virtual std::string description() const = 0;
 
+  /// Whether it is a GPU that a driver imitates on the CPU.
+  virtual bool is_software() const { return false; }
+  /// Whether it has tensors of that dtype.
+  virtual bool holds(DType /*dtype*/) const { return true; }
+
   /// @throws MemoryError
   virtual std::shared_ptr<Buffer> allocate(Index bytes) = 0;
 
@@ -41,11 +47,19 @@ class Backend {
   virtual bool has_integer_product(const Array& weight) const = 0;
 
   /// Whether `run` takes a primitive whose result has that dtype. Asked of ops that decompose.
-  virtual bool supports(const Primitive& primitive, DType dtype) const = 0;
+  /// By default, the fused kernels are those for float32.
+  virtual bool supports(const Primitive& primitive, DType dtype) const;
 
-  /// Runs a primitive, writing into `outputs`.
+  /// Runs a primitive, writing into `outputs`. A device may finish later, in the order of the
+  /// calls.
   /// @throws DeviceError if this device has no kernel for it.
   virtual void run(const Primitive& primitive, Arrays inputs, Arrays outputs) = 0;
+
+  /// Names the work that `run` has been given so far.
+  virtual std::uint64_t mark() { return 0; }
+  /// Whether the device has finished the work up to `mark`, which it waits for if told to.
+  /// @throws DeviceError
+  virtual bool reach(std::uint64_t /*mark*/, bool /*wait*/) { return true; }
 
   /// What a Stream runs on. The default is a thread that calls `run`.
   /// @throws DeviceError
@@ -65,7 +79,19 @@ std::uint64_t cpu_allocations();
 /// A CPU buffer over the caller's memory. `deleter`, if given, runs when the buffer is destroyed.
 std::shared_ptr<Buffer> borrow_host_memory(void* data, std::function<void()> deleter);
 
-/// Every back end that this machine can use, the CPU first.
-std::span<Backend* const> backends();
+/// The devices of one kind that this machine has, the best first.
+struct Discovery {
+  std::vector<Backend*> backends;
+  std::string why_none;  ///< And what to do about it.
+};
+
+struct BackendKind {
+  std::string_view name;  ///< That of its first device. The others are "name:1" and so on.
+  /// Looks once, at the first call, so that a program that wants no GPU loads no driver.
+  const Discovery& (*discover)();
+};
+
+/// The CPU first.
+std::span<const BackendKind> backend_kinds();
 
 }  // namespace nybble

@@ -19,6 +19,10 @@ namespace nybble::primitive {
 /// x -> y. Broadcasts and converts x. y may be strided.
 struct Copy {};
 
+/// Contiguous x -> y of its shape and dtype. One of the two is on the CPU, and the other's back end
+/// runs it.
+struct Transfer {};
+
 // clang-format off
 enum class UnaryOp : std::uint8_t {
   kNegative, kAbs, kSign, kConj, kBitwiseNot, kFloor, kCeil, kTrunc, kRound, kSqrt, kRsqrt,
@@ -82,7 +86,7 @@ struct Concatenate {
   Index axis;
 };
 
-/// Nothing -> y, whose element i comes from `philox(seed, i, draw)`. Only the CPU has this kernel.
+/// Nothing -> y, whose element i comes from `philox(seed, i, draw)`, the same on every device.
 struct Random {
   enum class Kind : std::uint8_t {
     kUniform,      ///< float32 or float64 multiples of 2^-digits below 1.
@@ -283,9 +287,9 @@ struct Diagonal {};
 namespace nybble {
 
 using Primitive =
-    std::variant<primitive::Copy, primitive::Unary, primitive::Binary, primitive::Select,
-                 primitive::Reduce, primitive::Scan, primitive::ArgReduce, primitive::ArgSort,
-                 primitive::Concatenate, primitive::Random, primitive::Nonzero,
+    std::variant<primitive::Copy, primitive::Transfer, primitive::Unary, primitive::Binary,
+                 primitive::Select, primitive::Reduce, primitive::Scan, primitive::ArgReduce,
+                 primitive::ArgSort, primitive::Concatenate, primitive::Random, primitive::Nonzero,
                  primitive::WrapIndices, primitive::Gather, primitive::Scatter, primitive::Peak,
                  primitive::Quantize, primitive::EncodeElements, primitive::DecodeElements,
                  primitive::Dequantize, primitive::Pack, primitive::Unpack, primitive::GatherRows,

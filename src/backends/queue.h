@@ -54,6 +54,9 @@ class Fence {
   virtual bool is_done() const = 0;
   /// Blocks until it is done. Returns what stopped it, or null if all of it ran.
   virtual std::shared_ptr<Failure> wait() const = 0;
+  /// For a batch that is done, whether the device has also finished it, as `Backend::reach`. Other
+  /// work need not wait for that, since a device keeps to the order of its calls.
+  virtual bool reach(bool wait) const = 0;
 };
 
 using Fences = std::vector<std::shared_ptr<const Fence>>;

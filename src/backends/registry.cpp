@@ -1,12 +1,22 @@
 #include <array>
 
 #include "backends/backend.h"
+#include "backends/webgpu/discover.h"
 
 namespace nybble {
+namespace {
 
-std::span<Backend* const> backends() {
-  static const std::array kBackends = {&cpu_backend()};
-  return kBackends;
+const Discovery& discover_cpu() {
+  static const Discovery kFound{{&cpu_backend()}};
+  return kFound;
+}
+
+}  // namespace
+
+std::span<const BackendKind> backend_kinds() {
+  static constexpr std::array kKinds = {BackendKind{"cpu", discover_cpu},
+                                        BackendKind{"webgpu", webgpu::discover}};
+  return kKinds;
 }
 
 }  // namespace nybble

@@ -25,7 +25,7 @@ void require_process(pid_t owner) {
 
 class ThreadFence final : public Fence {
  public:
-  explicit ThreadFence(pid_t owner) : owner_(owner) {}
+  ThreadFence(pid_t owner, Backend& backend) : owner_(owner), backend_(&backend) {}
 
   bool is_done() const override { return done_; }
 
@@ -35,7 +35,10 @@ class ThreadFence final : public Fence {
     return failure_;
   }
 
+  bool reach(bool wait) const override { return backend_->reach(mark_, wait); }
+
   void finish(std::shared_ptr<Failure> failure) {
+    mark_ = backend_->mark();
     failure_ = std::move(failure);
     done_ = true;
     done_.notify_all();
@@ -43,6 +46,8 @@ class ThreadFence final : public Fence {
 
  private:
   pid_t owner_;
+  Backend* backend_;
+  std::uint64_t mark_ = 0;
   std::shared_ptr<Failure> failure_;
   std::atomic<bool> done_ = false;
 };
@@ -115,7 +120,7 @@ class Backlog {
 class ThreadQueue final : public Queue {
  public:
   explicit ThreadQueue(Backend& backend)
-      : thread_([backlog = backlog_, &backend] { backlog->serve(backend); }) {}
+      : backend_(&backend), thread_([backlog = backlog_, &backend] { backlog->serve(backend); }) {}
 
   ~ThreadQueue() override {
     if (getpid() != owner_) {
@@ -129,13 +134,14 @@ class ThreadQueue final : public Queue {
 
   std::shared_ptr<const Fence> submit(Batch batch) override {
     require_process(owner_);
-    auto fence = std::make_shared<ThreadFence>(owner_);
+    auto fence = std::make_shared<ThreadFence>(owner_, *backend_);
     backlog_->add(std::move(batch), fence);
     return fence;
   }
 
  private:
   pid_t owner_ = getpid();
+  Backend* backend_;
   std::shared_ptr<Backlog> backlog_ = std::make_shared<Backlog>();
   std::thread thread_;
 };

@@ -81,7 +81,8 @@ Tensor Model::logits(std::span<const Token> ids, std::optional<Index> batch,
   sequence.check_fits(count);
   const auto memory = std::make_shared<HostMemory>(count * width * Index{sizeof(float)});
   sequence.append(ids, batch, count, [&](const Tensor& logits, Index done) {
-    std::copy_n(static_cast<const float*>(logits.data()), logits.size(),
+    const Tensor values = logits.to(Device());
+    std::copy_n(static_cast<const float*>(values.data()), logits.size(),
                 memory->data<float>() + done * width - logits.size());
     report(progress, {"Computing logits", done, count});
   });

@@ -38,7 +38,10 @@ void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, In
       const Index count = std::min(most, total - done);
       std::vector<Index> positions(static_cast<std::size_t>(count));
       std::iota(positions.begin(), positions.end(), start + done);
-      const Pass pass{.ids = tensor(ids.subspan(done, count), Shape{1, count}).to(model_->device),
+      // As int64 they need no cast, so a device can check them against the copy it was sent.
+      const Tensor batch_ids =
+          tensor(ids.subspan(done, count), Shape{1, count}).cast(DType::kInt64);
+      const Pass pass{.ids = batch_ids.to(model_->device),
                       .positions = tensor(positions).to(model_->device),
                       .caches = caches_,
                       .wanted = std::clamp<Index>(done + count - (total - wanted), 0, count)};

@@ -58,11 +58,6 @@ Tensor contiguous(const Tensor& x) {
   return x.is_contiguous() ? x : copy_as(x, x.dtype());
 }
 
-Tensor Tensor::to(Device device) const {
-  if (device == this->device()) return *this;
-  throw DeviceError(message("to: no transfer from ", this->device(), " to ", device));
-}
-
 void Tensor::read(DType dtype, void* destination, Index count) const {
   if (count != size()) {
     throw ShapeError(message("item: got shape ", shape(), "; expected exactly one element"));

@@ -40,6 +40,10 @@ constexpr DType real_dtype(DType dtype) {
   return dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
 }
 
+inline DType widest_float(Device device) {
+  return device.holds(DType::kFloat64) ? DType::kFloat64 : DType::kFloat32;
+}
+
 /// Whether `dtype` holds `value`, which only an integer dtype may fail to.
 bool holds(DType dtype, const Scalar& value);
 

@@ -82,7 +82,7 @@ Tensor isfinite(const Tensor& x) { return ~(isnan(x) | isinf(x)); }
 Tensor isclose(const Operand& a, const Operand& b, const Tolerance& tolerance) {
   const NoGrad unrecorded;
   const DType common = result_type(a, b);
-  const DType dtype = is_differentiable(common) ? widened(common) : DType::kFloat64;
+  const DType dtype = is_differentiable(common) ? widened(common) : widest_float(device_of(a, b));
   const Tensor x = as_tensor("isclose", a, dtype, device_of(a, b));
   const Tensor y = as_tensor("isclose", b, dtype, device_of(a, b));
   const Tensor close =

@@ -1,5 +1,3 @@
-// Random tensors are made on the host, so a seed gives the same values on every device.
-
 #include "nybble/random.h"
 
 #include <cmath>
@@ -15,20 +13,21 @@ namespace {
 
 using Distribution = primitive::Random::Kind;
 
-Tensor generate(std::string_view op, Rng& rng, primitive::Random params, const TensorSpec& spec) {
+Tensor generate(std::string_view op, Rng& rng, primitive::Random params, const TensorSpec& spec,
+                Device device) {
   check_shape(op, spec.shape);
   const Rng::Key key = rng.next_key();
   params.seed = key.seed;
   params.draw = key.draw;
   Capture* capture = capture_of(key);
-  Array array = allocate_array(op, spec, cpu_backend(), capture);
-  launch({op, params, cpu_backend(), {}, std::array<const Array*, 1>{&array}}, capture);
+  Array array = allocate_array(op, spec, device.backend(), capture);
+  launch({op, params, device.backend(), {}, std::array<const Array*, 1>{&array}}, capture);
   return wrap(std::move(array));
 }
 
-Tensor deliver(const Tensor& values, DType dtype, Device device) {
+Tensor deliver(const Tensor& values, DType dtype) {
   const NoGrad constant;
-  return values.cast(dtype).to(device);
+  return values.cast(dtype);
 }
 
 }  // namespace
@@ -51,14 +50,14 @@ Tensor uniform(Rng& rng, const Shape& shape, DType dtype, Device device) {
   const unsigned narrow = dtype == DType::kFloat16 ? 11 : 8;
   const unsigned digits = dtype == DType::kFloat64 ? 53 : dtype == DType::kFloat32 ? 24 : narrow;
   return deliver(generate("uniform", rng, {.kind = Distribution::kUniform, .digits = digits},
-                          {shape, widened(dtype)}),
-                 dtype, device);
+                          {shape, widened(dtype)}, device),
+                 dtype);
 }
 
 Tensor normal(Rng& rng, const Shape& shape, DType dtype, Device device) {
   if (!is_complex(dtype)) require_floating("normal", "dtype", dtype);
   const DType drawn = is_complex(dtype) ? DType::kComplex128 : widened(dtype);
-  return deliver(generate("normal", rng, {Distribution::kNormal}, {shape, drawn}), dtype, device);
+  return deliver(generate("normal", rng, {Distribution::kNormal}, {shape, drawn}, device), dtype);
 }
 
 Tensor randint(Rng& rng, Index low, Index high, const Shape& shape, DType dtype, Device device) {
@@ -69,8 +68,8 @@ Tensor randint(Rng& rng, Index low, Index high, const Shape& shape, DType dtype,
   }
   return deliver(
       generate("randint", rng, {.kind = Distribution::kIntegers, .low = low, .high = high},
-               {shape, DType::kInt64}),
-      dtype, device);
+               {shape, DType::kInt64}, device),
+      dtype);
 }
 
 Tensor bernoulli(Rng& rng, double probability, const Shape& shape, Device device) {
@@ -78,13 +77,12 @@ Tensor bernoulli(Rng& rng, double probability, const Shape& shape, Device device
     throw ValueError(message("bernoulli: the probability is ", probability, "; expected 0 to 1"));
   }
   return generate("bernoulli", rng, {.kind = Distribution::kBernoulli, .probability = probability},
-                  {shape, DType::kBool})
-      .to(device);
+                  {shape, DType::kBool}, device);
 }
 
 Tensor permutation(Rng& rng, Index count, Device device) {
-  return generate("permutation", rng, {Distribution::kPermutation}, {{count}, DType::kInt64})
-      .to(device);
+  return generate("permutation", rng, {Distribution::kPermutation}, {{count}, DType::kInt64},
+                  device);
 }
 
 }  // namespace nybble

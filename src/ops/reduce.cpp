@@ -100,7 +100,7 @@ Tensor summable(const Tensor& x) {
 
 // `x` in the precision that a statistic of it is computed in.
 Tensor precise(const Tensor& x) {
-  return x.cast(is_differentiable(x.dtype()) ? widened(x.dtype()) : DType::kFloat64);
+  return x.cast(is_differentiable(x.dtype()) ? widened(x.dtype()) : widest_float(x.device()));
 }
 
 double count_of(std::string_view op, const Tensor& x, const AxisSet& axis) {

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "nybble/ops/layers.h"
 #include "nybble/ops/math.h"
@@ -52,6 +54,20 @@ std::vector<double> frequencies(Index pairs, Index frequency_dims, double base) 
   return result;
 }
 
+// A float32 product would be off by 0.01 at position 100,000. Without float64, an angle is counted
+// in 2^-64 of a turn instead, so that whole turns drop out as the integer product wraps.
+Tensor angles_of(const Tensor& positions, const std::vector<double>& frequencies) {
+  const Device device = positions.device();
+  if (device.holds(DType::kFloat64)) return positions * tensor(frequencies).to(device);
+  constexpr double kTurn = 2 * std::numbers::pi;
+  std::vector<Index> steps(frequencies.size());
+  std::ranges::transform(frequencies, steps.begin(), [](double frequency) {
+    const double turns = std::remainder(frequency / kTurn, 1);
+    return static_cast<Index>(std::abs(turns) < 0.5 ? turns * 0x1p64 : -0x1p63);
+  });
+  return (positions * tensor(steps).to(device)).cast(DType::kFloat32) * (kTurn * 0x1p-64);
+}
+
 }  // namespace
 
 std::vector<double> rope_frequencies(Index dims, double base) {
@@ -64,8 +80,9 @@ RopeAngles rope_angles(const Tensor& positions, const std::vector<double>& frequ
     throw ShapeError(message("rope: got positions ", positions.shape(), "; expected [S]"));
   }
   require_integer("rope", "positions", positions.dtype());
-  const Tensor angles =
-      reshape(positions, {positions.size(), 1}) * tensor(frequencies).to(positions.device());
+  if (!std::ranges::all_of(frequencies, [](double rate) { return std::isfinite(rate); }))
+    throw ValueError("rope: got a frequency that is not finite");
+  const Tensor angles = angles_of(reshape(positions, {positions.size(), 1}), frequencies);
   return {cos(angles).cast(dtype), sin(angles).cast(dtype)};
 }
 

@@ -12,11 +12,18 @@ namespace {
 
 Backend& find_backend(std::string_view name) {
   const std::string wanted = to_lower(trim(name));
-  for (Backend* backend : backends()) {
-    if (backend->name() == wanted) return *backend;
+  for (const BackendKind& kind : backend_kinds()) {
+    if (wanted.substr(0, wanted.find(':')) != kind.name) continue;
+    const Discovery& found = kind.discover();
+    if (found.backends.empty())
+      throw DeviceError(message("no device '", name, "': ", found.why_none));
+    for (Backend* backend : found.backends) {
+      if (backend->name() == wanted) return *backend;
+    }
+    if (wanted == message(kind.name, ":0")) return *found.backends[0];
   }
   throw DeviceError(message("no device '", name, "'; available: ",
-                            join_names(backends(), [](const Backend* b) { return b->name(); })));
+                            join_names(devices(), [](Device device) { return device.name(); })));
 }
 
 }  // namespace
@@ -26,12 +33,27 @@ Device::Device(std::string_view name) : backend_(&find_backend(name)) {}
 
 std::string_view Device::name() const { return backend_->name(); }
 std::string Device::description() const { return backend_->description(); }
+bool Device::is_software() const { return backend_->is_software(); }
+bool Device::holds(DType dtype) const { return backend_->holds(dtype); }
 
 std::vector<Device> devices() {
   std::vector<Device> all;
-  for (Backend* backend : backends()) all.emplace_back(*backend);
+  for (const BackendKind& kind : backend_kinds()) {
+    for (Backend* backend : kind.discover().backends) all.emplace_back(*backend);
+  }
   return all;
 }
+
+std::vector<MissingDevice> missing_devices() {
+  std::vector<MissingDevice> missing;
+  for (const BackendKind& kind : backend_kinds()) {
+    const Discovery& found = kind.discover();
+    if (found.backends.empty()) missing.push_back({std::string(kind.name), found.why_none});
+  }
+  return missing;
+}
+
+void synchronize(Device device) { device.backend().reach(device.backend().mark(), /*wait=*/true); }
 
 std::ostream& operator<<(std::ostream& out, Device device) { return out << device.name(); }
 

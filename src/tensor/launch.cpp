@@ -19,7 +19,7 @@ Capture* owner_of(const Buffer& buffer, Capture* scope) {
 
 // The caller may change or free its own memory as soon as the call returns.
 bool copies_borrowed_memory(const Launch& call) {
-  return is_any_of<primitive::Copy>(call.primitive) &&
+  return is_any_of<primitive::Copy, primitive::Transfer>(call.primitive) &&
          (call.inputs[0]->buffer->borrowed || call.outputs[0]->buffer->borrowed);
 }
 

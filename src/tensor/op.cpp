@@ -55,6 +55,7 @@ std::vector<Tensor> Call::inputs() const {
 
 const Shape& Call::shape(std::size_t index) const { return node_->slots[index].shape; }
 DType Call::dtype(std::size_t index) const { return node_->slots[index].dtype; }
+Device Call::device(std::size_t index) const { return Device(*node_->slots[index].backend); }
 const Primitive& Call::primitive() const { return node_->params; }
 
 }  // namespace nybble

@@ -40,6 +40,7 @@ class Call {
   /// Of an input, whether or not it was saved.
   const Shape& shape(std::size_t index) const;
   DType dtype(std::size_t index) const;
+  Device device(std::size_t index) const;
   /// Whether anybody wants that input's gradient.
   bool needs(std::size_t index) const { return needed_[index]; }
 

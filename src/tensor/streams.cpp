@@ -142,10 +142,14 @@ std::shared_ptr<const Fence> StreamImpl::last() const {
   return recent_.empty() ? nullptr : recent_.back();
 }
 
-bool Event::is_done() const { return !fence_ || fence_->is_done(); }
+bool Event::is_done() const {
+  return !fence_ || (fence_->is_done() && fence_->reach(/*wait=*/false));
+}
 
 void Event::wait() const {
-  if (fence_) wait_and_raise(*fence_);
+  if (!fence_) return;
+  wait_and_raise(*fence_);
+  fence_->reach(/*wait=*/true);
 }
 
 Stream::Stream(Device device) : impl_(std::make_shared<StreamImpl>(device.backend())) {}

@@ -45,6 +45,10 @@ void check_strides(const Shape& shape, const Strides& strides, DType dtype) {
 Array allocate_array(std::string_view op, const TensorSpec& spec, Backend& backend,
                      Capture* capture) {
   check_shape(op, spec.shape);
+  if (!backend.holds(spec.dtype)) {
+    throw DeviceError(message(op, ": ", backend.name(), " has no ", spec.dtype,
+                              "; use float32, or keep the tensor on the cpu"));
+  }
   Array array{.shape = spec.shape,
               .strides = row_major_strides(spec.shape),
               .dtype = spec.dtype,

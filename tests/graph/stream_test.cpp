@@ -35,6 +35,7 @@ class Gate {
  private:
   struct Manual : Fence {
     bool is_done() const override { return is_open; }
+    bool reach(bool /*wait*/) const override { return true; }
     std::shared_ptr<Failure> wait() const override {
       is_open.wait(false);
       return nullptr;

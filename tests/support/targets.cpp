@@ -1,5 +1,7 @@
 #include "support/targets.h"
 
+#include <algorithm>
+#include <cstdlib>
 #include <ostream>
 
 namespace nybble::testing {
@@ -18,21 +20,38 @@ void use(const Target& target) {
 }  // namespace
 
 std::string Target::name() const {
-  const std::string device_name(device.name());
+  std::string device_name(device.name());
+  std::ranges::replace(device_name, ':', '_');
   return device == Device() ? device_name + "_" + std::string(nybble::name(isa)) : device_name;
 }
 
 std::ostream& operator<<(std::ostream& out, const Target& target) { return out << target.name(); }
 
-std::vector<Target> available_targets() {
+std::vector<Target> cpu_targets() {
   const std::vector<Isa> isas = supported_isas();
-  std::vector<Target> targets;
+  std::vector<Target> targets(isas.size());
+  std::ranges::transform(isas, targets.begin(), [](Isa isa) { return Target{Device(), isa}; });
+  return targets;
+}
+
+std::vector<Target> available_targets() {
+  std::vector<Target> targets = cpu_targets();
+  const Isa best = targets.back().isa;
   for (const Device device : devices()) {
-    for (const Isa isa : isas) {
-      if (device == Device() || isa == isas.back()) targets.push_back({device, isa});
-    }
+    // A machine with a GPU may have a software driver too, listed after it.
+    const bool is_spare = device.is_software() && device.name().find(':') != std::string::npos;
+    if (device != Device() && !is_spare) targets.push_back({device, best});
   }
   return targets;
+}
+
+std::vector<DType> held_dtypes(std::vector<DType> dtypes) {
+  std::erase_if(dtypes, [](DType dtype) { return !target_device().holds(dtype); });
+  return dtypes;
+}
+
+bool runs_full_sizes() {
+  return !target_device().is_software() || std::getenv("NYBBLE_FULL_SIZES") != nullptr;
 }
 
 Device target_device() { return current_device(); }

@@ -24,9 +24,23 @@ std::ostream& operator<<(std::ostream& out, const Target& target);
 
 /// Every device and, for the CPU, every instruction set that this processor runs.
 std::vector<Target> available_targets();
+/// Those on the CPU, for what only it promises.
+std::vector<Target> cpu_targets();
 
 /// The device of the innermost ScopedTarget, or else the CPU. Test data is made there.
 Device target_device();
+
+/// Those of `dtypes` that the target's device has.
+std::vector<DType> held_dtypes(std::vector<DType> dtypes);
+
+/// False on a software driver, which would take too long over them, unless NYBBLE_FULL_SIZES is
+/// set, as `scripts/test --large` does.
+bool runs_full_sizes();
+
+template <class T>
+T full_or(T full, T reduced) {
+  return runs_full_sizes() ? full : reduced;
+}
 
 /// Uses a target's kernels until the end of the scope.
 class ScopedTarget {
@@ -60,10 +74,14 @@ class TargetTest : public ::testing::TestWithParam<Target> {
 
 }  // namespace nybble::testing
 
-/// Declares a suite whose TEST_Ps each run once on every target.
 // NOLINTBEGIN(bugprone-macro-parentheses): `Suite` is a name, not an expression.
-#define NYBBLE_TARGET_SUITE(Suite)                                                               \
-  using Suite = ::nybble::testing::TargetTest;                                                   \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::nybble::testing::available_targets()), \
+#define NYBBLE_SUITE_ON(Suite, targets)                           \
+  using Suite = ::nybble::testing::TargetTest;                    \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(targets), \
                            ::testing::PrintToStringParamName())
+
+/// Declares a suite whose TEST_Ps each run once on every target.
+#define NYBBLE_TARGET_SUITE(Suite) NYBBLE_SUITE_ON(Suite, ::nybble::testing::available_targets())
+/// The same, for what only the CPU promises or has, such as float64.
+#define NYBBLE_CPU_SUITE(Suite) NYBBLE_SUITE_ON(Suite, ::nybble::testing::cpu_targets())
 // NOLINTEND(bugprone-macro-parentheses)

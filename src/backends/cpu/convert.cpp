@@ -23,6 +23,14 @@ float round_to_odd(double value) {
   return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - overshoot) | 1U);
 }
 
+// The same for an integer that a double may not hold: its last 11 bits become one sticky bit.
+float round_to_odd(Index value) {
+  constexpr Index kLost = 0x7FF;
+  const bool is_large = value > Index{1} << 53 || value < -(Index{1} << 53);
+  return round_to_odd(static_cast<double>(
+      is_large && (value & kLost) != 0 ? (value & ~kLost) | (kLost + 1) : value));
+}
+
 template <class To>
 To truncate(double value) {
   const double whole = std::trunc(value);
@@ -50,7 +58,8 @@ To convert_value(From value) {
   } else if constexpr (Complex<To>) {
     return To(static_cast<typename To::value_type>(value));
   } else if constexpr (HalfFloat<To>) {
-    return To(round_to_odd(static_cast<double>(value)));
+    using Wide = std::conditional_t<std::is_integral_v<From>, Index, double>;
+    return To(round_to_odd(static_cast<Wide>(value)));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     return truncate<To>(value);
   } else {

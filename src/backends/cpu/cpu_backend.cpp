@@ -66,13 +66,6 @@ class CpuBackend final : public Backend {
     return fast != nullptr && fast->integer.expand != nullptr;
   }
 
-  bool supports(const Primitive& primitive, DType dtype) const override {
-    using namespace primitive;
-    return dtype == DType::kFloat32 ||
-           !is_any_of<Norm, NormGradient, SwigluGradient, CrossEntropy, CrossEntropyGradient,
-                      Softmax, Rope, Attention>(primitive);
-  }
-
   void run(const Primitive& primitive, Arrays inputs, Arrays outputs) override {
     const auto launch = [&](const auto& params) {
       if constexpr (requires { cpu::run(params, inputs, outputs); }) {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string_view>
+
+#include "backends/backend.h"
+
+// How any kernel reads a tensor in any format. A kernel is a skeleton that calls these functions,
+// and a format is the snippet that defines them.
+namespace nybble::webgpu {
+
+class Dispatch;
+
+/// The values that one invocation decodes at a time.
+inline constexpr Index kChunk = 32;
+
+/// Makes `x` an input, as rows along its last axis. It is quantized or not, packed or not, and may
+/// be strided if it is plain. The shader gets
+///
+///     fn name_decode(row: u32, chunk: u32) -> array<vec4<f32>, 8>
+///
+/// with the float32 values from column 32 * chunk on, and zeros past the end of the row.
+/// Neighbouring chunks of a packed row lie side by side, and are read 16 bytes at a time.
+void decoded_input(Dispatch& dispatch, std::string_view name, const Array& x);
+
+/// Whether each chunk of `x` is int8 codes times one scale.
+bool has_integer_chunks(const Array& x);
+
+/// As `decoded_input`, for such an `x`. The shader gets
+///
+///     struct IntegerChunk { codes: array<vec4<u32>, 2>, scale: f32 }
+///     fn name_integers(row: u32, chunk: u32) -> IntegerChunk
+///
+/// with four codes to a word, in the order of their columns, and zeros past the end of the row.
+void integer_input(Dispatch& dispatch, std::string_view name, const Array& x);
+
+/// As that of `Backend`.
+inline Index packed_bytes(const Array& matrix) { return matrix.bytes(); }
+
+}  // namespace nybble::webgpu

@@ -1,0 +1,27 @@
+// Several neighbours of an input at once.
+
+// The 16 bytes from `byte` on.
+fn OPERAND_quad(byte: u32) -> vec4<u32> {
+  if (OPERAND_is_aligned) {
+    return OPERAND_fetch_quad0((params.OPERAND_origin + byte) >> 2u);
+  }
+  return vec4(OPERAND_u32(byte), OPERAND_u32(byte + 4u), OPERAND_u32(byte + 8u),
+              OPERAND_u32(byte + 12u));
+}
+
+// Elements i to i + 3.
+fn OPERAND_load4(i: u32) -> vec4<OPERAND_value> {
+  if (!OPERAND_is_aligned) {
+    return vec4(OPERAND_load(i), OPERAND_load(i + 1u), OPERAND_load(i + 2u), OPERAND_load(i + 3u));
+  }
+  var bits: vec4<u32>;
+  if (OPERAND_itemsize == 4u) {
+    bits = OPERAND_quad(4u * i);
+  } else if (OPERAND_itemsize == 2u) {
+    bits = vec2(OPERAND_word(i / 2u), OPERAND_word(i / 2u + 1u)).xxyy >> vec4(0u, 16u, 0u, 16u);
+  } else {
+    bits = vec4(OPERAND_word(i / 4u)) >> vec4(0u, 8u, 16u, 24u);
+  }
+  return vec4(DTYPE_decode(bits.x), DTYPE_decode(bits.y), DTYPE_decode(bits.z),
+              DTYPE_decode(bits.w));
+}
