@@ -9,13 +9,18 @@
 // The notation of the catalogue's A, S and P rows.
 namespace nybble::testing {
 
-/// A float64 vector, unless a shape is given.
+/// The catalogue's float64, or float32 on a device without it.
+inline DType widest_float() {
+  return target_device().holds(DType::kFloat64) ? DType::kFloat64 : DType::kFloat32;
+}
+
+/// A vector of `widest_float`, unless a shape is given.
 inline Tensor f64(const std::vector<double>& values, const std::optional<Shape>& shape = {}) {
-  return from_values(values, shape.value_or(Shape{std::ssize(values)}), DType::kFloat64);
+  return from_values(values, shape.value_or(Shape{std::ssize(values)}), widest_float());
 }
 
 inline Tensor i64(const std::vector<double>& values, const std::optional<Shape>& shape = {}) {
-  return f64(values, shape).cast(DType::kInt64);
+  return from_values(values, shape.value_or(Shape{std::ssize(values)}), DType::kInt64);
 }
 
 inline Tensor scalar(double value) { return f64({value}, Shape{}); }
