@@ -9,19 +9,6 @@
 namespace nybble::webgpu {
 namespace {
 
-// Bits move as they are, through the one integer dtype of their size.
-Array as_bits(Array array) {
-  constexpr DType kBySize[] = {DType::kUInt8, DType::kInt16, DType::kInt32, {}, DType::kInt64};
-  array.dtype = kBySize[itemsize(array.dtype) / 2];
-  return array;
-}
-
-// As movement/convert.wgsl names its functions.
-std::string_view kind_of(DType dtype) {
-  if (is_floating(dtype)) return "float";
-  return dtype == DType::kInt64 ? "long" : "int";
-}
-
 std::string_view target_kind_of(DType dtype) {
   if (dtype == DType::kBool) return "bool";
   return is_floating(dtype) && itemsize(dtype) == 2 ? "half" : kind_of(dtype);
@@ -52,6 +39,17 @@ void require_fit(const Array& x, DType dtype) {
 }
 
 }  // namespace
+
+Array as_bits(Array array) {
+  constexpr DType kBySize[] = {DType::kUInt8, DType::kInt16, DType::kInt32, {}, DType::kInt64};
+  array.dtype = kBySize[itemsize(array.dtype) / 2];
+  return array;
+}
+
+std::string_view kind_of(DType dtype) {
+  if (is_floating(dtype)) return "float";
+  return dtype == DType::kInt64 ? "long" : "int";
+}
 
 void run_elementwise(Dispatch& dispatch, const Array& y) {
   // An invocation fills a whole word where it can, since part of one takes two atomic operations.

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <string_view>
+
 #include "backends/backend.h"
 
 // Copying, converting and transferring.
 namespace nybble::webgpu {
 
 class Dispatch;
+
+/// `array` in the one integer dtype of its size, through which bits move as they are.
+Array as_bits(Array array);
+
+/// "float", "int" or "long": what a shader holds a value of `dtype` in, for naming functions.
+std::string_view kind_of(DType dtype);
 
 /// Broadcasts and converts plain `x` into `y`. Both may be strided.
 /// @throws ValueError for a float that the integers of `y` do not hold.
