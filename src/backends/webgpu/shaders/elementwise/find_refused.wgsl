@@ -1,0 +1,7 @@
+// Reports an integer b for which OPERATION(b, 0) holds.
+
+fn each(i: u32) {
+  if (OPERATION(b_load(b_at(i)), b_value())) {
+    fault_atomic_min(0u, i);
+  }
+}
