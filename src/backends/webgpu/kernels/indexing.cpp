@@ -22,7 +22,7 @@ void describe_places(Dispatch& dispatch, const Array& array, const primitive::Ga
   add_axes("outer_at", 0, at.axis);
   add_axes("indexed_at", at.axis, at.axis + at.rank);
   const Index inner_size = add_axes("inner_at", at.axis + at.rank, array.ndim());
-  dispatch.param("inner_size", inner_size).param("count", count);
+  dispatch.param("inner_size", inner_size).param("slots", count);
 }
 
 }  // namespace

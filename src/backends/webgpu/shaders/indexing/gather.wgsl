@@ -3,6 +3,6 @@
 #include "indexing/places.wgsl"
 
 fn element(i: u32) -> y_value {
-  let place = place_of(i, params.count);
+  let place = place_of(i, params.slots);
   return x_load(address_of(place, positions_load(place.slot).x));
 }

@@ -13,7 +13,7 @@ fn holds(slot: u32, position: u32) -> bool {
 }
 
 fn update_in(slot: u32, place: Place) -> y_value {
-  let row = place.outer * params.count + order_load(slot).x;
+  let row = place.outer * params.slots + order_load(slot).x;
   return updates_load(row * params.inner_size + place.inner);
 }
 
