@@ -8,6 +8,7 @@ namespace nybble::testing {
 namespace {
 
 NYBBLE_TARGET_SUITE(Contractions);
+NYBBLE_CPU_SUITE(ComplexContractions);
 
 TEST_P(Contractions, DotGeneralGivesBatchThenLeftThenRightAxes) {
   const Tensor a = counting({3, 2, 4});
@@ -25,7 +26,10 @@ TEST_P(Contractions, HaveNumPysShorthands) {
   EXPECT_TRUE(exact(tensordot(a, a, {0}, {0}), matmul(transpose(a), a)));
   EXPECT_TRUE(exact(outer(a[1], counting({2}, 1)), from_values({3, 6, 4, 8, 5, 10}, {3, 2})));
   EXPECT_TRUE(exact(dot(counting({2, 0}), counting({0})), {0, 0}));
+  EXPECT_TRUE(exact(vdot(a, a), {55}));
+}
 
+TEST_P(ComplexContractions, VdotConjugatesItsLeftOperand) {
   using Complex = std::complex<double>;
   EXPECT_TRUE(exact(vdot(full({1}, Complex(1, 2)), full({1}, Complex(3, 4))),
                     std::vector{Complex(11, -2)}));

@@ -11,13 +11,14 @@
 namespace nybble::testing {
 namespace {
 
-constexpr DType kInexact[] = {DType::kFloat16, DType::kBFloat16,  DType::kFloat32,
-                              DType::kFloat64, DType::kComplex64, DType::kComplex128};
+const std::vector<DType> kInexact = {DType::kFloat16, DType::kBFloat16,  DType::kFloat32,
+                                     DType::kFloat64, DType::kComplex64, DType::kComplex128};
 
 // The same values with the last two axes stored in the other order.
 Tensor column_major(const Tensor& x) { return swapaxes(contiguous(swapaxes(x, -1, -2)), -1, -2); }
 
 NYBBLE_TARGET_SUITE(Matmul);
+NYBBLE_CPU_SUITE(CpuMatmul);
 
 // I-1 to I-4
 TEST_P(Matmul, Int8IsExact) {
@@ -31,7 +32,8 @@ TEST_P(Matmul, Int8IsExact) {
   std::vector<std::uint64_t> words(kBytes / 8);
   std::ranges::generate(words, std::mt19937_64(7));
   const Tensor bytes = from_bytes(words.data(), kBytes, DType::kInt8, {kBytes}, target_device());
-  for (const auto [m, k, n] : kShapes) {
+  for (const auto [m, k, full_n] : kShapes) {
+    const Index n = full_or(full_n, std::min(full_n, 128 + full_n % 64));
     const Tensor a = reshape(slice(bytes, 0, 0, m * k), {m, k});
     const Tensor b = reshape(slice(bytes, 0, m * k, (m + n) * k), {n, k});
     EXPECT_TRUE(reference::is_int8_product(matmul(a, transpose(b)), a, b)) << Shape{m, k, n};
@@ -85,7 +87,7 @@ TEST_P(Matmul, MatchesTheReferenceInEveryDTypeAndLayout) {
       EXPECT_TRUE(same_bits(matmul(a, column_major(b)), got));
       EXPECT_TRUE(same_bits(matmul(column_major(a), column_major(b)), got));
     };
-    for (const DType dtype : kInexact) {
+    for (const DType dtype : held_dtypes(kInexact)) {
       check(random.normal(c.a, dtype), random.normal(c.b, dtype), dtype);
     }
     for (const DType dtype : {DType::kInt16, DType::kInt32, DType::kInt64}) {
@@ -109,8 +111,8 @@ TEST_P(Matmul, AddsABiasThatBroadcasts) {
                 {{2, 3, 5}, {5, 4}, {2, 1, 4}}, {{3, 0}, {0, 4}, {}},
                 {{2, 37, 5}, {5}, {37}},        {{5}, {2, 5, 4}, {2, 1}}};
   for (const auto& c : kCases) {
-    for (const DType dtype :
-         {DType::kFloat32, DType::kBFloat16, DType::kComplex128, DType::kInt8, DType::kInt16}) {
+    for (const DType dtype : held_dtypes({DType::kFloat32, DType::kBFloat16, DType::kComplex128,
+                                          DType::kInt8, DType::kInt16})) {
       SCOPED_TRACE(::testing::Message() << c.a << c.b << c.bias << dtype);
       RandomData random;
       const Tensor a = random.integers(c.a, -2, 2).cast(dtype);
@@ -134,9 +136,13 @@ TEST_P(Matmul, NamesABiasThatDoesNotFit) {
   const Tensor a = filled({2, 2}, 1);
   EXPECT_ERROR(matmul(a, a, filled({3}, 1)), ShapeError, "bias of shape [3]");
   EXPECT_ERROR(matmul(a, a, filled({2, 2, 2}, 1)), ShapeError, "the result's, [2, 2]");
-  EXPECT_ERROR(matmul(a, a, a.cast(DType::kComplex64)), DTypeError, "bias in complex64");
   EXPECT_ERROR(matmul(a.cast(DType::kInt8), a.cast(DType::kInt8), a), DTypeError,
                "bias in float32");
+}
+
+TEST_P(CpuMatmul, RefusesAComplexBiasForRealOperands) {
+  const Tensor a = filled({2, 2}, 1);
+  EXPECT_ERROR(matmul(a, a, a.cast(DType::kComplex64)), DTypeError, "bias in complex64");
 }
 
 TEST_P(Matmul, BoolsGiveAnyOfBoth) {
@@ -177,7 +183,7 @@ TEST_P(Matmul, TreatsVectorsAsNumPyDoes) {
 }
 
 // Whole panels of float64 must not take the paths of the narrower floats.
-TEST_P(Matmul, LinearNarrowsFloat64WeightsForInt8Activations) {
+TEST_P(CpuMatmul, LinearNarrowsFloat64WeightsForInt8Activations) {
   RandomData random;
   const Tensor x = random.normal({3, 40});
   const Tensor w = random.normal({32, 40}).cast(DType::kFloat64);
@@ -192,7 +198,7 @@ TEST_P(Matmul, PromotesMixedDTypes) {
   EXPECT_TRUE(same_bits(got, filled({}, 3, DType::kFloat16)));
 }
 
-TEST_P(Matmul, GivesTheSameBitsOnAnyThreads) {
+TEST_P(CpuMatmul, GivesTheSameBitsOnAnyThreads) {
   for (const DType dtype : {DType::kFloat32, DType::kComplex64}) {
     RandomData random;
     const Tensor a = random.normal({5, 20, 300}, dtype);
@@ -210,7 +216,7 @@ TEST_P(Matmul, NamesShapesThatDoNotFit) {
   EXPECT_ERROR(matmul(filled({2, 1, 1}, 1), filled({3, 1, 1}, 1)), ShapeError, "broadcast");
 }
 
-TEST(MatmulGradient, OfARepeatedHalfOperandIsSummedBeforeItIsRounded) {
+TEST_P(Matmul, GradientOfARepeatedHalfOperandIsSummedBeforeItIsRounded) {
   const Tensor a = from_values({300, -300}, {2, 1, 1}, DType::kFloat16);
   const Tensor b = variable(filled({1, 1, 1}, 1, DType::kFloat16));
   EXPECT_TRUE(same_bits(matmul(a, b), a));

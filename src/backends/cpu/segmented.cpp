@@ -6,47 +6,13 @@
 #include "backends/cpu/dense_product.h"
 #include "backends/cpu/linear.h"
 #include "backends/cpu/run.h"
+#include "backends/segments.h"
 #include "core/host_memory.h"
-#include "core/message.h"
 #include "core/parallel.h"
 #include "nybble/device.h"
-#include "nybble/error.h"
 
 namespace nybble::cpu {
 namespace {
-
-struct Segment {
-  Index expert;
-  Index first;
-  Index rows;
-};
-
-// The segments that have rows.
-std::vector<Segment> read_segments(const Array& indices, const Array& counts, Index experts,
-                                   Index rows) {
-  std::vector<Segment> segments;
-  Index first = 0;
-  for (Index i = 0; i < indices.size(); ++i) {
-    const Index expert = indices.data<Index>()[i];
-    const Index count = counts.data<Index>()[i];
-    if (expert < 0) continue;
-    if (expert >= experts) {
-      throw IndexError(message("segmented_linear: indices[", i, "] is ", expert, ", but w has ",
-                               experts, " experts"));
-    }
-    if (count < 0) {
-      throw ValueError(
-          message("segmented_linear: counts[", i, "] is ", count, "; expected 0 or more"));
-    }
-    if (count > rows - first) {
-      throw ShapeError(message("segmented_linear: counts[", i, "] is ", count, ", but only ",
-                               rows - first, " of the ", rows, " rows of x are left"));
-    }
-    if (count > 0) segments.push_back({expert, first, count});
-    first += count;
-  }
-  return segments;
-}
 
 // Runs the product of each job, which has `rows(job)` rows. Those that are a small part of the
 // whole go side by side, each on one thread. The others go in turn, each on every thread.

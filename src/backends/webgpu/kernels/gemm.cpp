@@ -1,0 +1,186 @@
+#include "backends/webgpu/kernels/gemm.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+#include <vector>
+
+#include "backends/webgpu/arrays.h"
+#include "backends/webgpu/dispatch.h"
+#include "backends/webgpu/kernels/elementwise.h"
+#include "backends/webgpu/kernels/gemm_operands.h"
+#include "backends/webgpu/kernels/movement.h"
+
+namespace nybble::webgpu {
+namespace {
+
+// Up to here, reading b again for every four rows is less work than a tile that is mostly empty.
+constexpr Index kFewRows = 8;
+// A product with fewer workgroups than this is also cut along its depth, to fill the device.
+constexpr Index kEnoughWorkgroups = 128;
+
+// How one of the two kernels divides a product. Slices of the depth are counted in chunks.
+struct Tiling {
+  bool is_few_rows;
+  Index lanes;
+  Index rows;
+  Index columns;
+  Index shortest_slice;  // That is worth a workgroup.
+  Index longest_slice;   // That keeps within the limit on loops.
+
+  std::string_view shader() const {
+    return is_few_rows ? "products/few_rows.wgsl" : "products/tiled.wgsl";
+  }
+};
+
+constexpr Tiling kTiles{.is_few_rows = false,
+                        .lanes = 128,
+                        .rows = 64,
+                        .columns = 64,
+                        .shortest_slice = 16,
+                        .longest_slice = 512};
+
+Tiling tiling_for(const Gemm& gemm, Index rows) {
+  if (rows > kFewRows || gemm.b_is_turned) return kTiles;
+  // A lane takes about four chunks of a short row, so that few lanes are idle.
+  const Index wanted =
+      std::min<Index>(ceil_div(gemm.a.shape.back(), 4 * chunk_depth(gemm.sums)), 32);
+  const auto team = static_cast<Index>(std::bit_ceil(static_cast<unsigned>(wanted)));
+  return {.is_few_rows = true,
+          .lanes = 256,
+          .rows = 4,
+          .columns = 256 / team,
+          .shortest_slice = 512,
+          .longest_slice = 2048};
+}
+
+// An even number of chunks, which is whole steps of the tiled kernel.
+Index slice_chunks(const Tiling& tiling, Index chunks, Index tiles) {
+  const Index useful = std::min(kEnoughWorkgroups / tiles, chunks / tiling.shortest_slice);
+  const Index slices = std::max({Index{1}, useful, ceil_div(chunks, tiling.longest_slice)});
+  return std::max<Index>(round_up(ceil_div(chunks, slices), 2), 2);
+}
+
+// Adds `slices`, [1, S, size], in a fixed order, and converts the result into the memory of `y`.
+void add_slices(const Array& slices, const Array& y) {
+  const Array flat{y.buffer, y.offset, {1, y.size()}, {y.size(), 1}, y.dtype};
+  Array sums{slices.buffer, slices.offset, flat.shape, flat.strides, slices.dtype};
+  if (slices.shape[1] > 1) {
+    sums = y.dtype == slices.dtype ? flat : scratch(y, flat.shape, slices.dtype);
+    run(primitive::Reduce{primitive::BinaryOp::kAdd}, std::array{&slices},
+        std::array{&std::as_const(sums)});
+  }
+  if (y.dtype != slices.dtype) copy(sums, flat);
+}
+
+// Runs a kernel that has been given its jobs, of which the longest has `depth` terms.
+void launch(Dispatch& dispatch, Gemm& gemm, const Tiling& tiling, Index jobs, Index depth) {
+  const Array& y = gemm.y;
+  const Index column_tiles = ceil_div(y.shape.back(), tiling.columns);
+  const Index chunk = chunk_depth(gemm.sums);
+  const Index slice = chunk * slice_chunks(tiling, ceil_div(depth, chunk), jobs * column_tiles);
+  const Index slices = std::max<Index>(ceil_div(depth, slice), 1);
+
+  const DType dtype = dtype_of(gemm.sums);
+  const bool writes_y = slices == 1 && (y.dtype == dtype || is_floating(y.dtype));
+  const Array sums = writes_y ? y : scratch(y, {1, slices, y.size()}, dtype);
+  describe_matrices(dispatch.output("y", &sums), "y", y, gemm);
+
+  // An absent bias is a parameter, since a flag would double the shaders.
+  const Array bias = gemm.bias ? *gemm.bias : scratch(y, {1, 1}, dtype);
+  dispatch.input("bias", &bias).param("has_bias", gemm.bias ? 1 : 0);
+  describe_matrices(dispatch, "bias", bias, gemm);
+
+  if (tiling.is_few_rows) {
+    bind_as_chunks(dispatch, gemm);
+    // Eight chunks of 4-bit codes are one cache line.
+    const Index team = tiling.lanes / tiling.columns;
+    dispatch.param("team", team).param("run", lies_turned(gemm.b) ? 1 : std::min<Index>(team, 8));
+  } else {
+    bind_as_tiles(dispatch, gemm);
+  }
+  dispatch.param("jobs", jobs)
+      .param("columns", y.shape.back())
+      .param("column_tiles", column_tiles)
+      .param("tile_columns", tiling.columns)
+      .param("slice_depth", slice)
+      .param("y_size", y.size())
+      .run(slices * jobs * column_tiles, tiling.lanes);
+  if (!writes_y) add_slices(sums, y);
+}
+
+Index rows_of(const Array& matrices) { return matrices.shape[matrices.ndim() - 2]; }
+
+// A matrix times a few vectors is the transpose of a product of few rows.
+void put_few_columns_first(Gemm& gemm) {
+  const bool can_swap = gemm.b.is_plain() && gemm.a.ndim() == gemm.b.ndim();
+  if (!can_swap || rows_of(gemm.y) <= kFewRows || gemm.y.shape.back() > kFewRows) return;
+  std::swap(gemm.a, gemm.b);
+  gemm.y = transposed(gemm.y);
+  if (gemm.bias) gemm.bias = transposed(*gemm.bias);
+}
+
+}  // namespace
+
+void Gemm::turn_b() {
+  if (b.is_plain()) {
+    b = transposed(b);
+  } else {
+    b_is_turned = !b_is_turned;
+  }
+}
+
+void multiply(Gemm gemm) {
+  if (gemm.y.size() == 0) return;
+  put_few_columns_first(gemm);
+  const Index rows = rows_of(gemm.y);
+  const Index depth = gemm.a.shape.back();
+  const Tiling tiling = tiling_for(gemm, rows);
+  const Index row_tiles = ceil_div(rows, tiling.rows);
+  Dispatch dispatch(tiling.shader());
+  dispatch.include("products/jobs_batched.wgsl")
+      .param("rows", rows)
+      .param("row_tiles", row_tiles)
+      .param("tile_rows", tiling.rows)
+      .param("depth", depth);
+  launch(dispatch, gemm, tiling, row_count(gemm.y.shape) / rows * row_tiles, depth);
+}
+
+void multiply(Gemm gemm, std::span<const GemmPart> parts) {
+  if (gemm.y.size() == 0) return;
+  const auto terms = [](const GemmPart& part) { return part.end_depth - part.depth; };
+  const auto [shortest, longest] = std::ranges::minmax(parts, {}, terms);
+  // Chunks cannot start or end inside a row.
+  const Tiling tiling = terms(shortest) < gemm.a.shape.back()
+                            ? kTiles
+                            : tiling_for(gemm, row_count(gemm.y.shape) / std::ssize(parts));
+
+  std::vector<std::uint32_t> words;
+  for (const auto& [matrix, first, end, depth, end_depth] : parts) {
+    for (Index row = first; row < end; row += tiling.rows) {
+      for (const Index word : {matrix, row, std::min(row + tiling.rows, end), depth, end_depth})
+        words.push_back(static_cast<std::uint32_t>(word));
+    }
+  }
+  const Array list = scratch(gemm.y, {std::ssize(words) / 5, 5}, DType::kInt32);
+  upload({borrow_host_memory(words.data(), {}), 0, list.shape, list.strides, list.dtype}, list);
+
+  Dispatch dispatch(tiling.shader());
+  dispatch.include("products/jobs_listed.wgsl").input("list", &list);
+  launch(dispatch, gemm, tiling, list.shape[0], terms(longest));
+}
+
+Array transposed(Array matrices) {
+  const Index last = matrices.ndim() - 1;
+  std::swap(matrices.shape[last - 1], matrices.shape[last]);
+  std::swap(matrices.strides[last - 1], matrices.strides[last]);
+  return matrices;
+}
+
+void fill_with_zeros(const Array& array) {
+  const Array words{array.buffer, array.offset, {array.bytes() / 4}, {1}, DType::kInt32};
+  Dispatch("products/zeros.wgsl").output("y", &words).run_each(words.size());
+}
+
+}  // namespace nybble::webgpu

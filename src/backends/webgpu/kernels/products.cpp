@@ -1,0 +1,198 @@
+#include "backends/webgpu/kernels/products.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "backends/segments.h"
+#include "backends/webgpu/arrays.h"
+#include "backends/webgpu/dispatch.h"
+#include "backends/webgpu/kernels/decoding.h"
+#include "backends/webgpu/kernels/gemm.h"
+#include "backends/webgpu/kernels/indexing.h"
+
+namespace nybble::webgpu {
+namespace {
+
+// A contiguous array as rows along its last axis.
+Array as_matrix(const Array& x) {
+  const Index columns = x.shape.back();
+  return {x.buffer, x.offset, {row_count(x.shape), columns}, {columns, 1}, x.dtype};
+}
+
+// Rows [first, end) of a contiguous matrix.
+Array some_rows(Array matrix, Index first, Index end) {
+  matrix.offset += first * matrix.row_bytes();
+  matrix.shape[0] = end - first;
+  return matrix;
+}
+
+// A bias [..., N] as matrices whose rows are all the same.
+std::optional<Array> as_rows(const Array* bias) {
+  if (bias == nullptr) return std::nullopt;
+  Array rows = *bias;
+  rows.shape.insert(bias->ndim() - 1, 1);
+  rows.strides.insert(bias->ndim() - 1, 0);
+  return rows;
+}
+
+// The peaks of each row of x, [M, spans], as bits.
+Array row_peaks(const Array& x) {
+  constexpr Index kSpan = Index{1} << 16;
+  const Index spans = ceil_div(x.shape[1], kSpan);
+  Array peaks = scratch(x, {x.shape[0], spans}, DType::kInt32);
+  Dispatch("products/row_peaks.wgsl")
+      .param("depth", x.shape[1])
+      .param("span", kSpan)
+      .param("spans", spans)
+      .input("x", &x)
+      .output("peaks", &peaks)
+      .run(peaks.size());
+  return peaks;
+}
+
+// The matrix x as the left operand of a product with float32 or int8 activations.
+Gemm activations_for(const Array& x, Sums sums, bool by_rows) {
+  const Index chunks = ceil_div(x.shape[1], kChunk);
+  Gemm gemm{.sums = sums};
+  if (sums == Sums::kFloat) {
+    gemm.a = scratch(x, {x.shape[0], chunks * kChunk}, DType::kFloat32);
+  } else {
+    gemm.a = scratch(x, {x.shape[0], chunks * kChunk}, DType::kInt8);
+    gemm.a_scales = scratch(x, {x.shape[0], chunks}, DType::kFloat32);
+  }
+  const std::optional<Array> peaks = by_rows ? std::optional(row_peaks(x)) : std::nullopt;
+  Dispatch("products/round_activations.wgsl")
+      .param("depth", x.shape[1])
+      .param("chunks", chunks)
+      .param("spans", peaks ? peaks->shape[1] : 0)
+      .input("x", &x)
+      .input("peaks", peaks ? &*peaks : nullptr)
+      .output("y", &gemm.a)
+      .output("scales", gemm.a_scales ? &*gemm.a_scales : nullptr)
+      .run_each(x.shape[0] * chunks);
+  // A plain weight has no zeros to meet the padding.
+  if (sums == Sums::kFloat) gemm.a.shape = x.shape;
+  return gemm;
+}
+
+// A matrix of activations, which is rounded once for all the weights that take it in one form.
+class LeftOperand {
+ public:
+  LeftOperand(Array x, Activations activations) : x_(std::move(x)), activations_(activations) {}
+
+  Gemm times(const Array& w, const Array* bias, const Array& y) {
+    Gemm gemm = activations_ == Activations::kInt8 ? rounded_for(w) : Gemm{.a = x_};
+    gemm.b = w;
+    gemm.bias = as_rows(bias);
+    gemm.y = y;
+    return gemm;
+  }
+
+ private:
+  // Weights without integer codes meet the same rounded activations, as floats.
+  const Gemm& rounded_for(const Array& w) {
+    const bool by_rows = !w.quantized || w.encoding()->block.columns == 0;
+    const Sums scaled = by_rows ? Sums::kRowScaled : Sums::kChunkScaled;
+    const Sums sums = false /*w*/ ? scaled : Sums::kFloat;
+    const auto [place, is_new] = rounded_.try_emplace({sums, by_rows});
+    if (is_new) place->second = activations_for(x_, sums, by_rows);
+    return place->second;
+  }
+
+  Array x_;
+  Activations activations_;
+  std::map<std::pair<Sums, bool>, Gemm> rounded_;
+};
+
+// Waits for the device, unless the host knows both arrays.
+std::vector<Segment> fetch_segments(const Array& indices, const Array& counts, Index experts,
+                                    Index rows) {
+  return read_segments(to_host(indices), to_host(counts), experts, rows);
+}
+
+// The rows of x that `segments` name, one after another.
+Array gather_rows(const Array& x, std::span<const Segment> segments) {
+  std::vector<Index> rows;
+  rows.reserve(static_cast<std::size_t>(x.shape[0]));
+  for (const Segment& segment : segments) {
+    for (Index i = 0; i < segment.rows; ++i) rows.push_back(segment.first + i);
+  }
+  const Array positions = scratch(x, {std::ssize(rows)}, DType::kInt64);
+  upload({borrow_host_memory(rows.data(), {}), 0, positions.shape, {1}, positions.dtype},
+         positions);
+  const Array gathered = scratch(x, {std::ssize(rows), x.shape[1]}, x.dtype);
+  run(primitive::Gather{.axis = 0, .rank = 1}, std::array{&x, &positions}, std::array{&gathered});
+  return gathered;
+}
+
+}  // namespace
+
+bool has_integer_product(const Array& /*weight*/) { return false /*weight*/; }
+
+void run(const primitive::Matmul& /*params*/, Arrays in, Arrays out) {
+  const DType dtype = in[0]->dtype;
+  const Sums exact = dtype == DType::kInt8 ? Sums::kInt8 : Sums::kLong;
+  multiply({.sums = is_floating(dtype) ? Sums::kFloat : exact,
+            .a = *in[0],
+            .b = transposed(*in[1]),
+            .bias = in[2] != nullptr ? std::optional(*in[2]) : std::nullopt,
+            .y = *out[0]});
+}
+
+void run(const primitive::Linear& params, Arrays in, Arrays out) {
+  LeftOperand x(as_matrix(*in[0]), params.activations);
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    multiply(x.times(*in[2 * i + 1], in[2 * i + 2], as_matrix(*out[i])));
+  }
+}
+
+void run(const primitive::LinearTransposed& /*params*/, Arrays in, Arrays out) {
+  multiply({.a = as_matrix(*in[0]), .b = *in[1], .b_is_turned = true, .y = as_matrix(*out[0])});
+}
+
+void run(const primitive::SegmentedLinear& params, Arrays in, Arrays out) {
+  const Array& x = *in[0];
+  const Array& w = *in[1];
+  const Array& y = *out[0];
+  std::vector<GemmPart> parts;
+  Index reached = 0;
+  for (const auto& [expert, first, rows] : fetch_segments(*in[3], *in[4], w.shape[0], x.shape[0])) {
+    reached = first + rows;
+    parts.push_back({expert, first, reached, 0, x.shape[1]});
+  }
+  Gemm gemm = LeftOperand(some_rows(as_matrix(x), 0, reached), params.activations)
+                  .times(w, in[2], some_rows(y, 0, reached));
+  if (params.transposed) gemm.turn_b();
+  multiply(gemm, parts);
+  fill_with_zeros(some_rows(y, reached, y.shape[0]));
+}
+
+void run(const primitive::SegmentedOuter& /*params*/, Arrays in, Arrays out) {
+  Array a = *in[0];
+  Array b = *in[1];
+  const Array& y = *out[0];
+  const Index experts = y.shape[0];
+  std::vector<Segment> segments = fetch_segments(*in[2], *in[3], experts, a.shape[0]);
+
+  // The rows of an expert must be one run of the depth.
+  if (!std::ranges::is_sorted(segments, {}, &Segment::expert)) {
+    std::ranges::stable_sort(segments, {}, &Segment::expert);
+    a = gather_rows(a, segments);
+    b = gather_rows(b, segments);
+  }
+  std::vector<GemmPart> parts;
+  parts.reserve(static_cast<std::size_t>(experts));
+  auto segment = segments.begin();
+  for (Index expert = 0, end = 0; expert < experts; ++expert) {
+    const Index first = end;
+    for (; segment != segments.end() && segment->expert == expert; ++segment) end += segment->rows;
+    parts.push_back({expert, 0, y.shape[1], first, end});
+  }
+  b.shape.insert(0, experts);
+  b.strides.insert(0, 0);
+  multiply({.a = transposed(a), .b = transposed(b), .y = y}, parts);
+}
+
+}  // namespace nybble::webgpu

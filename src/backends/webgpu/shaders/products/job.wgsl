@@ -1,0 +1,55 @@
+// What the two product kernels share. They compute y = a * transpose(b) + bias, and each workgroup
+// takes some rows and columns of one matrix of y, over one slice of the depth.
+//
+// A sums_*.wgsl file gives the arithmetic:
+//
+//     Piece, Chunk, CHUNK_DEPTH   neighbours along the depth: what is multiplied, and what is read
+//     fn add_piece(sum: Sum, a: Piece, b: Piece) -> Sum, and add_chunk likewise
+//     fn add_sums(a: Sum, b: Sum) -> Sum
+//     fn total(job: Job, row: u32, column: u32, sum: Sum, bias: bias_value) -> y_value
+//
+// A jobs_*.wgsl file gives `fn job_at(i: u32) -> Job`, with all the columns and slices.
+
+struct Job {
+  matrix: u32,
+  row: u32,
+  end_row: u32,
+  depth: u32,
+  end_depth: u32,
+  column: u32,
+  slice: u32,
+}
+
+// Workgroups run down a band of jobs before they move to the next columns, so that those which run
+// together find both operands in the cache.
+const BAND = 8u;
+
+fn job_of(group: u32) -> Job {
+  let tiles = params.jobs * params.column_tiles;
+  let tile = group % tiles;
+  let band_start = tile / (BAND * params.column_tiles) * BAND;
+  let height = min(BAND, params.jobs - band_start);
+  let in_band = tile - band_start * params.column_tiles;
+
+  var job = job_at(band_start + in_band % height);
+  job.column = in_band / height * params.tile_columns;
+  job.slice = group / tiles;
+  job.depth = min(job.depth + job.slice * params.slice_depth, job.end_depth);
+  job.end_depth = job.depth + min(params.slice_depth, job.end_depth - job.depth);
+  return job;
+}
+
+// The first slice has the bias.
+fn biased(job: Job, row: u32, column: u32, sum: Sum) -> y_value {
+  var bias = bias_value();
+  if (params.has_bias != 0u && job.slice == 0u) {
+    bias = bias_load(bias_at(job.matrix) + row * params.bias_row_step +
+                     column * params.bias_column_step);
+  }
+  return total(job, row, column, sum, bias);
+}
+
+fn y_position(job: Job, row: u32, column: u32) -> u32 {
+  return job.slice * params.y_size + y_at(job.matrix) + row * params.y_row_step +
+         column * params.y_column_step;
+}
