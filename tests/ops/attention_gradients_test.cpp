@@ -16,6 +16,14 @@ using Parts = AttentionParts;
 
 constexpr Precision kPrecisions[] = {Precision::kFloat, Precision::kInt8};
 
+// Each dtype and precision that the target computes in.
+std::vector<std::pair<DType, Precision>> arithmetics() {
+  std::vector all{std::pair{DType::kFloat32, Precision::kInt8}};
+  for (const DType dtype : held_dtypes({DType::kFloat32, DType::kFloat64}))
+    all.emplace_back(dtype, Precision::kFloat);
+  return all;
+}
+
 // The figures of G-45 and G-47.
 void expect_near_in_int8(const Parts& got, const Parts& want) {
   EXPECT_TRUE(within_l2(got.output, want.output, 2e-2));
@@ -121,9 +129,7 @@ TEST_P(AttentionGradientsOn, HiddenOperandsNeedNotBeFinite) {
       tabulate({270, 1, 1}, [](Index i) { return i % 64 != 5 && i != 269; }, DType::kBool);
   const Tensor query_sees = tabulate({9, 1, 1}, [](Index i) { return i != 0; }, DType::kBool);
   const Tensor visible = reshape(query_sees, {9, 1}) & reshape(key_is_seen, {270});
-  for (const auto& [dtype, precision] : {std::pair{DType::kFloat32, Precision::kFloat},
-                                         {DType::kFloat32, Precision::kInt8},
-                                         {DType::kFloat64, Precision::kFloat}}) {
+  for (const auto& [dtype, precision] : arithmetics()) {
     const AttentionCase clean({1, 9, 270, 2, 1, 20}, dtype);
     for (const auto& [bad, mask] :
          {std::pair{HUGE_VAL, visible}, {std::nan(""), log(visible.cast(dtype))}}) {
@@ -138,9 +144,7 @@ TEST_P(AttentionGradientsOn, HiddenOperandsNeedNotBeFinite) {
 }
 
 TEST_P(AttentionGradientsOn, AVisibleNanIsNeverLost) {
-  for (const auto& [dtype, precision] : {std::pair{DType::kFloat32, Precision::kFloat},
-                                         {DType::kFloat32, Precision::kInt8},
-                                         {DType::kFloat64, Precision::kFloat}}) {
+  for (const auto& [dtype, precision] : arithmetics()) {
     for (const auto operand : {&AttentionCase::q, &AttentionCase::k, &AttentionCase::v}) {
       AttentionCase x({1, 1, 300, 1, 1, 4}, dtype);
       x.*operand = with_element(x.*operand, 0, NAN);

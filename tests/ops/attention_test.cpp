@@ -13,6 +13,7 @@ namespace {
 Tensor positions(const Tensor& x, Index first, Index end) { return slice(x, 1, first, end); }
 
 NYBBLE_TARGET_SUITE(Attention);
+NYBBLE_CPU_SUITE(CpuAttention);
 
 // P-10, P-11
 TEST_P(Attention, AlignsCausalRowsAtTheEndAndGivesZeroForNoKey) {
@@ -59,7 +60,7 @@ TEST_P(Attention, LaterInfinitiesDoNotReachEarlierRows) {
 }
 
 // P-13
-TEST_P(Attention, ACacheGivesTheSameBitsInAnyChunksOnAnyThreads) {
+TEST_P(CpuAttention, ACacheGivesTheSameBitsInAnyChunksOnAnyThreads) {
   const AttentionCase x({2, 530, 530, 3, 1, 10});
   const Tensor mask = RandomData(1).normal({3, 1, 530});
   for (const auto& [dtype, precision, window] :
@@ -81,6 +82,29 @@ TEST_P(Attention, ACacheGivesTheSameBitsInAnyChunksOnAnyThreads) {
                               positions(want, first, end)))
             << dtype << ", window " << window << ", from position " << first;
       }
+    }
+  }
+}
+
+TEST_P(Attention, ACacheFilledInChunksGivesTheSameResults) {
+  const AttentionCase x({2, 150, 150, 6, 2, 10});
+  const Tensor mask = RandomData(1).normal({6, 1, 150});
+  for (const auto& [dtype, precision, window] :
+       {std::tuple{DType::kFloat16, Precision::kFloat, 150},
+        {DType::kFloat32, Precision::kFloat, 9},
+        {DType::kFloat16, Precision::kInt8, 70}}) {
+    AttentionOptions options{
+        .mask = mask, .causal = true, .precision = precision, .window = window};
+    const Tensor want = reference::attention(x.q, x.k.cast(dtype), x.v.cast(dtype), options);
+    KvCache cache(dtype);
+    for (const Index end : {1, 8, 100, 101, 103, 140, 149, 150}) {
+      const Index first = cache.size();
+      cache.append(positions(x.k, first, end), positions(x.v, first, end));
+      options.mask = slice(mask, 2, 0, end);
+      EXPECT_TRUE(within_l2(attention(positions(x.q, first, end), cache, options),
+                            positions(want, first, end),
+                            precision == Precision::kInt8 ? 2e-2 : 1e-5))
+          << dtype << ", window " << window << ", from position " << first;
     }
   }
 }

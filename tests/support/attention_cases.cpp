@@ -98,7 +98,7 @@ AttentionParts AttentionCase::got_parts(AttentionOptions options) const {
   std::vector<Tensor> x = {q, k, v};
   if (options.mask && options.mask->dtype() != DType::kBool) x.push_back(*options.mask);
   for (Tensor& operand : x) operand = variable(operand.to(target_device()));
-  if (x.size() == 4) options.mask = x[3];
+  if (options.mask) options.mask = x.size() == 4 ? x[3] : options.mask->to(target_device());
   const auto [output, logarithms] = attention_with_logsumexp(x[0], x[1], x[2], options);
   Parts parts{output.detach(), logarithms.detach()};
   if (!cotangents.output.defined()) return parts;
@@ -121,6 +121,7 @@ void AttentionCase::compare(const AttentionOptions& options,
     SCOPED_TRACE(::testing::Message()
                  << target << ", " << q.dtype() << " q " << q.shape() << ", v " << v.shape());
     const ScopedTarget use(target);
+    if (held_dtypes({q.dtype()}).empty()) continue;
     const Parts parts = got_parts(options);
     EXPECT_EQ(parts.output.dtype(), q.dtype());
     EXPECT_EQ(parts.logsumexp.dtype(), promote_types(q.dtype(), DType::kFloat32));

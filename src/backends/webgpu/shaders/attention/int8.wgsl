@@ -1,0 +1,19 @@
+// The products of the tiled kernels, in int8. A Word is four codes, and their sums are exact.
+
+alias Word = i32;
+alias Sums = array<vec4<i32>, 4>;
+
+fn multiply_add(a: vec4<i32>, b: i32, sums: vec4<i32>) -> vec4<i32> {
+  let words = bitcast<vec4<u32>>(a);
+  let word = bitcast<u32>(b);
+  return sums + vec4(dot4I8Packed(words.x, word), dot4I8Packed(words.y, word),
+                     dot4I8Packed(words.z, word), dot4I8Packed(words.w, word));
+}
+
+// The scales are multiplied first, so that no bit depends on which operand is owned.
+fn to_floats(sums: Sums, owned_scales: vec4<f32>, swept_scales: vec4<f32>) -> Tile {
+  return Tile(vec4<f32>(sums[0]) * (owned_scales * swept_scales.x),
+              vec4<f32>(sums[1]) * (owned_scales * swept_scales.y),
+              vec4<f32>(sums[2]) * (owned_scales * swept_scales.z),
+              vec4<f32>(sums[3]) * (owned_scales * swept_scales.w));
+}
