@@ -5,7 +5,8 @@
 
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/dispatch.h"
-#include "backends/webgpu/gpu.h"
+#include "backends/webgpu/kernels/arithmetic.h"
+#include "backends/webgpu/kernels/elementwise.h"
 #include "backends/webgpu/kernels/movement.h"
 
 namespace nybble::webgpu {
@@ -42,8 +43,7 @@ void run(const primitive::Nonzero& /*params*/, Arrays in, Arrays out) {
   const Array counts = scratch(mask, {1, chunks, 1}, DType::kInt64);
   const Array ends = scratch(mask, counts.shape, DType::kInt64);
   launch("indexing/count_true.wgsl", nullptr, counts);
-  gpu_of(mask).run(primitive::Scan{primitive::BinaryOp::kAdd}, std::array{&counts},
-                   std::array{&ends});
+  run(primitive::Scan{primitive::BinaryOp::kAdd}, std::array{&counts}, std::array{&ends});
   launch("indexing/list_true.wgsl", &ends, *out[0]);
 }
 
@@ -73,15 +73,12 @@ void run(const primitive::Scatter& params, Arrays in, Arrays out) {
   const Array y = params.add ? *out[0] : as_bits(*out[0]);
   const Array updates = params.add ? *in[2] : as_bits(*in[2]);
 
-  // The low word of a position is all that a shader addresses by, and halves the sort's keys.
   const Index count = in[1]->size();
-  const Array positions = scratch(y, {count}, DType::kInt32);
+  const Array positions{in[1]->buffer, in[1]->offset, {count}, {1}, DType::kInt64};
   const Array order = scratch(y, {count}, DType::kInt64);
-  copy({in[1]->buffer, in[1]->offset, {count}, {1}, DType::kInt64}, positions);
-  gpu_of(y).run(primitive::ArgSort{.descending = false}, std::array{&positions},
-                std::array{&order});
+  run(primitive::ArgSort{.descending = false}, std::array{&positions}, std::array{&order});
 
-  Dispatch dispatch("indexing/scatter.wgsl", {{"KIND", kind_of(y.dtype)}});
+  Dispatch dispatch = with_operation("indexing/scatter.wgsl", primitive::BinaryOp::kAdd, y.dtype);
   describe_places(dispatch, y, params.at, count);
   dispatch.flag("ADDS", params.add).input("positions", &positions).input("order", &order);
   dispatch.input("updates", &updates).output("y", &y);

@@ -6,69 +6,55 @@
 
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/dispatch.h"
-#include "backends/webgpu/gpu.h"
+#include "backends/webgpu/kernels/elementwise.h"
 #include "core/message.h"
 #include "nybble/error.h"
 
 namespace nybble::webgpu {
 namespace {
 
-// A launch of a shader that is built on rows/skeleton.wgsl.
-class RowKernel {
- public:
-  RowKernel(std::string_view shader, const Array& x)
-      : dispatch_(shader), x_(&x), columns_(x.shape.back()) {
-    row_input("x", &x);
-  }
+// An input that is read a quad at a time along its rows.
+void row_input(Dispatch& dispatch, std::string_view name, const Array* array) {
+  const bool has_whole_quads = array != nullptr && array->shape.back() % 4 == 0;
+  has_whole_quads ? dispatch.aligned_input(name, array) : dispatch.input(name, array);
+}
 
-  Dispatch* operator->() { return &dispatch_; }
+// Runs a shader that is built on rows/skeleton.wgsl.
+void run_rows(Dispatch dispatch, const Array& x, const Array& y) {
+  // Enough to repay the barriers.
+  constexpr Index kLaneColumns = 16;
+  // A model's hidden state is one piece, and its vocabulary is spread over the device.
+  constexpr Index kLeastPieceColumns = 8192;
+  // Every piece reads the summaries of all. The longest row still gives a lane only 1024 quads.
+  constexpr Index kMostPieces = 1024;
 
-  // An input whose rows are as long as those of x.
-  RowKernel& row_input(std::string_view name, const Array* array) {
-    columns_ % 4 == 0 ? dispatch_.aligned_input(name, array) : dispatch_.input(name, array);
-    return *this;
-  }
+  const Index rows = row_count(x.shape);
+  const Index columns = x.shape.back();
+  const auto lanes = static_cast<std::size_t>(ceil_div(columns, kLaneColumns));
+  const Index team_size =
+      std::min(static_cast<Index>(std::bit_ceil(lanes)), Dispatch::kWorkgroupSize);
+  const Index piece_columns = round_up(ceil_div(columns, kMostPieces), kLeastPieceColumns);
+  const Index pieces = ceil_div(columns, piece_columns);
+  dispatch.param("rows", rows).param("columns", columns).param("team_size", team_size);
+  dispatch.param("pieces", pieces).param("piece_columns", piece_columns).output("y", &y);
+  row_input(dispatch, "x", &x);
 
-  void run(const Array& y) {
-    // Enough to repay the barriers.
-    constexpr Index kLaneColumns = 16;
-    // A model's hidden state is one piece, and its vocabulary is spread over the device.
-    constexpr Index kLeastPieceColumns = 8192;
-    // Every piece reads the summaries of all. The longest row still gives a lane only 1024 quads.
-    constexpr Index kMostPieces = 1024;
+  const auto launch = [&](const Array* parts, const Array* new_parts) {
+    Dispatch(dispatch)
+        .aligned_input("parts", parts)
+        .output("new_parts", new_parts)
+        .run(ceil_div(rows * pieces * team_size, Dispatch::kWorkgroupSize));
+  };
+  if (pieces == 1) return launch(nullptr, nullptr);
+  const Array parts = scratch(y, {rows, pieces, 4}, DType::kFloat32);
+  launch(nullptr, &parts);
+  launch(&parts, nullptr);
+}
 
-    const Index rows = row_count(x_->shape);
-    const auto lanes = static_cast<std::size_t>(ceil_div(columns_, kLaneColumns));
-    const Index team_size =
-        std::min(static_cast<Index>(std::bit_ceil(lanes)), Dispatch::kWorkgroupSize);
-    const Index piece_columns = round_up(ceil_div(columns_, kMostPieces), kLeastPieceColumns);
-    const Index pieces = ceil_div(columns_, piece_columns);
-    dispatch_.param("rows", rows).param("columns", columns_).param("team_size", team_size);
-    dispatch_.param("pieces", pieces).param("piece_columns", piece_columns).output("y", &y);
-
-    const auto launch = [&](const Array* parts, const Array* new_parts) {
-      Dispatch(dispatch_)
-          .aligned_input("parts", parts)
-          .output("new_parts", new_parts)
-          .run(ceil_div(rows * pieces * team_size, Dispatch::kWorkgroupSize));
-    };
-    if (pieces == 1) return launch(nullptr, nullptr);
-    const Array parts = scratch(y, {rows, pieces, 4}, DType::kFloat32);
-    launch(nullptr, &parts);
-    launch(&parts, nullptr);
-  }
-
- private:
-  Dispatch dispatch_;
-  const Array* x_;
-  Index columns_;
-};
-
-// For a shader that is built on rows/moments.wgsl.
-RowKernel norm_kernel(std::string_view shader, const primitive::Norm& norm, const Array& x) {
-  RowKernel kernel(shader, x);
-  kernel->flag("CENTERED", norm.centered).float_param("eps", norm.eps);
-  return kernel;
+Dispatch for_norm(std::string_view shader, const primitive::Norm& norm) {
+  Dispatch dispatch(shader);
+  dispatch.flag("CENTERED", norm.centered).float_param("eps", norm.eps);
+  return dispatch;
 }
 
 void weight_gradient(const Array& x, const Array& moments, const Array& cotangent, const Array& y) {
@@ -85,42 +71,41 @@ void weight_gradient(const Array& x, const Array& moments, const Array& cotangen
       .input("cotangent", &cotangent)
       .output("y", &shares)
       .run_each(shares.size());
-  if (bands <= 1) return;
-  const Array total{y.buffer, y.offset, {1, y.size()}, {y.size(), 1}};
-  gpu_of(y).run(primitive::Reduce{primitive::BinaryOp::kAdd}, std::array{&shares},
-                std::array{&total});
+  if (bands > 1)
+    run(primitive::Reduce{primitive::BinaryOp::kAdd}, std::array{&shares}, std::array{&y});
 }
 
 // `in` starts with the logits and the targets.
-RowKernel loss_kernel(std::string_view shader, Arrays in, Index ignore_index) {
+Dispatch for_loss(std::string_view shader, Arrays in, Index ignore_index) {
   const Index classes = in[0]->shape[1];
   if (const std::optional<Index> target = first_outside(*in[1], 0, classes, ignore_index)) {
     throw IndexError(message("cross_entropy: got target ", *target, " for ", classes,
                              " classes; expected one of them, or ", ignore_index,
                              " to ignore the row"));
   }
-  RowKernel kernel(shader, *in[0]);
-  kernel->input("targets", in[1]).long_param("ignored", ignore_index);
-  return kernel;
+  Dispatch dispatch(shader);
+  dispatch.input("targets", in[1]).long_param("ignored", ignore_index);
+  return dispatch;
 }
 
 }  // namespace
 
 void run(const primitive::Norm& params, Arrays in, Arrays out) {
-  norm_kernel("rows/norm.wgsl", params, *in[0])
-      .row_input("weight", in[1])
-      .row_input("bias", in[2])
-      .run(*out[0]);
+  Dispatch dispatch = for_norm("rows/norm.wgsl", params);
+  row_input(dispatch, "weight", in[1]);
+  row_input(dispatch, "bias", in[2]);
+  run_rows(dispatch, *in[0], *out[0]);
 }
 
 void run(const primitive::NormGradient& params, Arrays in, Arrays out) {
   const Array& x = *in[0];
   const Array moments = scratch(x, {row_count(x.shape), 2}, DType::kFloat32);
-  norm_kernel("rows/norm_moments.wgsl", params.norm, x).run(moments);
+  run_rows(for_norm("rows/norm_moments.wgsl", params.norm), x, moments);
   if (params.for_weight) return weight_gradient(x, moments, *in[2], *out[0]);
-  RowKernel kernel("rows/norm_gradient.wgsl", x);
-  kernel->flag("CENTERED", params.norm.centered).input("moments", &moments);
-  kernel.row_input("weight", in[1]).row_input("cotangent", in[2]).run(*out[0]);
+  Dispatch dispatch = for_norm("rows/norm_gradient.wgsl", params.norm);
+  row_input(dispatch, "weight", in[1]);
+  row_input(dispatch, "cotangent", in[2]);
+  run_rows(dispatch.input("moments", &moments), x, *out[0]);
 }
 
 void run(const primitive::SwigluGradient& /*params*/, Arrays in, Arrays out) {
@@ -133,17 +118,16 @@ void run(const primitive::SwigluGradient& /*params*/, Arrays in, Arrays out) {
 }
 
 void run(const primitive::CrossEntropy& params, Arrays in, Arrays out) {
-  loss_kernel("rows/cross_entropy.wgsl", in, params.ignore_index).run(*out[0]);
+  run_rows(for_loss("rows/cross_entropy.wgsl", in, params.ignore_index), *in[0], *out[0]);
 }
 
 void run(const primitive::CrossEntropyGradient& params, Arrays in, Arrays out) {
-  RowKernel kernel = loss_kernel("rows/cross_entropy_gradient.wgsl", in, params.ignore_index);
-  kernel->input("cotangent", in[2]);
-  kernel.run(*out[0]);
+  Dispatch dispatch = for_loss("rows/cross_entropy_gradient.wgsl", in, params.ignore_index);
+  run_rows(dispatch.input("cotangent", in[2]), *in[0], *out[0]);
 }
 
 void run(const primitive::Softmax& /*params*/, Arrays in, Arrays out) {
-  RowKernel("rows/softmax.wgsl", *in[0]).run(*out[0]);
+  run_rows(Dispatch("rows/softmax.wgsl"), *in[0], *out[0]);
 }
 
 void run(const primitive::Rope& params, Arrays in, Arrays out) {

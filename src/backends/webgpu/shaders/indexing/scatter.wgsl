@@ -1,12 +1,11 @@
 // Applies the updates of slots [begin, end) of `order`, a stable sort of their positions.
 //
 // The updates of one position are thus a run of slots, in their original order, and one invocation
-// for each element applies them all.
+// for each element applies them all: it adds them up, or else stores the last.
 
 #include "indexing/places.wgsl"
-#include "indexing/plus.wgsl"
 
-fn position_in(slot: u32) -> u32 { return positions_word(order_load(slot).x); }
+fn position_in(slot: u32) -> u32 { return positions_load(order_load(slot).x).x; }
 
 fn holds(slot: u32, position: u32) -> bool {
   return slot >= params.begin && slot < params.end && position_in(slot) == position;
@@ -29,7 +28,7 @@ fn each(i: u32) {
   } else if (!holds(own - 1u, position)) {
     var total = y_load(at);
     for (var slot = own; holds(slot, position); slot++) {
-      total = KIND_plus(total, update_in(slot, place));
+      total = OPERATION(total, update_in(slot, place));
     }
     y_store(at, total);
   }

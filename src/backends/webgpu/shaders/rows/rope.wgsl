@@ -1,4 +1,4 @@
-// Turns pairs of columns. An invocation writes one value, so stores are coalesced in either pairing.
+// Turns pairs of columns. An invocation writes one value, so either pairing stores coalesced.
 
 fn each(i: u32) {
   let column = i % params.columns;
