@@ -23,6 +23,10 @@ void accumulate(Tensor& total, const Tensor& term) {
 
 // Undoes the broadcasting and promotion that an input went through.
 Tensor fit(const Node& node, Tensor gradient, const Slot& input) {
+  if (const Device device(*input.backend); gradient.device() != device) {
+    throw DeviceError(message(node.name(), ": its derivative gave a tensor on ", gradient.device(),
+                              " for an input on ", device));
+  }
   if (gradient.shape() != input.shape) {
     if (!broadcasts_to(input.shape, gradient.shape())) {
       throw ShapeError(message(node.name(), ": its derivative gave shape ", gradient.shape(),

@@ -31,6 +31,10 @@ Tensor direction_for(std::string_view op, const Tensor& x, const Tensor& directi
     throw DTypeError(message(op, ": a tensor of ", x.dtype(),
                              " has no derivative in a direction of ", direction.dtype()));
   }
+  if (direction.device() != x.device()) {
+    throw DeviceError(message(op, ": got a direction on ", direction.device(), " for a tensor on ",
+                              x.device(), "; move them to one device"));
+  }
   admit(op, std::array{x, direction});
   return direction.dequantize(x.dtype());
 }
