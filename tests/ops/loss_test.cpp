@@ -33,7 +33,7 @@ struct Expected {
 
 TEST_P(Loss, MatchesTheReferenceInEveryDType) {
   RandomData random;
-  for (const DType dtype : {DType::kFloat32, DType::kBFloat16, DType::kFloat64}) {
+  for (const DType dtype : held_dtypes({DType::kFloat32, DType::kBFloat16, DType::kFloat64})) {
     for (const Index classes : {2, 37, 2100}) {
       const Tensor logits = variable(random.normal({2, 3, classes}, dtype) * 8 + 100);
       const Tensor targets = with_element(random.integers({2, 3}, 0, classes - 1), 4, -100);
@@ -43,15 +43,15 @@ TEST_P(Loss, MatchesTheReferenceInEveryDType) {
       EXPECT_TRUE(tight(loss, {want.loss}));
       EXPECT_TRUE(tight(grad(loss, logits), want.gradient));
       EXPECT_TRUE(tight(cross_entropy(logits, targets, {Reduction::kSum}), {5 * want.loss}));
-      EXPECT_TRUE(
-          tight(sum(cross_entropy(logits, targets, {Reduction::kNone}), 1),
-                sum(cross_entropy(logits.cast(DType::kFloat64), targets, {Reduction::kNone}), 1)));
+      const Tensor wide = logits.to("cpu").cast(DType::kFloat64);
+      EXPECT_TRUE(tight(sum(cross_entropy(logits, targets, {Reduction::kNone}), 1),
+                        sum(cross_entropy(wide, targets.to("cpu"), {Reduction::kNone}), 1)));
     }
   }
 }
 
 TEST_P(Loss, IgnoredRowsAndMaskedClassesStayFinite) {
-  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+  for (const DType dtype : held_dtypes({DType::kFloat32, DType::kFloat64})) {
     const Tensor logits = variable(from_values({0, -HUGE_VAL, 0, NAN, NAN, NAN}, {2, 3}, dtype));
     const Tensor loss =
         cross_entropy(logits, from_values({2, 7}, {2}, DType::kUInt8), {.ignore_index = 7});
@@ -90,7 +90,8 @@ TEST_P(Loss, NamesOperandsThatDoNotFit) {
   for (const double target : {5, -1}) {
     const Tensor targets = filled({2}, target, DType::kInt32);
     EXPECT_ERROR(cross_entropy(logits, targets), IndexError, "for 5 classes");
-    EXPECT_THROW(cross_entropy(logits.cast(DType::kFloat64), targets), IndexError);
+    for (const DType dtype : held_dtypes({DType::kFloat16, DType::kFloat64}))
+      EXPECT_THROW(cross_entropy(logits.cast(dtype), targets), IndexError);
   }
   const Tensor targets = filled({2}, 0, DType::kInt64);
   EXPECT_ERROR(cross_entropy(logits, targets[Slice{0, 1}]), ShapeError, "targets [1]");
@@ -113,7 +114,10 @@ TEST_P(Loss, FusedLayerGradientsMatchFloat64) {
     return vjp(y, in, random.normal(y.shape()).cast(dtype));
   };
   const std::vector<Tensor> got = gradients(DType::kFloat32);
-  const std::vector<Tensor> want = gradients(DType::kFloat64);
+  const std::vector<Tensor> want = [&] {
+    const ScopedTarget host({Device(), GetParam().isa});
+    return gradients(DType::kFloat64);
+  }();
   const ScopedThreads many(5);
   const std::vector<Tensor> threaded = gradients(DType::kFloat32);
   for (std::size_t i = 0; i < got.size(); ++i) {
