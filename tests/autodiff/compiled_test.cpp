@@ -6,6 +6,7 @@
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
+#include "support/targets.h"
 
 namespace nybble::testing {
 namespace {
@@ -43,8 +44,10 @@ void expect_same(const Inputs& got, const Inputs& want) {
   for (std::size_t i = 0; i < got.size(); ++i) EXPECT_TRUE(same_bits(got[i], want[i])) << i;
 }
 
-TEST(CompiledOps, GiveTheirEagerBitsInAGraphAndOnAStream) {
-  const Stream stream;
+NYBBLE_TARGET_SUITE(CompiledOps);
+
+TEST_P(CompiledOps, GiveTheirEagerBitsInAGraphAndOnAStream) {
+  const Stream stream(target_device());
   for (const OpRow& row : op_rows()) {
     SCOPED_TRACE(row.op);
     RandomData random;

@@ -1,4 +1,5 @@
-// Every registered op's derivatives, against central differences in float64.
+// Every registered op's derivatives, against central differences in float64 on the CPU, and then
+// in float32 on each target against those.
 
 #include <algorithm>
 #include <set>
@@ -24,9 +25,9 @@ std::vector<DType> exact_dtypes(const OpRow& row) {
   return {DType::kFloat64, DType::kComplex128};
 }
 
-Tensor narrow(const Tensor& x) {
-  return x.cast(is_complex(x.dtype()) ? DType::kComplex64 : DType::kFloat32);
-}
+DType single(DType dtype) { return is_complex(dtype) ? DType::kComplex64 : DType::kFloat32; }
+
+Tensor narrow(const Tensor& x) { return x.cast(single(x.dtype())).to(target_device()); }
 
 Inputs each(const Inputs& inputs, const std::function<Tensor(const Tensor&)>& f) {
   Inputs result(inputs.size());
@@ -109,39 +110,47 @@ void check_single_precision(const OpRow& row, const Probe& probe, const Derivati
   if (!row.surrogate) {
     EXPECT_TRUE(close(got.y, want.y, kSingleTolerance)) << "float32 value";
   }
+  EXPECT_EQ(got.forward.device(), target_device());
   EXPECT_TRUE(close(got.forward, want.forward, kSingleTolerance)) << "float32 jvp";
   for (std::size_t i = 0; i < probe.x.size(); ++i) {
+    EXPECT_EQ(got.reverse[i].device(), target_device());
     EXPECT_TRUE(close(got.reverse[i], want.reverse[i], kSingleTolerance)) << "float32 vjp " << i;
     EXPECT_TRUE(close(got.curvature[i], want.curvature[i], kSingleTolerance))
         << "float32 second derivative " << i;
   }
 }
 
-class EveryOp : public ::testing::TestWithParam<OpRow> {};
+class EveryOp : public ::testing::TestWithParam<std::tuple<OpRow, Target>> {};
 
 TEST_P(EveryOp, HasTheDerivativesOfFiniteDifferences) {
-  const OpRow& row = GetParam();
+  const auto& [row, target] = GetParam();
   const Function& exact_function = row.surrogate ? row.surrogate : row.function;
-  for (const Target& target : available_targets()) {
-    const ScopedTarget use(target);
-    for (const DType dtype : exact_dtypes(row)) {
-      SCOPED_TRACE(::testing::Message() << target << " " << dtype);
-      RandomData random;
-      Probe probe{make_inputs(row, dtype, random)};
-      const auto direction = [&](const Tensor& x) { return random.normal(x.shape(), x.dtype()); };
-      probe.tangents = each(probe.x, direction);
-      probe.cotangent = direction(exact_function(probe.x));
+  for (const DType dtype : exact_dtypes(row)) {
+    if (!target.device.holds(single(dtype))) continue;
+    SCOPED_TRACE(dtype);
+    const ScopedTarget host({Device(), target.isa});
+    RandomData random;
+    Probe probe{make_inputs(row, dtype, random)};
+    const auto direction = [&](const Tensor& x) { return random.normal(x.shape(), x.dtype()); };
+    probe.tangents = each(probe.x, direction);
+    probe.cotangent = direction(exact_function(probe.x));
+    const Derivatives derivatives(exact_function, probe);
+    check_against_differences(exact_function, probe, derivatives);
 
-      const Derivatives derivatives(exact_function, probe);
-      check_against_differences(exact_function, probe, derivatives);
-      check_single_precision(row, probe, derivatives);
-    }
+    const ScopedTarget use(target);
+    check_single_precision(row, probe, derivatives);
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryOp, ::testing::ValuesIn(op_rows()), [](const auto& test) {
-  return test.param.op + "_" + std::to_string(test.index);
-});
+INSTANTIATE_TEST_SUITE_P(, EveryOp,
+                         ::testing::Combine(::testing::ValuesIn(op_rows()),
+                                            ::testing::ValuesIn(available_targets())),
+                         [](const auto& test) {
+                           const auto& row = std::get<OpRow>(test.param);
+                           const std::size_t number = test.index / available_targets().size();
+                           return row.op + "_" + std::to_string(number) + "_" +
+                                  std::get<Target>(test.param).name();
+                         });
 
 void collect_ops(const Node* node, const std::string& name, std::set<const Op*>& found) {
   if (node == nullptr) return;
@@ -161,6 +170,7 @@ TEST(OpRegistry, EveryOpWithADerivativeHasARow) {
     checked.merge(found);
   }
   for (const Op* op : registered_ops()) {
+    if (op->name == "to") continue;  // It takes two devices: see webgpu/gradients_test.cpp.
     EXPECT_TRUE(!op->has_derivative() || checked.contains(op))
         << op->name << " needs a row in op_rows.cpp";
   }

@@ -13,6 +13,11 @@ namespace {
 
 constexpr Field kComplex = Field::kAlsoComplex;
 
+// Made when a row runs, and so on the target's device.
+Tensor integers(const std::vector<double>& values) {
+  return from_values(values, {std::ssize(values)}, DType::kInt64);
+}
+
 void add_elementwise(std::vector<OpRow>& rows) {
   const auto unary = [&](const char* op, Tensor (*f)(const Tensor&), double low, double high,
                          Field field = Field::kReal) {
@@ -136,7 +141,7 @@ void add_arrangements(std::vector<OpRow>& rows) {
   one("cumprod", {3, 1}, [](const Tensor& x) { return cumprod(x, 1); });
   // Factors that are zero and still have a derivative.
   rows.push_back({"cumprod", {{{6}}, {{6}, 0, 0}}, [](const Inputs& x) {
-                    return cumprod(where(tensor({1, 0, 1, 0, 1, 1}), x[0], x[1]));
+                    return cumprod(where(integers({1, 0, 1, 0, 1, 1}), x[0], x[1]));
                   }});
   rows.push_back({"concatenate",
                   {{{2, 3}}, {{2, 1}}},
@@ -149,31 +154,32 @@ void add_arrangements(std::vector<OpRow>& rows) {
 }
 
 void add_indexing(std::vector<OpRow>& rows) {
-  const Tensor repeated = tensor({2, 0, 2, 1});
+  const auto repeated = [] { return integers({2, 0, 2, 1}); };
   rows.push_back({"gather",
                   {{{3, 2, 3}}},
-                  [=](const Inputs& x) { return x[0][{repeated, Slice{}, -1}]; },
+                  [=](const Inputs& x) { return x[0][{repeated(), Slice{}, -1}]; },
                   kComplex});
   rows.push_back({"gather", {{{3, 5}}}, [](const Inputs& x) { return topk(x[0], 2, 0).values; }});
   rows.push_back(
-      {"embedding", {{{4, 3}}}, [=](const Inputs& x) { return embedding(x[0], repeated); }});
+      {"embedding", {{{4, 3}}}, [=](const Inputs& x) { return embedding(x[0], repeated()); }});
   // Windows that overlap, one of them clamped.
   rows.push_back({"scatter",
                   {{{2, 5}}, {{3, 2, 2}}},
                   [](const Inputs& x) {
-                    return scatter(x[0], tensor({1, 2, 9}), x[1],
+                    return scatter(x[0], integers({1, 2, 9}), x[1],
                                    {.window = {1, 2}, .indexed = {1}, .index_vector = 1});
                   },
                   kComplex});
-  rows.push_back({"scatter_set",
-                  {{{3, 4}}, {{2, 2}}},
-                  [](const Inputs& x) { return dynamic_update_slice(x[0], x[1], tensor({5, 1})); },
-                  kComplex});
+  rows.push_back(
+      {"scatter_set",
+       {{{3, 4}}, {{2, 2}}},
+       [](const Inputs& x) { return dynamic_update_slice(x[0], x[1], integers({5, 1})); },
+       kComplex});
   rows.push_back({"scatter_set",
                   {{{2, 4}}, {{4}}},
                   [=](const Inputs& x) {
                     Tensor y = x[0].copy();
-                    assign(y, {Slice{}, repeated}, x[1]);
+                    assign(y, {Slice{}, repeated()}, x[1]);
                     assign(y, {0, Slice{1, {}}}, y[{1, Slice{{}, -1}}]);
                     return y;
                   },
@@ -203,8 +209,8 @@ void add_products(std::vector<OpRow>& rows) {
 
   // One expert twice, one never, an ignored segment, and a row that none reaches.
   const Function experts = [](const Inputs& x) {
-    return segmented_linear(x[0], x[1], tensor<Index>({2, 0, -1, 2}).to(x[0].device()),
-                            tensor<Index>({2, 1, 9, 2}).to(x[0].device()), {.bias = x[2]});
+    return segmented_linear(x[0], x[1], integers({2, 0, -1, 2}), integers({2, 1, 9, 2}),
+                            {.bias = x[2]});
   };
   rows.push_back({"segmented_linear", {{{6, 3}}, {{3, 4, 3}}, {{3, 4}}}, experts});
   rows.push_back({"segmented_outer", {{{6, 3}}, {{6, 4}}}, [experts](const Inputs& x) {

@@ -81,7 +81,7 @@ TEST_P(Recording, GradientsAccumulatePerLeaf) {  // A-28
 }
 
 TEST_P(Recording, ALeafIsMadeOnTheHostAndUsedOnAnyDevice) {
-  const Tensor leaf = variable(tensor({1.0, 3.0, 2.0, 4.0}, Shape{2, 2}));
+  const Tensor leaf = variable(tensor({1.0, 3.0, 2.0, 4.0}, Shape{2, 2}).cast(widest_float()));
   EXPECT_EQ(leaf.device(), Device("cpu"));
   EXPECT_TRUE(exact(leaf, matrix()));
   const Tensor m = leaf.to(target_device());
@@ -90,17 +90,20 @@ TEST_P(Recording, ALeafIsMadeOnTheHostAndUsedOnAnyDevice) {  // A-29
 }
 
 TEST_P(Recording, WhereALeafCameFromChangesNoOutcome) {
-  double column_major[] = {1, 2, 3, 4};
+  float column_major[] = {1, 2, 3, 4};
   const Tensor external = from_memory(column_major, {2, 2}, Strides{1, 2});
   for (const Tensor& source : {matrix(), transpose(f64({1, 2, 3, 4}, Shape{2, 2})), external}) {
     const Tensor m = variable(source.to(target_device()));
     EXPECT_TRUE(exact(m * m, {1, 9, 4, 16}));
     EXPECT_TRUE(exact(nabla(m * m, m), {2, 6, 4, 8}));
   }
+  if (target_device() != Device()) {
+    EXPECT_THROW(external * matrix(), DeviceError);
+  }
 }
 
 TEST_P(Recording, TakingABufferNeverReordersValues) {
-  const Tensor view = transpose(matrix().to("cpu"));
+  const Tensor view = transpose(matrix().to("cpu").cast(DType::kFloat64));
   EXPECT_ERROR(view.as_span<double>(), ShapeError, "not row-major");
   EXPECT_TRUE(exact(view, {1, 2, 3, 4}));
   const Tensor compact = view.copy();
