@@ -9,6 +9,9 @@ peers_env=$cache/peers
 llama_cpp_python_version=0.3.38
 llama_cpp=$cache/llama-cpp-python-$llama_cpp_python_version
 
+# Outside a desktop session, Mesa's layer for choosing a display's GPU prints an error.
+[[ ${XDG_RUNTIME_DIR:-} ]] || export NODEVICE_SELECT=1
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 die() {

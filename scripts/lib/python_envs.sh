@@ -1,4 +1,4 @@
-# Makes the Python environments: .venv for tests and linters, and one with PyTorch for the peers.
+# Makes the Python environments: .venv for wgpu-native, tests and linters, and one with PyTorch for the peers.
 # shellcheck shell=bash disable=SC2154
 
 torch_version=2.13.0
@@ -24,6 +24,13 @@ install_requirements() {
 install_venv() {
   [[ -x $venv/bin/python && -x $venv/bin/pip ]] || make_venv "$venv"
   install_requirements "$venv" "$1"
+}
+
+# All else works without it. A process of its own keeps `set -e`, which a condition would turn off.
+install_wgpu_if_possible() {
+  if cmp -s "$root/scripts/requirements/webgpu.txt" "$venv/installed-webgpu.txt"; then return; fi
+  bash -ec 'source "$1/common.sh"; source "$1/python_envs.sh"; install_venv webgpu' \
+    "$0" "$root/scripts/lib" || say "wgpu-native could not be installed, so there will be no WebGPU"
 }
 
 install_torch_from_conda() {

@@ -6,12 +6,12 @@ packages_for() {
   case $1 in
     build)
       echo g++ cmake ninja-build pkg-config ccache libxsimd-dev nlohmann-json3-dev libcli11-dev \
-        libpcre2-dev libutf8proc-dev libzip-dev libcurl4-openssl-dev ca-certificates
+        libpcre2-dev libutf8proc-dev libzip-dev libcurl4-openssl-dev ca-certificates python3-venv
       ;;
-    test) echo libgtest-dev libgmock-dev python3-venv python3-dev ;;
+    webgpu) echo libvulkan1 mesa-vulkan-drivers ;;
+    test) echo libgtest-dev libgmock-dev python3-dev "$(packages_for webgpu)" ;;
     # clang-tidy parses the tests and the Python module too, and git says which files are the project's.
     lint) echo clang-format-19 clang-tidy-19 shellcheck git "$(packages_for test)" ;;
-    peers | bench) echo python3-venv ;;
   esac
 }
 
@@ -39,8 +39,8 @@ is_provided() {
     libgmock-dev) has_header gmock/gmock.h ;;
     python3-venv | python3-dev) have "${PYTHON:-python3}" ;;
     clang-format-19 | clang-tidy-19) llvm_tool "${1%-19}" >/dev/null ;;
-    # The build works without the one, and other systems come with the other.
-    ccache | ca-certificates) ;;
+    # The build works without ccache. Other systems come with the rest, or have Metal.
+    ccache | ca-certificates | libvulkan1 | mesa-vulkan-drivers) ;;
     *) have "$1" ;;
   esac
 }

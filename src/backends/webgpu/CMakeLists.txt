@@ -1,7 +1,8 @@
 # The back end needs wgpu-native's headers to build, and loads its library at run time.
 
 # PyPI's wgpu holds both: in .venv after scripts/setup, or beside the Python that builds a wheel.
-file(GLOB wgpu_folders ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/wgpu/resources)
+file(GLOB wgpu_folders CONFIGURE_DEPENDS
+     ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/wgpu/resources)
 if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   execute_process(
