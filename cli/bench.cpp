@@ -50,8 +50,9 @@ class Benchmark {
       const std::vector<Token> ids = random_tokens(count);
       session_.truncate(arguments_.depth);
       const auto start = std::chrono::steady_clock::now();
+      // A sampler needs the logits on the host, and fetching them waits for the device.
       for (std::int64_t i = 0; i < count; i += step)
-        session_.feed(std::span(ids).subspan(i, step), batch_);
+        session_.feed(std::span(ids).subspan(i, step), batch_).to(Device());
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       if (run > 0) speeds.push_back(static_cast<double>(count) / elapsed.count());
       bar_.update({task, run + 1, arguments_.repeat + 1});
@@ -94,7 +95,7 @@ void bench(const ModelArguments& model_arguments, const BenchArguments& argument
   Benchmark benchmark(model, model_arguments, arguments);
   const auto prompt = benchmark.measure("Timing the prompt", arguments.prompt, arguments.prompt);
   const auto generation = benchmark.measure("Timing generation", arguments.generate, 1);
-  const std::string device = Device(model_arguments.device).description();
+  const Device device(model_arguments.device);
 
   if (json) {
     print_json({{"prompt_tokens_per_second", median(prompt)},
@@ -105,13 +106,16 @@ void bench(const ModelArguments& model_arguments, const BenchArguments& argument
                 {"parameters", info.parameters},
                 {"weight_bytes", info.weight_bytes},
                 {"threads", threads()},
-                {"device", device}});
+                {"device", device.description()},
+                {"software", device.is_software()}});
     return;
   }
   std::cout << "model     " << info.architecture << ", "
             << fixed(static_cast<double>(info.parameters) / 1e6, 1) << " million parameters in "
             << megabytes(static_cast<double>(info.weight_bytes)) << '\n'
-            << "device    " << device << '\n';
+            << "device    " << device.description() << '\n';
+  if (device.is_software())
+    std::cout << "          It runs on the CPU: these are not a GPU's speeds.\n";
   print_speed("prompt    ", arguments.prompt, prompt);
   print_speed("generate  ", arguments.generate, generation);
   std::cout << "memory    " << megabytes(static_cast<double>(peak_rss_bytes())) << " at most\n";

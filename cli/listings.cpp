@@ -12,10 +12,18 @@ void list_devices(bool json) {
   auto rows = nlohmann::ordered_json::array();
   for (const Device device : devices()) {
     const std::string description = device.description();
-    rows.push_back({{"name", device.name()}, {"description", description}});
-    if (!json) std::cout << std::left << std::setw(8) << device.name() << description << '\n';
+    rows.push_back({{"name", device.name()},
+                    {"description", description},
+                    {"software", device.is_software()}});
+    if (!json) std::cout << std::left << std::setw(10) << device.name() << description << '\n';
   }
-  if (json) print_json({{"devices", rows}});
+  auto missing = nlohmann::ordered_json::array();
+  for (const auto& [name, reason] : missing_devices()) {
+    missing.push_back({{"name", name}, {"reason", reason}});
+    if (!json)
+      std::cout << std::left << std::setw(10) << name << "not available: " << reason << '\n';
+  }
+  if (json) print_json({{"devices", rows}, {"missing", missing}});
 }
 
 void list_formats(bool json) {

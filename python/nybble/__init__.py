@@ -14,7 +14,7 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
-from . import _core
+from . import _core, _webgpu
 from . import random as random
 from ._autodiff import *
 from ._core import *
@@ -23,6 +23,8 @@ from ._dtypes import *
 from ._errors import *
 from ._graphs import *
 from ._records import *
+
+_webgpu.prepare()
 
 __version__ = _core._version()
 newaxis = None

@@ -25,6 +25,7 @@ NUMPY_DTYPES = {
 }
 PYTHON_TYPES = {bool, int, float, complex, list, tuple}
 NARROWED = {"f": DType.float32, "c": DType.complex64}
+NEEDS_COPY = "a tensor that is quantized, packed or on a GPU needs a copy"
 
 
 def borrow_array(array: object) -> Tensor:
@@ -209,7 +210,7 @@ def to_list(x: Tensor) -> Any:
 
 def to_array(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
     if copy is False and is_encoded(x):
-        raise _errors.ValueError("__array__: a quantized or packed tensor needs a copy")
+        raise _errors.ValueError(f"__array__: {NEEDS_COPY}")
     return np.array(to_numpy(x), dtype, copy=copy)
 
 
@@ -240,7 +241,7 @@ def to_dlpack(
     if stream is not None or dl_device not in (None, DLPACK_CPU):
         raise BufferError("__dlpack__: a tensor is exported only to the CPU, without a stream")
     if copy is False and is_encoded(x):
-        raise BufferError("__dlpack__: a quantized or packed tensor needs a copy")
+        raise BufferError(f"__dlpack__: {NEEDS_COPY}")
     writable = bool(copy) or is_encoded(x) or (x.is_writable and may_write(x))
     # PyTorch ignores the read-only flag and cannot take negative strides. Either would crash it.
     is_hazard = not x.is_writable or min(x.strides, default=0) < 0

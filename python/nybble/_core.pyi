@@ -111,7 +111,7 @@ class Tensor:
 
     def numpy(self) -> nybble._typing.Array:
         """
-        The values as a NumPy array, on the same memory unless the tensor is quantized or packed.
+        The values as a NumPy array, on the same memory unless the tensor is quantized, packed or on a GPU.
 
         The array is read-only if the tensor is, or if a derivative depends on its values.
         """
@@ -1816,6 +1816,22 @@ def _version() -> str: ...
 
 def devices() -> list[str]:
     """The names of the devices that this machine can use, the CPU first."""
+
+def missing_devices() -> "std::map<std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >, std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >, std::less<void>, std::allocator<std::pair<std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> > const, std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> > > > >":
+    """For each kind of device that this machine cannot use, the reason."""
+
+def is_software(device: str) -> bool:
+    """Whether a device is a GPU that a driver imitates on the CPU."""
+
+def holds(device: str, dtype: nybble._typing.DTypeLike) -> bool:
+    """Whether a device has tensors of that dtype."""
+
+def synchronize(device: str) -> None:
+    """
+    Waits until a device has finished the operations called so far, but for those that a Stream still holds.
+
+    Only timing needs it, since reading a value waits.
+    """
 
 def device_description(device: str = 'cpu') -> str:
     """A device's hardware and the kernels in use, for people."""

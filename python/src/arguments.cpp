@@ -88,6 +88,15 @@ bool Call::has_argument(bool (*matches)(DType)) const {
   });
 }
 
+Tensor Call::beside_arguments(nb::handle made) {
+  const Tensor* first = tensors_.empty() ? nullptr : tensors_.data();
+  for (const nb::handle argument : arguments_) {
+    if (first == nullptr) first = tensor_in(argument);
+  }
+  const Tensor& x = *tensor_in(made);
+  return note(first != nullptr ? x.to(first->device()) : x);
+}
+
 bool Call::convert(nb::handle object, As<bool>) const {
   if (!PyNumber_Check(object.ptr())) reject(object, "True or False");
   return static_cast<bool>(nb::bool_(object));
@@ -176,9 +185,8 @@ OneOrMany Call::convert(nb::handle object, As<OneOrMany>) {
 
 Tensor Call::convert(nb::handle object, As<Tensor>) {
   if (const Tensor* x = tensor_in(object)) return note(*x);
-  const nb::object made =
-      from_package("_arrays", "to_operand")(name_, object, has_argument(is_double));
-  return parse<TensorOnly>(made);  // NOLINT(cppcoreguidelines-slicing): it adds no member.
+  return beside_arguments(
+      from_package("_arrays", "to_operand")(name_, object, has_argument(is_double)));
 }
 
 TensorOnly Call::convert(nb::handle object, As<TensorOnly>) {
@@ -331,7 +339,7 @@ Subscript Call::subscript(nb::handle object) {
   const bool is_position = PyIndex_Check(object.ptr()) != 0 && !PyBool_Check(object.ptr()) &&
                            PySequence_Check(object.ptr()) == 0;
   if (is_position) return *position(object);
-  return parse<Tensor>(from_package("_arrays", "to_index")(object));
+  return beside_arguments(from_package("_arrays", "to_index")(object));
 }
 
 std::vector<Subscript> Call::convert(nb::handle object, As<std::vector<Subscript>>) {

@@ -144,6 +144,8 @@ class Call {
   std::string type_name(nb::handle object, std::string_view expected) const;
   /// The position among `names` of a str in any letter case.
   int choice(nb::handle object, std::initializer_list<std::string_view> names) const;
+  /// A tensor that was made from a list or an array, on the device of the other arguments.
+  Tensor beside_arguments(nb::handle made);
   bool has_argument(bool (*matches)(DType)) const;
   bool reads_tracked() const;
   const Tensor& note(Tensor x);

@@ -126,7 +126,8 @@ constexpr struct {
   const char* doc = "";
 } kMethods[] = {
     {"numpy", "_arrays", "to_numpy", "def numpy(self) -> nybble._typing.Array",
-     "The values as a NumPy array, on the same memory unless the tensor is quantized or packed.\n\n"
+     "The values as a NumPy array, on the same memory unless the tensor is quantized, packed or on "
+     "a GPU.\n\n"
      "The array is read-only if the tensor is, or if a derivative depends on its values."},
     {"tolist", "_arrays", "to_list", "def tolist(self) -> typing.Any",
      "The values as nested lists of Python numbers."},

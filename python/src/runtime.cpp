@@ -17,6 +17,24 @@ void bind_runtime(Binder& bind) {
       },
       "The names of the devices that this machine can use, the CPU first.");
   bind.function(
+      "missing_devices",
+      [] {
+        std::map<std::string, std::string, std::less<>> reasons;
+        for (const auto& [name, reason] : missing_devices()) reasons[name] = reason;
+        return reasons;
+      },
+      "For each kind of device that this machine cannot use, the reason.");
+  bind.function(
+      "is_software", [](Device chosen) { return chosen.is_software(); },
+      "Whether a device is a GPU that a driver imitates on the CPU.", "device"_a);
+  bind.function(
+      "holds", [](Device chosen, DType dtype) { return chosen.holds(dtype); },
+      "Whether a device has tensors of that dtype.", "device"_a, "dtype"_a);
+  bind.function("synchronize", synchronize,
+                "Waits until a device has finished the operations called so far, but for those "
+                "that a Stream still holds.\n\nOnly timing needs it, since reading a value waits.",
+                "device"_a);
+  bind.function(
       "device_description", [](Device chosen) { return chosen.description(); },
       "A device's hardware and the kernels in use, for people.", device);
   bind.function(

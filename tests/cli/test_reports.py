@@ -23,7 +23,7 @@ def test_bench_skips_a_count_of_zero(model, skipped, measured):
 
 
 @pytest.mark.parametrize(
-    ("command", "names"), [("devices", ["cpu"]), ("formats", ["int8", "q4_0", "q8_0"])]
+    ("command", "names"), [("devices", ["cpu", "webgpu"]), ("formats", ["int8", "q4_0", "q8_0"])]
 )
 def test_lists(command, names):
     listed = json.dumps(nybble_json(command)[command])

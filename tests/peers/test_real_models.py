@@ -84,3 +84,13 @@ def test_threads_and_batches_change_no_bit(real_model, tokenizer, nybble_logits,
         got = nybble_logits(real_model, ids, format=format_name, threads=threads, batch=batch)
         positions = np.flatnonzero((got.view(np.uint32) != whole.view(np.uint32)).any(axis=-1))
         assert positions.size == 0, f"{threads} threads, batches of {batch}: differs at {positions}"
+
+
+@pytest.mark.parametrize("format_name", ["q4_0", "nvfp4"])
+def test_webgpu_logits(real_model, tokenizer, nybble_logits, format_name):
+    ids = tokenizer.encode(PROSE).ids[:13]
+    options = {"format": format_name, "activations": "float"}
+    want = nybble_logits(real_model, ids, **options)
+    # A prompt, and then one token as generation feeds it.
+    got = nybble_logits(real_model, ids, device="webgpu", batch=12, **options)
+    assert max(map(relative_error, got, want)) < 1e-2

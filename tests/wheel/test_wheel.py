@@ -1,5 +1,6 @@
 """A wheel, and the environment that scripts/test has installed it into."""
 
+import importlib.util
 import json
 import os
 import subprocess
@@ -28,6 +29,15 @@ def test_command(tmp_path):
     write_tiny_llama(tmp_path)
     options = ["-p", "Hi", "--temperature", "0", "--max-tokens", "3", "--json"]
     assert len(json.loads(run(tmp_path, "nybble", "generate", ".", *options))["tokens"]) == 3
+
+
+def test_webgpu_is_an_extra(tmp_path):
+    (missing,) = json.loads(run(tmp_path, "nybble", "devices", "--json"))["missing"]
+    assert "nybble[webgpu]" in missing["reason"]
+    # As if the extra were installed.
+    (tmp_path / "wgpu").symlink_to(Path(importlib.util.find_spec("wgpu").origin).parent)
+    code = "import nybble as ny; print((ny.ones(2, device='webgpu') + 1).tolist())"
+    assert run(tmp_path, "python", "-c", code) == "[2.0, 2.0]\n"
 
 
 def test_import(tmp_path):

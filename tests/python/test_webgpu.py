@@ -1,0 +1,108 @@
+"""What Python adds on a GPU. The kernels are tested in C++."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import nybble as ny
+
+VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+@pytest.fixture
+def x():
+    return ny.tensor(VALUES, device="webgpu")
+
+
+def test_is_listed():
+    assert "webgpu" in ny.devices()
+    assert "webgpu" not in ny.missing_devices()
+    assert ny.holds("webgpu", "bfloat16")
+    assert not ny.holds("webgpu", "float64")
+    assert not ny.is_software("cpu")
+
+
+def test_values_come_back_every_way(x, tmp_path):
+    ny.synchronize(x.device)
+    ny.save(tmp_path / "x.safetensors", {"x": x})
+    twins = [pickle.loads(pickle.dumps(x)), copy.deepcopy(x)]
+    assert [twin.device for twin in twins] == ["webgpu", "webgpu"]
+    stored = ny.load(tmp_path / "x.safetensors")["x"]
+    for got in (x.numpy(), np.asarray(x), np.from_dlpack(x), x.tolist(), stored, *twins):
+        np.testing.assert_array_equal(got, VALUES)
+    assert float(x[1, 2]) == 5
+    assert "device=webgpu" in repr(x)
+
+
+def test_lists_and_arrays_follow_the_tensors(x):
+    mask = VALUES > 2
+    x[[1], [0]] = [7]
+    want = VALUES.copy()
+    want[1, 0] = 7
+    for got, expected in [
+        (x + VALUES, want + VALUES),
+        (VALUES - x, VALUES - want),
+        (x @ [1.0, 2.0, 3.0], want @ [1, 2, 3]),
+        (x[[1, 0]], want[[1, 0]]),
+        (x[mask], want[mask]),
+        (ny.where(mask, x, 0), np.where(mask, want, 0)),
+        (ny.concatenate([x, VALUES]), np.concatenate([want, VALUES])),
+        (ny.concatenate([VALUES, x]), np.concatenate([VALUES, want])),
+    ]:
+        assert got.device == "webgpu"
+        np.testing.assert_array_equal(got, expected)
+
+
+def test_tensors_never_move_by_themselves(x):
+    with pytest.raises(ny.DeviceError, match="webgpu and cpu"):
+        x + ny.ones(3)
+    with pytest.raises(ny.DeviceError, match="float64"):
+        ny.tensor(np.ones(2), device="webgpu")
+
+
+def test_a_gradient_crosses_devices():
+    w = ny.quantize(ny.ones((4, 32)), "q8_0").to("webgpu")
+    x = ny.ones(32).requires_grad_()
+    ny.linear(x.to("webgpu"), w).sum().backward()
+    assert x.grad.device == "cpu"
+    np.testing.assert_allclose(x.grad, 4, rtol=1e-3)
+
+
+def test_a_model_generates(model_folder):
+    options = {"temperature": 0, "max_tokens": 3}
+    on_cpu, on_gpu = (
+        ny.Session(ny.Model.load(model_folder, device=device)).generate("Hi", **options)
+        for device in ("cpu", "webgpu")
+    )
+    assert on_gpu.tokens == on_cpu.tokens
+
+
+@pytest.mark.parametrize("scope", ["pass", "ny.Stream('webgpu').__enter__()"])
+def test_a_program_may_end_with_work_queued(run_python, scope):
+    run_python(f"""
+        x = ny.ones((64, 64), device="webgpu")
+        {scope}
+        for function in (ny.exp, ny.tanh, ny.softmax, ny.sum) * 10:
+            y = function(x @ x)
+    """)
+
+
+@pytest.mark.skipif(not ny.is_software("webgpu"), reason="limits the memory of the process")
+def test_the_driver_runs_out_of_memory(run_python):
+    run_python("""
+        import resource
+        x = ny.ones(3, device="webgpu")
+        assert x.sum().item() == 3
+        with open("/proc/self/statm") as status:
+            used = int(status.read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, resource.RLIM_INFINITY))
+        try:
+            ny.zeros(2**29, device="webgpu")
+        except ny.MemoryError as error:
+            assert "out of device memory" in str(error)
+        else:
+            raise AssertionError("2 GiB were allocated")
+        assert x.sum().item() == 3
+    """)
