@@ -9,7 +9,9 @@
 namespace nybble::testing {
 
 std::filesystem::path data_path(std::string_view name) {
-  return std::filesystem::path(NYBBLE_TEST_DATA) / name;
+  // The variable is for tests that run away from the checkout.
+  const char* moved = std::getenv("NYBBLE_TEST_DATA");
+  return std::filesystem::path(moved != nullptr ? moved : NYBBLE_TEST_DATA) / name;
 }
 
 TempFolder::TempFolder() {

@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# Usage: run [--filter PATTERNS] [--tests-only | --bench-only] [--logs FOLDER]
+#
+# Runs nybble's conformance suite on each GPU, then its kernel benchmarks on the best one, beside
+# PyTorch if python3 has it, and prints a table of each.
+#
+#   --filter   only the tests that match, as GoogleTest's patterns (default: those on the GPUs)
+#   --logs     where each suite's output goes (default: a temporary folder)
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
+
+filter='*webgpu*:WebGpu*' tests=yes bench=yes logs=
+while [[ $# -gt 0 ]]; do
+  case $1 in
+    --filter) filter=${2?needs patterns} && shift ;;
+    --logs) logs=${2?needs a folder} && shift ;;
+    --tests-only) bench= ;;
+    --bench-only) tests= ;;
+    -h | --help) usage && exit ;;
+    *) usage >&2 && exit 2 ;;
+  esac
+  shift
+done
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+logs=${logs:-$(mktemp -d)}
+mkdir -p "$logs"
+
+# The GPU's driver may need this machine's own, newer libraries, so ours only fill the gaps.
+installed=$(PATH=$PATH:/sbin ldconfig -p 2>/dev/null || true)
+for library in "$here"/lib/*; do
+  [[ $installed == *"${library##*/} "* ]] || ln -s "$library" "$scratch"
+done
+export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$scratch
+export NYBBLE_WGPU_LIBRARY=$here/libwgpu_native.so NYBBLE_TEST_DATA=$here/data NODEVICE_SELECT=1
+
+# Containers get NVIDIA's driver in a place where the loaders do not look.
+nvidia=/usr/local/nvidia/share
+if [[ -e $nvidia/vulkan/icd.d/nvidia_icd.json ]]; then
+  export VK_DRIVER_FILES=${VK_DRIVER_FILES:-$nvidia/vulkan/icd.d/nvidia_icd.json}
+  export __EGL_VENDOR_LIBRARY_DIRS=${__EGL_VENDOR_LIBRARY_DIRS:-$nvidia/glvnd/egl_vendor.d}
+fi
+
+devices=$("$here/bin/nybble" devices)
+echo "$devices"
+if ! grep -v 'not available' <<<"$devices" | grep -q '^webgpu '; then
+  echo "There is no GPU to check." >&2
+  exit 1
+fi
+
+status=0
+if [[ $tests ]]; then
+  printf '\n%-12s %7s %7s %8s\n' Suite Passed Failed Seconds
+  for program in "$here"/bin/*_test; do
+    suite=$(basename "$program" _test) start=$SECONDS note=
+    log=$logs/$suite.txt
+    if ! "$program" --gtest_filter="$filter" >"$log" 2>&1; then
+      status=1 note="  FAILED: see $log"
+    fi
+    printf '%-12s %7d %7d %8d%s\n' "$suite" "$(grep -c '^\[       OK \]' "$log")" \
+      "$(grep -c '^\[  FAILED  \].* ms)$' "$log")" $((SECONDS - start)) "$note"
+  done
+fi
+
+if [[ $bench ]]; then
+  echo
+  peer=()
+  if python3 -c 'import torch' 2>/dev/null; then
+    peer=("$scratch/requests" "$scratch/replies")
+    mkfifo "${peer[@]}"
+    python3 "$here/torch_kernels.py" <"${peer[0]}" >"${peer[1]}" &
+  fi
+  "$here/bin/device_kernels" webgpu "${peer[@]}" || status=1
+fi
+exit "$status"
