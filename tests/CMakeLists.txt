@@ -1,6 +1,10 @@
 find_package(GTest REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
+if(NOT TARGET nybble_webgpu)
+  message(FATAL_ERROR "The tests need the WebGPU back end; run scripts/setup")
+endif()
+
 # Tests spend their time in the library, so they are compiled for build speed.
 add_compile_options(-O0)
 # A precompiled header is reusable only under the same flags, in libraries and programs alike.
@@ -29,6 +33,9 @@ function(nybble_test folder)
   endif()
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE nybble_test_support ${ARGN})
+  if(folder MATCHES "^(webgpu|lm)$")
+    target_include_directories(${folder}_test SYSTEM PRIVATE ${NYBBLE_WGPU_HEADERS})
+  endif()
   target_precompile_headers(${folder}_test REUSE_FROM nybble_test_support)
   if(folder STREQUAL "large")
     set_target_properties(large_test PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -37,17 +44,11 @@ function(nybble_test folder)
   endif()
 endfunction()
 
-foreach(folder core formats tensor ops autodiff graph conformance io large)
+foreach(folder core formats tensor ops autodiff graph conformance io webgpu large)
   nybble_test(${folder})
 endforeach()
 # So that the op registry also holds the ops that no test calls.
 set_property(TARGET autodiff_test PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,nybble)
-
-if(NOT TARGET nybble_webgpu)
-  message(FATAL_ERROR "The tests need the WebGPU back end; run scripts/setup")
-endif()
-nybble_test(webgpu)
-target_include_directories(webgpu_test SYSTEM PRIVATE ${NYBBLE_WGPU_HEADERS})
 
 if(NYBBLE_BUILD_LM)
   foreach(folder text hub lm)

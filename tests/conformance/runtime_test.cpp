@@ -107,8 +107,7 @@ TEST_P(Runtime, NormalizesInPlace) {  // W-14
   const Tensor x = counting({128}, 1);
   update(x, [](const Tensor& values) { return rms_norm(values); });
   const double root = std::sqrt(129.0 * 257 / 6 + 1e-5);
-  const Tensor want = tabulate(
-      {128}, [root](Index i) { return static_cast<double>(i + 1) / root; }, DType::kFloat64);
+  const Tensor want = arange(1, 129).cast(DType::kFloat64) / root;
   EXPECT_TRUE(within_abs(slice(x, 0, 0, 10), slice(want, 0, 0, 10), 1e-7));
   EXPECT_TRUE(within_rel(x, want, 1e-6));
 }
@@ -150,7 +149,7 @@ TEST_P(Runtime, TakesSoftmaxAndSiluInPlace) {  // W-18, W-19
 
 TEST_P(Runtime, TakesAnySizeRankAndAxis) {  // W-20
   const Tensor x = RandomData().normal({3, 5, 1, 7});
-  const Tensor wide = x.cast(DType::kFloat64);
+  const Tensor wide = x.to("cpu").cast(DType::kFloat64);
   EXPECT_TRUE(tight(x + x, 2 * wide));
   EXPECT_TRUE(tight(silu(x), wide / (1 + exp(-wide))));
   EXPECT_TRUE(tight(rms_norm(x), wide / sqrt(mean(wide * wide, -1, true) + 1e-5)));

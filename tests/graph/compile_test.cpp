@@ -6,6 +6,7 @@
 #include "support/compare.h"
 #include "support/data.h"
 #include "support/errors.h"
+#include "support/targets.h"
 
 namespace nybble::testing {
 namespace {
@@ -19,7 +20,9 @@ Graph compile_one(const std::function<Tensor(const Tensor&)>& function, const Te
 
 Tensor twice(const Tensor& x) { return x * 2; }
 
-TEST(Compile, RoundsStochasticallyAnewAtEachRun) {
+NYBBLE_TARGET_SUITE(CompileOnDevices);
+
+TEST_P(CompileOnDevices, RoundsStochasticallyAnewAtEachRun) {
   const Tensor x = RandomData().normal({4, 64});
   const auto round = [](const Tensor& in) { return quantize(in, "nvfp4", {.stochastic = true}); };
   const Graph graph = compile_one(round, x, {.rngs = {&default_rng()}});
@@ -116,22 +119,22 @@ TEST(Compile, ReusesMemoryByLifetime) {
   EXPECT_TRUE(exact(graph({counting({256})})[0], counting({256}, 5000)));
 }
 
-TEST(Compile, FillsLargeConstantsInTheArena) {
+TEST_P(CompileOnDevices, FillsLargeConstantsInTheArena) {
   const Graph graph = compile_one(
       [](const Tensor& x) {
-        const Tensor sums = ones({1000});
+        const Tensor sums = filled({1000}, 1);
         EXPECT_EQ(sum(sums).item<float>(), 1000);
         sums[Slice{0, 2}] += x;
         return sum(sums);
       },
-      zeros({2}));
+      filled({2}, 0));
   EXPECT_LT(graph.info().constant_bytes, 100);
   for (int i = 0; i < 2; ++i) EXPECT_TRUE(exact(graph({counting({2}, 3)})[0], {1007}));
 }
 
-TEST(Compile, SeesEachStateOfATensorThatItChanges) {
+TEST_P(CompileOnDevices, SeesEachStateOfATensorThatItChanges) {
   const auto function = [](const List& x) {
-    const Tensor c = tensor({1.0F, 2.0F});
+    const Tensor c = counting({2}, 1);
     const Tensor first = x[0] * c;
     c += 10;
     const Tensor second = x[0] * c;
@@ -140,20 +143,20 @@ TEST(Compile, SeesEachStateOfATensorThatItChanges) {
     c *= 2;
     return List{first, second, kept, c};
   };
-  const Graph graph = compile(function, {zeros({2})});
+  const Graph graph = compile(function, {filled({2}, 0)});
   for (int i = 0; i < 2; ++i) {
-    const List y = graph({tensor({3.0F, 4.0F})});
+    const List y = graph({counting({2}, 3)});
     EXPECT_TRUE(exact(concatenate(y), {3, 8, 33, 48, 14, 20, 28, 40}));
   }
 }
 
-TEST(Compile, ResultsAreTheCallersOwn) {
+TEST_P(CompileOnDevices, ResultsAreTheCallersOwn) {
   const Tensor constant = counting({2});
   const auto function = [&](const List& x) {
     const Tensor y = x[0] + 1;
-    return List{y, y, x[0], constant, broadcast_to(y[0], {2}), zeros({0, 2})};
+    return List{y, y, x[0], constant, broadcast_to(y[0], {2}), filled({0, 2}, 0)};
   };
-  const Graph graph = compile(function, {zeros({2})});
+  const Graph graph = compile(function, {filled({2}, 0)});
   std::vector<List> kept(4);
   for (int i = 0; i < 4; ++i) kept[i] = graph({filled({2}, i)});
   for (int i = 0; i < 4; ++i) {
@@ -176,16 +179,17 @@ TEST(Compile, TakesItsResultBackWithoutAllocating) {
   EXPECT_TRUE(exact(x, {48, 16, 32}));
 }
 
-TEST(Compile, UpdatesArgumentsInAnyLayout) {
+TEST_P(CompileOnDevices, UpdatesArgumentsInAnyLayout) {
   const auto function = [](const List& x) { return List{sum(x[0] += x[1])}; };
-  const Graph graph = compile(function, {zeros({2}), zeros({2})});
+  const Graph graph = compile(function, {filled({2}, 0), filled({2}, 0)});
   const Tensor m = counting({2, 2});
   EXPECT_TRUE(exact(graph({m[1], m[0]})[0], {6}));
-  EXPECT_TRUE(exact(graph({transpose(m)[0], ones({2})})[0], {4}));
+  EXPECT_TRUE(exact(graph({transpose(m)[0], filled({2}, 1)})[0], {4}));
   EXPECT_TRUE(exact(m, {1, 1, 3, 4}));
 
   EXPECT_ERROR(graph({m[0], m[0]}), ValueError, "shares memory with 'input");
-  EXPECT_ERROR(graph({broadcast_to(ones({}), {2}), m[0]}), ValueError, "'input0' is read-only");
+  EXPECT_ERROR(graph({broadcast_to(filled({}, 1), {2}), m[0]}), ValueError,
+               "'input0' is read-only");
   EXPECT_ERROR(graph({variable(m[1]) * 1, m[0]}), ContextError, "recorded result");
 }
 
@@ -215,20 +219,21 @@ TEST(Compile, DrawsAnewAtEachRun) {
   EXPECT_ERROR(compile([&](const List&) { return draw(rng); }, {}), ContextError, "not listed");
 }
 
-TEST(Compile, InlinesAnotherGraph) {
-  const Tensor calls = zeros({});
-  const Graph inner = compile_one([&](const Tensor& x) { return x * x + (calls += 1); }, zeros({2}),
-                                  {.state = {calls}});
+TEST_P(CompileOnDevices, InlinesAnotherGraph) {
+  const Tensor calls = filled({}, 0);
+  const Graph inner = compile_one([&](const Tensor& x) { return x * x + (calls += 1); },
+                                  filled({2}, 0), {.state = {calls}});
   const auto function = [&](const Tensor& x) { return inner(inner({x}))[0]; };
-  const Graph outer = compile_one(function, zeros({2}), {.state = {calls}});
+  const Graph outer = compile_one(function, filled({2}, 0), {.state = {calls}});
   EXPECT_TRUE(exact(outer({counting({2}, 1)})[0], {6, 27}));
   EXPECT_TRUE(exact(calls, {2}));
-  EXPECT_ERROR(compile_one(function, zeros({2})), ContextError, "list it as state");
+  EXPECT_ERROR(compile_one(function, filled({2}, 0)), ContextError, "list it as state");
 }
 
-TEST(Compile, TakesQuantizedInputsConstantsAndResults) {
+TEST_P(CompileOnDevices, TakesQuantizedInputsConstantsAndResults) {
   RandomData random;
-  for (const Format format : formats()) {
+  // One of each family, where compiling the shaders of them all would take long.
+  for (const Format format : full_or(formats(), {"fp8_e4m3", "nvfp4", "palette4", "q4_0"})) {
     SCOPED_TRACE(format.name());
     const auto weight = [&] { return quantize(random.normal({16, 256}), format); };
     const Tensor constant = pack(weight());
@@ -237,7 +242,7 @@ TEST(Compile, TakesQuantizedInputsConstantsAndResults) {
       return List{linear(x[0], x[1]), linear(x[0], constant), made,         x[1],
                   pack(x[1]),         linear(x[0], x[2]),     x[2].codes(), x[1] *= 2};
     };
-    const Graph graph = compile(function, {zeros({2, 256}), weight(), pack(weight())});
+    const Graph graph = compile(function, {filled({2, 256}, 0), weight(), pack(weight())});
     const List x = {random.normal({2, 256}), weight(), pack(weight())};
     const List want = function({x[0], x[1].copy(), x[2]});
     const List got = graph(x);
@@ -250,17 +255,18 @@ TEST(Compile, TakesQuantizedInputsConstantsAndResults) {
   }
 }
 
-TEST(Compile, KeepsDelayedScalingAndBothCopies) {
+TEST_P(CompileOnDevices, KeepsDelayedScalingAndBothCopies) {
   RandomData random;
-  DelayedScaling eager("fp8_e4m3");
-  DelayedScaling scaling("fp8_e4m3");
+  DelayedScaling eager("fp8_e4m3", {.device = target_device()});
+  DelayedScaling scaling("fp8_e4m3", {.device = target_device()});
   const auto step = [](DelayedScaling& state, const Tensor& x) {
     Tensor q = state.quantize(x, /*columnwise=*/true);
     state.update();
     return q;
   };
-  const Graph graph = compile_one([&](const Tensor& x) { return step(scaling, x); }, zeros({4, 8}),
-                                  {.state = {scaling.multiplier(), scaling.history()}});
+  const Graph graph =
+      compile_one([&](const Tensor& x) { return step(scaling, x); }, filled({4, 8}, 0),
+                  {.state = {scaling.multiplier(), scaling.history()}});
   for (int i = 1; i < 4; ++i) {
     const Tensor x = random.normal({4, 8}) * i;
     const Tensor got = graph({x})[0];
@@ -286,17 +292,18 @@ TEST(Compile, DifferentiatesInsideButNeverCutsAGradient) {  // P-14
   EXPECT_FALSE(captures({x})[0].requires_grad());
 }
 
-TEST(Compile, ThreadsMayShareAGraph) {
-  const Graph graph = compile_one([](const Tensor& x) { return (x + 1) * (x - 1); }, zeros({500}));
+TEST_P(CompileOnDevices, ThreadsMayShareAGraph) {
+  const Graph graph =
+      compile_one([](const Tensor& x) { return (x + 1) * (x - 1); }, filled({500}, 0));
   std::vector<std::jthread> threads;
   for (int t = 2; t < 5; ++t) {
     threads.emplace_back([&graph, t] {
-      const Stream stream;
+      const Stream stream(target_device());
       const Tensor x = filled({500}, t);
       for (int i = 0; i < 30; ++i) {
         std::optional<StreamScope> scope;
         if (i % 2 == 0) scope.emplace(stream);
-        EXPECT_TRUE(array_equal(graph({x})[0], full({500}, t * t - 1.0)));
+        EXPECT_TRUE(array_equal(graph({x})[0], filled({500}, t * t - 1)));
       }
     });
   }
@@ -366,11 +373,12 @@ TEST(Compile, ASymbolThatEscapesRaises) {
   EXPECT_EQ(text.str(), "tensor(symbolic, shape=[2], dtype=float32)");
 }
 
-TEST(Compile, AKernelsErrorLeavesTheGraphUsable) {
+TEST_P(CompileOnDevices, AKernelsErrorLeavesTheGraphUsable) {
   const Tensor table = counting({3, 2});
-  const Graph graph = compile_one([&](const Tensor& i) { return table[i] + 1; }, arange(1));
-  EXPECT_ERROR(graph({arange(7, 8)}), IndexError, "index 7");
-  EXPECT_TRUE(exact(graph({arange(2, 3)})[0], {5, 6}));
+  const Graph graph =
+      compile_one([&](const Tensor& i) { return table[i] + 1; }, filled({1}, 0, DType::kInt64));
+  EXPECT_ERROR(graph({filled({1}, 7, DType::kInt64)}), IndexError, "index 7");
+  EXPECT_TRUE(exact(graph({filled({1}, 2, DType::kInt64)})[0], {5, 6}));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "support/data.h"
 #include "support/errors.h"
 #include "support/reference.h"
+#include "support/targets.h"
 #include "tensor/streams.h"
 
 namespace nybble::testing {
@@ -59,47 +60,60 @@ Tensor pattern(Index rows, Index a, Index b, Index shift, Index modulus) {
   return ((remainder(sums, modulus) - modulus / 2) / 64).cast(DType::kFloat16);
 }
 
-// G-30
-TEST(Stream, RunsUploadsKernelsAndDownloadsInOrder) {
-  constexpr DType kHalf = DType::kFloat16;
-  const Tensor lefts[] = {pattern(512, 31, 17, 0, 97), pattern(512, 31, 17, 19, 97)};
-  const Tensor rights[] = {pattern(1024, 13, 29, 0, 89), pattern(1024, 13, 29, 23, 89)};
-  const auto p1 = [](Index i) {
-    return static_cast<double>((19 * (i / 1024) + 7 * (i % 1024)) % 29 + 1) / 512;
-  };
-  const Tensor w = quantize(tabulate({768, 1024}, p1, kHalf), "int8");
+NYBBLE_TARGET_SUITE(DeviceStream);
 
-  const Tensor left = zeros({512, 4096}, kHalf);
-  const Tensor right = zeros({1024, 4096}, kHalf);
-  const Tensor a = zeros({512, 1024}, kHalf);
-  const Tensor y = zeros({512, 768}, kHalf);
-  const Tensor downloads = zeros({2, 512, 768}, kHalf);
-  const Stream stream;
+// G-30
+TEST_P(DeviceStream, RunsUploadsKernelsAndDownloadsInOrder) {
+  constexpr DType kHalf = DType::kFloat16;
+  const Device device = target_device();
+  const Index m = full_or(512, 16);
+  const Index n = full_or(1024, 64);
+  const Tensor lefts[] = {pattern(m, 31, 17, 0, 97), pattern(m, 31, 17, 19, 97)};
+  const Tensor rights[] = {pattern(n, 13, 29, 0, 89), pattern(n, 13, 29, 23, 89)};
+  const auto p1 = [n](Index i) {
+    return static_cast<double>((19 * (i / n) + 7 * (i % n)) % 29 + 1) / 512;
+  };
+  const Tensor w = quantize(tabulate({768, n}, p1, kHalf), "int8");
+
+  const Tensor left = zeros({m, 4096}, kHalf, device);
+  const Tensor right = zeros({n, 4096}, kHalf, device);
+  const Tensor a = zeros({m, n}, kHalf, device);
+  const Tensor y = zeros({m, 768}, kHalf, device);
+  Tensor downloads[2];
+  const Stream stream(device);
   {
     const Gate gate(stream);
     const StreamScope scope(stream);
     for (int v = 0; v < 2; ++v) {
-      assign(left, lefts[v]);
-      assign(right, rights[v]);
+      assign(left, lefts[v].to(device));
+      assign(right, rights[v].to(device));
       assign(a, linear(left, right));
       assign(y, linear(a, w));
-      assign(downloads[v], y);
+      downloads[v] = y.copy().to("cpu");
     }
     EXPECT_FALSE(stream.record().is_done());
   }
   stream.synchronize();
 
   const Tensor waited = on(stream, [&] {
-    const Tensor product = linear(lefts[1], rights[1]);
+    const Tensor product = linear(lefts[1].to(device), rights[1].to(device));
     stream.synchronize();
     return linear(product, w);
   });
-  EXPECT_TRUE(array_equal(downloads[1], waited));
+  EXPECT_TRUE(array_equal(downloads[1], waited.to("cpu")));
   for (int v = 0; v < 2; ++v) {
-    const Tensor row = reference::linear(lefts[v][511], rights[v]).cast(kHalf);
-    EXPECT_TRUE(within_rel(downloads[v][511], reference::linear(row, w), 2e-3));
+    const Tensor row = reference::linear(lefts[v][m - 1], rights[v]).cast(kHalf);
+    EXPECT_TRUE(within_rel(downloads[v][m - 1], reference::linear(row, w), 2e-3));
   }
   EXPECT_FALSE(allclose(downloads[0], downloads[1]));
+}
+
+TEST_P(DeviceStream, RaisesAKernelsErrorAtTheNextWait) {
+  const Stream stream(target_device());
+  const Tensor x = counting({3});
+  const Tensor bad = on(stream, [&] { return x[filled({1}, 2, DType::kInt64) * 2] + 1; });
+  EXPECT_ERROR(bad.to("cpu").item<float>(), IndexError, "index 4");
+  EXPECT_TRUE(exact(on(stream, [&] { return x * 2; }), {0, 2, 4}));
 }
 
 TEST(Stream, ReadingWaitsAndOperandsStayAlive) {

@@ -6,23 +6,30 @@
 #include "support/data.h"
 #include "support/errors.h"
 #include "support/reference.h"
+#include "support/targets.h"
 
 namespace nybble::testing {
 namespace {
 
 using ::testing::ElementsAre;
 
+NYBBLE_TARGET_SUITE(SymbolsOnDevices);
+
 // G-51
-TEST(Symbols, AttentionWithAnOutputProjection) {
-  const Shape heads = {32, 128, 8, 64};
+TEST_P(SymbolsOnDevices, AttentionWithAnOutputProjection) {
+  const Index batch = full_or(32, 1);
+  const Shape heads = {batch, 128, 8, 64};
   GraphBuilder builder;
-  const Tensor q = builder.symbol("q", heads);
-  const Tensor k = builder.symbol("k", heads);
-  const Tensor v = builder.symbol("v", heads);
-  const Tensor w = builder.symbol("w", {512, 512});
-  const Tensor bias = builder.symbol("bias", {512});
-  const Tensor y = builder.symbol("y", {32, 128, 512});
-  const Tensor mixed = builder.symbol("mixed", heads);
+  const auto symbol = [&](const char* name, const Shape& shape) {
+    return builder.symbol(name, shape, DType::kFloat32, target_device());
+  };
+  const Tensor q = symbol("q", heads);
+  const Tensor k = symbol("k", heads);
+  const Tensor v = symbol("v", heads);
+  const Tensor w = symbol("w", {512, 512});
+  const Tensor bias = symbol("bias", {512});
+  const Tensor y = symbol("y", {batch, 128, 512});
+  const Tensor mixed = symbol("mixed", heads);
   const Tensor peak = builder.define("peak", max(mixed));  // Before what it needs.
   const ProjectedAttention result = projected_attention(q, k, v, {w, bias});  // With no mask.
   builder.define(y, result.output);
@@ -33,7 +40,7 @@ TEST(Symbols, AttentionWithAnOutputProjection) {
 
   Rng rng(1);
   for (const Tensor& input : {q, k, v, w, bias})
-    assign(graph.buffer(input), uniform(rng, input.shape()));
+    assign(graph.buffer(input), uniform(rng, input.shape(), DType::kFloat32, target_device()));
   const Tensor got = graph.buffer(y);
   const std::uint64_t before = cpu_allocations();
   graph.run();
@@ -45,7 +52,7 @@ TEST(Symbols, AttentionWithAnOutputProjection) {
       projected_attention(in("q"), in("k"), in("v"), {in("w"), in("bias")});
   EXPECT_TRUE(array_equal(got, eager.output));
   EXPECT_TRUE(same_bits(graph.buffer(peak), max(eager.heads)));
-  const auto last = [](const Tensor& x) { return slice(x, 0, 31, 32); };
+  const auto last = [&](const Tensor& x) { return slice(x, 0, batch - 1, batch); };
   const Tensor want = reference::attention(last(in("q")), last(in("k")), last(in("v")));
   EXPECT_TRUE(within_rel(last(got),
                          reference::linear(reshape(want, {1, 128, 512}), in("w"), options), 2e-3));

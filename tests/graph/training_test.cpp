@@ -6,6 +6,7 @@
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
+#include "support/targets.h"
 
 namespace nybble::testing {
 namespace {
@@ -70,9 +71,10 @@ class Trainer {
   };
 
   Tensor parameter(const Shape& shape) {
-    means_.push_back(zeros(shape));
-    squares_.push_back(zeros(shape));
-    return parameters_.emplace_back(variable(normal(rng_, shape) * 0.1));
+    means_.push_back(filled(shape, 0));
+    squares_.push_back(filled(shape, 0));
+    return parameters_.emplace_back(
+        variable(normal(rng_, shape, DType::kFloat32, target_device()) * 0.1));
   }
 
   Tensor apply(const Layer& layer, const Tensor& x) {
@@ -80,13 +82,13 @@ class Trainer {
     const auto heads = [&](const Tensor& w) {
       return reshape(linear(h, w), {kBatch, kLength, -1, kHeadSize});
     };
-    const Tensor positions = arange(kLength);
+    const Tensor positions = counting({kLength}, 0, DType::kInt64);
     const Tensor mixed = attention(rope(heads(layer.q), positions), rope(heads(layer.k), positions),
                                    heads(layer.v), {.causal = true});
     const Tensor y = x + linear(reshape(mixed, x.shape()), layer.out);
     const Tensor g = rms_norm(y);
     const Tensor z = linear(swiglu(linear(g, layer.gate), linear(g, layer.up)), layer.down);
-    return y + where(bernoulli(rng_, 0.9, z.shape()), z / 0.9, 0);
+    return y + where(bernoulli(rng_, 0.9, z.shape(), z.device()), z / 0.9, 0);
   }
 
   Tensor loss(const Tensor& tokens) {
@@ -104,21 +106,27 @@ class Trainer {
   bool recomputes_;
   Rng rng_{3};
   std::vector<Tensor> parameters_, means_, squares_;
-  Tensor steps_ = zeros({});
+  Tensor steps_ = filled({}, 0);
   Tensor table_;
   std::array<Layer, 2> layers_;
 };
 
 Tensor next_batch(RandomData& random) { return random.integers({kBatch, kLength + 1}, 0, 9); }
 
-class CompiledTraining : public ::testing::TestWithParam<bool> {};
+class CompiledTraining : public ::testing::TestWithParam<std::tuple<Target, bool>> {
+ protected:
+  static bool recomputes() { return std::get<1>(GetParam()); }
+
+ private:
+  ScopedTarget use_{std::get<0>(GetParam())};
+};
 
 TEST_P(CompiledTraining, GivesTheEagerBits) {
   RandomData random;
-  Trainer eager(GetParam());
-  Trainer trainer(GetParam());
+  Trainer eager(recomputes());
+  Trainer trainer(recomputes());
   const Graph graph = trainer.compiled(next_batch(random));
-  const Stream stream;
+  const Stream stream(target_device());
 
   std::vector<float> losses;
   for (int i = 0; i < 6; ++i) {
@@ -137,7 +145,7 @@ TEST_P(CompiledTraining, GivesTheEagerBits) {
 
 TEST_P(CompiledTraining, HasAnArenaWithinATenthOfThePeakAndAllocatesNoTensor) {
   RandomData random;
-  Trainer trainer(GetParam());
+  Trainer trainer(recomputes());
   const Tensor tokens = next_batch(random);
   const Graph graph = trainer.compiled(tokens);
   const GraphInfo& info = graph.info();
@@ -149,6 +157,7 @@ TEST_P(CompiledTraining, HasAnArenaWithinATenthOfThePeakAndAllocatesNoTensor) {
   EXPECT_LE(info.arena_bytes, info.peak_live_bytes * 11 / 10);
   EXPECT_LT(info.constant_bytes, info.arena_bytes / 10);  // Little is kept outside it.
 
+  if (target_device() != Device()) return;  // Only the CPU's buffers are counted.
   const std::uint64_t before = cpu_allocations();
   Tensor loss;
   for (int i = 0; i < 3; ++i) loss = graph({tokens})[0];
@@ -157,7 +166,13 @@ TEST_P(CompiledTraining, HasAnArenaWithinATenthOfThePeakAndAllocatesNoTensor) {
   EXPECT_GT(cpu_allocations(), before + 100);
 }
 
-INSTANTIATE_TEST_SUITE_P(WithAndWithoutRecomputation, CompiledTraining, ::testing::Bool());
+INSTANTIATE_TEST_SUITE_P(, CompiledTraining,
+                         ::testing::Combine(::testing::ValuesIn(available_targets()),
+                                            ::testing::Bool()),
+                         [](const auto& row) {
+                           return std::get<0>(row.param).name() +
+                                  (std::get<1>(row.param) ? "_recomputing" : "");
+                         });
 
 }  // namespace
 }  // namespace nybble::testing

@@ -6,6 +6,7 @@
 #include "ops/parts.h"
 #include "support/compare.h"
 #include "support/data.h"
+#include "support/targets.h"
 
 namespace nybble::testing {
 namespace {
@@ -139,8 +140,10 @@ TEST(RoundTrip, KeepsNamesThatLookLikeParts) {
   expect_kept_whole(tensors);
 }
 
+NYBBLE_TARGET_SUITE(SavedBytes);
+
 //
-TEST(RoundTrip, BytesHoldAQuantizedTensorOfTheirOwn) {
+TEST_P(SavedBytes, BytesHoldAQuantizedTensorOfTheirOwn) {
   const Tensor x = RandomData().uniform({2, 3, 5}, -1, 1);
   Tensor want;
   std::vector<std::byte> bytes;
@@ -151,7 +154,7 @@ TEST(RoundTrip, BytesHoldAQuantizedTensorOfTheirOwn) {
     assign(q.codes(), 0);
     assign(*q.scales(), 0);
   }
-  const Tensor loaded = load_bytes(bytes).at("q");
+  const Tensor loaded = load_bytes(bytes).at("q").to(target_device());
   std::ranges::fill(bytes, std::byte{0});
   EXPECT_EQ(loaded.format(), Format("fp8_e4m3"));
   EXPECT_TRUE(same_bits(loaded.dequantize(), want));

@@ -92,8 +92,18 @@ TEST_P(Logits, OfGpt2MatchTheReference) {
   EXPECT_TRUE(tight(model.logits(ids), reference_gpt2(tiny, ids)));
 }
 
+TEST_P(Logits, TokenByTokenMatchTheReference) {
+  const std::vector<Token> ids = random_tokens(20);
+  const TinyModel tiny = TinyModel::llama();
+  const Model model = tiny.load({.device = target_device(), .kv = DType::kFloat32});
+  for (const Index batch : {1, 7})
+    EXPECT_TRUE(tight(model.logits(ids, batch), reference_llama(tiny, ids))) << batch;
+}
+
+NYBBLE_CPU_SUITE(CpuLogits);
+
 // P-13
-TEST_P(Logits, AreTheSameBesideOtherPromptsOnOtherThreads) {
+TEST_P(CpuLogits, AreTheSameBesideOtherPromptsOnOtherThreads) {
   const Model model = TinyModel::llama().load({.format = "q4_0", .device = target_device()});
   std::vector<Tensor> got(4);
   std::vector<std::thread> users(got.size());
@@ -107,10 +117,14 @@ TEST_P(Logits, AreTheSameBesideOtherPromptsOnOtherThreads) {
   }
 }
 
-NYBBLE_WEIGHT_SUITE(StoredLogits, weight_types());
+using CpuStoredLogits = WeightTypeTest;
+INSTANTIATE_TEST_SUITE_P(, CpuStoredLogits,
+                         ::testing::Combine(::testing::ValuesIn(cpu_targets()),
+                                            ::testing::ValuesIn(weight_types())),
+                         WeightTypeTest::name_of);
 
 // P-13
-TEST_P(StoredLogits, DependOnNeitherBatchNorThreads) {
+TEST_P(CpuStoredLogits, DependOnNeitherBatchNorThreads) {
   // The formats without a kernel of their own share a path, for which the last two stand.
   const std::set<std::string> at_length = {"f32",  "f16",  "bf16", "int8",
                                            "q8_0", "q4_0", "q5_1", "nvfp4"};
@@ -126,6 +140,8 @@ TEST_P(StoredLogits, DependOnNeitherBatchNorThreads) {
     }
   }
 }
+
+NYBBLE_WEIGHT_SUITE(StoredLogits, weight_types());
 
 TEST_P(StoredLogits, AreThoseOfTheRoundedWeights) {
   const std::vector<Token> ids = random_tokens(20);

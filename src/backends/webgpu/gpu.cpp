@@ -44,6 +44,11 @@ GpuBuffer::~GpuBuffer() {
 std::shared_ptr<Buffer> Gpu::allocate(Index bytes) {
   const Access runtime(*this);
   const Limits& limits = runtime->connection.limits();
+  // Asking the driver would fill the device's memory first, for more than a kernel could bind.
+  if (const Index most = limits.bindings * limits.page_bytes; bytes > most) {
+    throw MemoryError(
+        message(name_, ": cannot allocate ", bytes, " bytes at once; the most is ", most));
+  }
   auto buffer = std::make_shared<GpuBuffer>();
   buffer->backend = this;
   buffer->bytes = bytes;
