@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "backends/webgpu/kernels/attention.h"
-#include "backends/webgpu/kernels/decoding.h"
 #include "backends/webgpu/kernels/elementwise.h"
 #include "backends/webgpu/kernels/formats.h"
 #include "backends/webgpu/kernels/indexing.h"
 #include "backends/webgpu/kernels/movement.h"
+#include "backends/webgpu/kernels/packing.h"
 #include "backends/webgpu/kernels/products.h"
 #include "backends/webgpu/kernels/rowwise.h"
 #include "core/message.h"

@@ -19,7 +19,9 @@ inline constexpr Index kChunk = 32;
 ///     fn name_decode(row: u32, chunk: u32) -> array<vec4<f32>, 8>
 ///
 /// with the float32 values from column 32 * chunk on, and zeros past the end of the row.
-/// Neighbouring chunks of a packed row lie side by side, and are read 16 bytes at a time.
+/// Neighbouring chunks of a packed row lie side by side, and are read 16 bytes at a time, with no
+/// loop. Palettes, blocks that 16 does not divide, and plain rows that are strided or unaligned
+/// take a loop of 8 iterations. The names in the shader that start with `name_` are taken.
 void decoded_input(Dispatch& dispatch, std::string_view name, const Array& x);
 
 /// Whether each chunk of `x` is int8 codes times one scale.
@@ -33,7 +35,7 @@ bool has_integer_chunks(const Array& x);
 /// with four codes to a word, in the order of their columns, and zeros past the end of the row.
 void integer_input(Dispatch& dispatch, std::string_view name, const Array& x);
 
-/// As that of `Backend`.
-inline Index packed_bytes(const Array& matrix) { return matrix.bytes(); }
+/// What the scales of `encoding` are stored as, by its name in shaders/formats/elements.wgsl.
+std::string_view scale_type(const Encoding& encoding);
 
 }  // namespace nybble::webgpu

@@ -3,4 +3,16 @@
 #include "backends/backend.h"
 
 // Quantizing and decoding.
-namespace nybble::webgpu {}  // namespace nybble::webgpu
+namespace nybble::webgpu {
+
+/// `x` if it is plain, and otherwise its values in float32.
+Array plain_values(const Array& x);
+
+void run(const primitive::Dequantize& /*params*/, Arrays in, Arrays out);
+void run(const primitive::GatherRows& /*params*/, Arrays in, Arrays out);
+void run(const primitive::Peak& /*params*/, Arrays in, Arrays out);
+void run(const primitive::Quantize& params, Arrays in, Arrays out);
+void run(const primitive::EncodeElements& params, Arrays in, Arrays out);
+void run(const primitive::DecodeElements& params, Arrays in, Arrays out);
+
+}  // namespace nybble::webgpu
