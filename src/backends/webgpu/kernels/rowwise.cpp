@@ -45,10 +45,13 @@ void run_rows(Dispatch dispatch, const Array& x, const Array& y) {
         .output("new_parts", new_parts)
         .run(ceil_div(rows * pieces * team_size, Dispatch::kWorkgroupSize));
   };
-  if (pieces == 1) return launch(nullptr, nullptr);
-  const Array parts = scratch(y, {rows, pieces, 4}, DType::kFloat32);
-  launch(nullptr, &parts);
-  launch(&parts, nullptr);
+  if (pieces == 1) {
+    launch(nullptr, nullptr);
+  } else {
+    const Array parts = scratch(y, {rows, pieces, 4}, DType::kFloat32);
+    launch(nullptr, &parts);
+    launch(&parts, nullptr);
+  }
 }
 
 Dispatch for_norm(std::string_view shader, const primitive::Norm& norm) {
@@ -101,7 +104,10 @@ void run(const primitive::NormGradient& params, Arrays in, Arrays out) {
   const Array& x = *in[0];
   const Array moments = scratch(x, {row_count(x.shape), 2}, DType::kFloat32);
   run_rows(for_norm("rows/norm_moments.wgsl", params.norm), x, moments);
-  if (params.for_weight) return weight_gradient(x, moments, *in[2], *out[0]);
+  if (params.for_weight) {
+    weight_gradient(x, moments, *in[2], *out[0]);
+    return;
+  }
   Dispatch dispatch = for_norm("rows/norm_gradient.wgsl", params.norm);
   row_input(dispatch, "weight", in[1]);
   row_input(dispatch, "cotangent", in[2]);
