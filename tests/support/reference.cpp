@@ -80,7 +80,7 @@ Doubles sum_terms(const Tensor& x, const Tensor& w, const LinearOptions& options
   const Index n = w.shape(0);
   const Index k = w.shape(1);
   const Doubles left = activations(x, w, options.activations);
-  const Doubles right = read(w.dequantize(DType::kFloat64));
+  const Doubles right = read(w.to(Device()).dequantize(DType::kFloat64));
   const Doubles bias = read_or(options.bias, n, 0);
   Doubles out(row_count(x.shape()) * n);
   for (Index i = 0; i < std::ssize(out); ++i) {
