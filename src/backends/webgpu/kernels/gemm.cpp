@@ -83,7 +83,8 @@ void launch(Dispatch& dispatch, Gemm& gemm, const Tiling& tiling, Index jobs, In
   const Index slices = std::max<Index>(ceil_div(depth, slice), 1);
 
   const DType dtype = dtype_of(gemm.sums);
-  const bool writes_y = slices == 1 && (y.dtype == dtype || is_floating(y.dtype));
+  // Narrower results are converted afterwards, a word at a time, which takes no atomic operations.
+  const bool writes_y = slices == 1 && y.dtype == dtype;
   const Array sums = writes_y ? y : scratch(y, {1, slices, y.size()}, dtype);
   describe_matrices(dispatch.output("y", &sums), "y", y, gemm);
 

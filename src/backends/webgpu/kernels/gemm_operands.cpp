@@ -7,7 +7,6 @@
 #include "backends/webgpu/dispatch.h"
 #include "backends/webgpu/kernels/decoding.h"
 #include "backends/webgpu/kernels/movement.h"
-#include "nybble/error.h"
 
 namespace nybble::webgpu {
 namespace {
@@ -31,7 +30,7 @@ const Arithmetic& arithmetic_of(Sums sums) {
   return kInOrder[static_cast<std::size_t>(sums)];
 }
 
-// `matrices` as products/rows_padded.wgsl reads them. Most are so already.
+// `matrices` as products/chunks_*.wgsl read them. Most are so already.
 Array padded(Array matrices, Sums sums) {
   const DType dtype = arithmetic_of(sums).terms;
   const Index chunk = chunk_depth(sums);
@@ -68,8 +67,13 @@ void bind_padded(Dispatch& dispatch, const std::string& name, Array& matrices, c
   describe_matrices(dispatch, name, matrices, gemm);
 }
 
-void bind_weight(Dispatch& /*dispatch*/, const Gemm& /*gemm*/) {
-  throw DeviceError("webgpu: no product for quantized or packed weights");
+void bind_weight(Dispatch& dispatch, const Gemm& gemm) {
+  dispatch.param("b_rows", gemm.b.shape[gemm.b.ndim() - 2]);
+  if (gemm.sums == Sums::kFloat) {
+    decoded_input(dispatch.include("products/chunks_decoded.wgsl"), "w", gemm.b);
+  } else {
+    integer_input(dispatch.include("products/chunks_codes.wgsl"), "w", gemm.b);
+  }
 }
 
 void stage_strided(Dispatch& dispatch, const std::string& name, const Array& matrices,
@@ -98,7 +102,8 @@ void describe_matrices(Dispatch& dispatch, const std::string& name, const Array&
   const Shape own(matrices.shape.begin(), matrices.shape.end() - 2);
   const Strides steps(matrices.strides.begin(), matrices.strides.end() - 2);
   // A negative step wraps, as positions do.
-  dispatch.layout(name + "_at", batch, broadcast_strides(own, steps, batch))
+  dispatch.include("products/matrices.wgsl", {{"OPERAND", name}})
+      .layout(name + "_at", batch, broadcast_strides(own, steps, batch))
       .param(name + "_row_step", static_cast<std::uint32_t>(matrices.strides[rank - 2]))
       .param(name + "_column_step", static_cast<std::uint32_t>(matrices.strides[rank - 1]));
 }
@@ -106,7 +111,7 @@ void describe_matrices(Dispatch& dispatch, const std::string& name, const Array&
 void bind_as_chunks(Dispatch& dispatch, Gemm& gemm) {
   dispatch.include(arithmetic_of(gemm.sums).shader);
   bind_padded(dispatch, "a", gemm.a, gemm.a_scales ? &*gemm.a_scales : nullptr, gemm);
-  if (gemm.b.is_plain()) {
+  if (gemm.sums == Sums::kLong || gemm.sums == Sums::kInt8) {
     bind_padded(dispatch, "b", gemm.b, nullptr, gemm);
   } else {
     bind_weight(dispatch, gemm);

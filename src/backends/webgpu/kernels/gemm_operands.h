@@ -18,7 +18,7 @@ Index chunk_depth(Sums sums);
 /// Whether neighbouring rows of plain `matrices` lie closer together than neighbouring columns.
 bool lies_turned(const Array& matrices);
 
-/// Gives `name_at(matrix)`, and the parameters `name_row_step` and `name_column_step`.
+/// Gives `name_position(matrix, row, column)`, of products/matrices.wgsl.
 void describe_matrices(Dispatch& dispatch, const std::string& name, const Array& matrices,
                        const Gemm& gemm);
 

@@ -95,7 +95,7 @@ class LeftOperand {
   const Gemm& rounded_for(const Array& w) {
     const bool by_rows = !w.quantized || w.encoding()->block.columns == 0;
     const Sums scaled = by_rows ? Sums::kRowScaled : Sums::kChunkScaled;
-    const Sums sums = false /*w*/ ? scaled : Sums::kFloat;
+    const Sums sums = has_integer_chunks(w) ? scaled : Sums::kFloat;
     const auto [place, is_new] = rounded_.try_emplace({sums, by_rows});
     if (is_new) place->second = activations_for(x_, sums, by_rows);
     return place->second;
@@ -129,7 +129,7 @@ Array gather_rows(const Array& x, std::span<const Segment> segments) {
 
 }  // namespace
 
-bool has_integer_product(const Array& /*weight*/) { return false /*weight*/; }
+bool has_integer_product(const Array& weight) { return has_integer_chunks(weight); }
 
 void run(const primitive::Matmul& /*params*/, Arrays in, Arrays out) {
   const DType dtype = in[0]->dtype;

@@ -1,5 +1,5 @@
-#include "products/rows_padded.wgsl" OPERAND=OPERAND
+// The chunks of int64 rows.
 
 fn OPERAND_chunk(matrix: u32, row: u32, chunk: u32) -> Chunk {
-  return OPERAND_load(OPERAND_chunk_start(matrix, row, chunk));
+  return OPERAND_load(OPERAND_position(matrix, row, chunk));
 }

@@ -6,7 +6,6 @@ struct Chunk {
   scale: f32,
 }
 alias Piece = Chunk;
-alias FourValues = vec4<y_value>;
 const PIECE_DEPTH = 32u;
 const CHUNK_DEPTH = 32u;
 const STEP_PIECES = 2u;

@@ -43,7 +43,7 @@ fn kernel(group: u32, lane: u32) {
       for (var i = across; i < WORKGROUP_SIZE; i += params.tile_columns) {
         sum = add_sums(sum, sums[row][i]);
       }
-      y_store(y_position(job, job.row + row, column), biased(job, job.row + row, column, sum));
+      store_sum(job, job.row + row, column, sum);
     }
   }
 }

@@ -6,7 +6,7 @@
 //     Piece, Chunk, CHUNK_DEPTH   neighbours along the depth: what is multiplied, and what is read
 //     fn add_piece(sum: Sum, a: Piece, b: Piece) -> Sum, and add_chunk likewise
 //     fn add_sums(a: Sum, b: Sum) -> Sum
-//     fn total(job: Job, row: u32, column: u32, sum: Sum, bias: bias_value) -> y_value
+//     fn total(job: Job, row: u32, column: u32, sum: Sum, bias: y_value) -> y_value
 //
 // A jobs_*.wgsl file gives `fn job_at(i: u32) -> Job`, with all the columns and slices.
 
@@ -39,17 +39,12 @@ fn job_of(group: u32) -> Job {
   return job;
 }
 
-// The first slice has the bias.
-fn biased(job: Job, row: u32, column: u32, sum: Sum) -> y_value {
-  var bias = bias_value();
+// Each slice has a y of its own, and the first has the bias.
+fn store_sum(job: Job, row: u32, column: u32, sum: Sum) {
+  var bias = y_value();
   if (params.has_bias != 0u && job.slice == 0u) {
-    bias = bias_load(bias_at(job.matrix) + row * params.bias_row_step +
-                     column * params.bias_column_step);
+    bias = bias_load(bias_position(job.matrix, row, column));
   }
-  return total(job, row, column, sum, bias);
-}
-
-fn y_position(job: Job, row: u32, column: u32) -> u32 {
-  return job.slice * params.y_size + y_at(job.matrix) + row * params.y_row_step +
-         column * params.y_column_step;
+  y_store(job.slice * params.y_size + y_position(job.matrix, row, column),
+          total(job, row, column, sum, bias));
 }

@@ -22,7 +22,7 @@ fn OPERAND_stage(source: Source, depth: u32, lane: u32) {
     end = end.yx;
     step = step.yx;
   }
-  let start = OPERAND_at(source.matrix);
+  let start = OPERAND_position(source.matrix, 0u, 0u);
   let line_pieces = select(STEP_PIECES, BLOCKS, OPERAND_is_turned);
   for (var i = lane; i < TILE * STEP_PIECES; i += WORKGROUP_SIZE) {
     let line = i / line_pieces;

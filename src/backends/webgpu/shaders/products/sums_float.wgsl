@@ -2,8 +2,7 @@
 
 alias Sum = f32;
 alias Piece = vec4<f32>;
-alias Chunk = array<Piece, 8>;
-alias FourValues = vec4<f32>;
+alias Chunk = array<vec4<f32>, 8>;
 const PIECE_DEPTH = 4u;
 const CHUNK_DEPTH = 32u;
 const STEP_PIECES = 8u;

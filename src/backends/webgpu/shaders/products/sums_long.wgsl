@@ -3,7 +3,6 @@
 alias Sum = Long;
 alias Piece = Long;
 alias Chunk = Long;
-alias FourValues = array<Long, 4>;
 const PIECE_DEPTH = 1u;
 const CHUNK_DEPTH = 1u;
 const STEP_PIECES = 2u;
@@ -14,12 +13,4 @@ fn add_sums(a: Sum, b: Sum) -> Sum { return long_add(a, b); }
 
 fn total(job: Job, row: u32, column: u32, sum: Sum, bias: Long) -> Long {
   return long_add(sum, bias);
-}
-
-// An int64 output has only `y_store`.
-fn y_store4(at: u32, values: FourValues) {
-  y_store(at, values[0]);
-  y_store(at + 1u, values[1]);
-  y_store(at + 2u, values[2]);
-  y_store(at + 3u, values[3]);
 }

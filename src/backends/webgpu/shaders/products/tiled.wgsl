@@ -27,21 +27,6 @@ fn add_block(sums: BlockSums, a: Block, b: Block) -> BlockSums {
                    add_row(sums[2], a[2], b), add_row(sums[3], a[3], b));
 }
 
-fn store_row(job: Job, row: u32, column: u32, sums: RowSums) {
-  let count = min(4u, params.columns - column);
-  let at = y_position(job, row, column);
-  var values: FourValues;
-  for (var i = 0u; i < count; i++) {
-    values[i] = biased(job, row, column + i, sums[i]);
-    if (count < 4u) {
-      y_store(at + i, values[i]);
-    }
-  }
-  if (count == 4u) {
-    y_store4(at, values);
-  }
-}
-
 fn kernel(group: u32, lane: u32) {
   let job = job_of(group);
   let a_source = Source(job.matrix, job.row, job.end_row, job.end_depth);
@@ -72,7 +57,9 @@ fn kernel(group: u32, lane: u32) {
     // A copy, since an array with a varying index cannot stay in registers.
     var sums = array(upper, lower);
     for (var i = 0u; i < min(8u, job.end_row - row); i++) {
-      store_row(job, row + i, column, sums[i / 4u][i % 4u]);
+      for (var j = 0u; j < min(4u, params.columns - column); j++) {
+        store_sum(job, row + i, column + j, sums[i / 4u][i % 4u][j]);
+      }
     }
   }
 }
