@@ -24,6 +24,13 @@ AssertionResult matches_reference(const Tensor& x, const Tensor& w, const Linear
 
 NYBBLE_WEIGHT_SUITE(Linear, weight_types());
 
+// Only the CPU promises the same bits at every batch size.
+using CpuLinear = WeightTypeTest;
+INSTANTIATE_TEST_SUITE_P(, CpuLinear,
+                         ::testing::Combine(::testing::ValuesIn(cpu_targets()),
+                                            ::testing::ValuesIn(weight_types())),
+                         WeightTypeTest::name_of);
+
 TEST_P(Linear, MatchesTheReferencePackedOrNot) {
   constexpr struct {
     const char* why;
@@ -66,7 +73,7 @@ TEST_P(Linear, TakesAnyRankFloatDTypeAndStrides) {
 }
 
 // P-13
-TEST_P(Linear, ARowHasTheSameBitsInAnyCall) {
+TEST_P(CpuLinear, ARowHasTheSameBitsInAnyCall) {
   RandomData random;
   const Tensor x = random.normal({20, fit(1100)});
   const Tensor w = stored(random.normal({150, fit(1100)}));
@@ -130,6 +137,7 @@ TEST_P(Linear, ANonFiniteValueSpoilsItsOwnRowAlone) {
 }
 
 NYBBLE_TARGET_SUITE(Linears);
+NYBBLE_CPU_SUITE(CpuLinears);
 
 TEST_P(Linears, EachGivesTheBitsOfSeparateCalls) {
   RandomData random;
@@ -180,7 +188,7 @@ TEST_P(Linears, TakeStridedWeights) {
 }
 
 // More activations than the 16 MiB that are laid out at once.
-TEST_P(Linears, SpanSeveralSlabs) {
+TEST_P(CpuLinears, SpanSeveralSlabs) {
   RandomData random;
   const Tensor x = random.uniform({67, 1 << 16}, -1, 1);
   const Tensor w = random.normal({1, 1 << 16});

@@ -71,6 +71,7 @@ TEST_P(SegmentedWeights, MatchTheReferenceBothWays) {
 }
 
 NYBBLE_TARGET_SUITE(Segmented);
+NYBBLE_CPU_SUITE(CpuSegmented);
 
 TEST_P(Segmented, MatchesCcv) {
   const GoldenCase golden("ccv_int8", "segmented");
@@ -143,12 +144,12 @@ TEST_P(Segmented, SumsGradientsOverAnExpertsSegments) {
     const Tensor rows = tensor(rows_of[expert]).to(target_device());
     const Tensor own = take(g, rows, 0);
     EXPECT_TRUE(tight(got[0][{expert}], reference::matmul(transpose(own), take(x, rows, 0))));
-    EXPECT_TRUE(tight(got[1][{expert}], sum(own.cast(DType::kFloat64), {0})));
+    EXPECT_TRUE(tight(got[1][{expert}], sum(own.to(Device()).cast(DType::kFloat64), {0})));
   }
 }
 
 // One large segment, which the threads share, and many small ones, which they take whole.
-TEST_P(Segmented, GivesTheBitsOfLinearOnAnyThreads) {
+TEST_P(CpuSegmented, GivesTheBitsOfLinearOnAnyThreads) {
   Segments segments{{1}, {100}};
   for (int i = 0; i < 40; ++i) {
     segments.indices.push_back(i % 3);
