@@ -44,6 +44,8 @@ void check_given_options(const FormatSpec& format, const QuantizeOptions& option
   if (options.multiplier && (options.pow2.value_or(false) || options.eps.value_or(0) != 0)) {
     throw FormatError("quantize: pow2 and eps scale from the data; pass them or a multiplier");
   }
+  // A GPU's kernel would have to wait to say so.
+  if (options.multiplier) scale_for_multiplier("quantize", *options.multiplier);
 }
 
 Encoding chosen_encoding(const FormatSpec& format, const QuantizeOptions& options) {

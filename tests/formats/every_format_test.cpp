@@ -82,7 +82,7 @@ TEST_P(EveryFormat, GivesTheSameBitsOnAnyInstructionSetAndThreadCount) {
 
 // P-7
 TEST_P(EveryFormat, KeepsShapeAndDTypeAndReportsItsRealSize) {
-  for (const DType dtype : {DType::kFloat16, DType::kBFloat16, DType::kFloat64}) {
+  for (const DType dtype : held_dtypes({DType::kFloat16, DType::kBFloat16, DType::kFloat64})) {
     const Tensor x = RandomData().normal({2, 3, fit(71)}).cast(dtype);
     const Tensor q = quantize(x, format());
     EXPECT_EQ(q.format(), format());

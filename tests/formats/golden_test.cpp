@@ -89,7 +89,7 @@ TEST_P(Golden, Fp8CurrentScaling) {
     expect_origin(
         quantize(golden["input"], format, {.multiplier = golden["multiplier"].item<float>()}),
         golden);
-    DelayedScaling observer(format);
+    DelayedScaling observer(format, {.device = target_device()});
     observer.quantize(golden["input"]);
     EXPECT_TRUE(same_bits(observer.amax(), golden["amax"]));
   });

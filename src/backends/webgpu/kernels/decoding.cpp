@@ -1,8 +1,5 @@
 #include "backends/webgpu/kernels/decoding.h"
 
-#include <algorithm>
-#include <string>
-
 #include "backends/webgpu/dispatch.h"
 #include "backends/webgpu/kernels/gguf_types.h"
 #include "backends/webgpu/kernels/packing.h"
@@ -12,7 +9,11 @@
 namespace nybble::webgpu {
 namespace {
 
-const Array* address_of(const std::optional<Array>& part) { return part ? &*part : nullptr; }
+// As shaders/formats/elements.wgsl names them.
+std::string_view scale_type(const Encoding& encoding) {
+  if (encoding.family() == Family::kMx) return "e8m0";
+  return encoding.family() == Family::kNvfp4 ? "e4m3" : "float32";
+}
 
 void bind_codes(Dispatch& dispatch, const std::string& name, const Array& x, bool is_aligned) {
   is_aligned ? dispatch.aligned_input(name, &x) : dispatch.input(name, &x);
@@ -66,7 +67,6 @@ void decode_elements(Dispatch& dispatch, const std::string& name, const Array& x
   const Encoding& encoding = parts.encoding;
   const Index pitch = Records(x, x.packed).body.pitch;
   const Index width = encoding.block.columns;
-  const Index height = encoding.family() == Family::kNvfp4 ? 1 : encoding.block.rows;
   bind_codes(dispatch, name, x, pitch % 16 == 0);
   dispatch
       .include("decoding/elements.wgsl", {{"OPERAND", name},
@@ -81,17 +81,20 @@ void decode_elements(Dispatch& dispatch, const std::string& name, const Array& x
       .flag(name + "_divides", encoding.tensor_scale == TensorScale::kDivides)
       .float_param(name + "_unit", encoding.tensor_scale == TensorScale::kAmax ? kAmaxToScale : 1)
       .param(name + "_zero", 0)
-      .param(name + "_pitch", pitch)
-      .param(name + "_block_rows", height != 0 ? height : UINT32_MAX)
-      .param(name + "_block_columns", width != 0 ? width : UINT32_MAX)
-      .param(name + "_scale_columns", encoding.scale_columns(row_length(x.shape)));
+      .param(name + "_pitch", pitch);
+  scale_indices(dispatch, name, x);
 }
 
 }  // namespace
 
-std::string_view scale_type(const Encoding& encoding) {
-  if (encoding.family() == Family::kMx) return "e8m0";
-  return encoding.family() == Family::kNvfp4 ? "e4m3" : "float32";
+void scale_indices(Dispatch& dispatch, const std::string& name, const Array& x) {
+  const Encoding& encoding = *x.encoding();
+  const auto or_all = [](Index size) { return size != 0 ? size : Index{UINT32_MAX}; };
+  const Index height = encoding.family() == Family::kNvfp4 ? 1 : encoding.block.rows;
+  dispatch.include("formats/scale_index.wgsl", {{"OPERAND", name}})
+      .param(name + "_block_rows", or_all(height))
+      .param(name + "_block_columns", or_all(encoding.block.columns))
+      .param(name + "_scale_columns", encoding.scale_columns(row_length(x.shape)));
 }
 
 void decoded_input(Dispatch& dispatch, std::string_view name, const Array& x) {

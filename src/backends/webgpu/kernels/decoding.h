@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "backends/backend.h"
@@ -35,7 +37,12 @@ bool has_integer_chunks(const Array& x);
 /// with four codes to a word, in the order of their columns, and zeros past the end of the row.
 void integer_input(Dispatch& dispatch, std::string_view name, const Array& x);
 
-/// What the scales of `encoding` are stored as, by its name in shaders/formats/elements.wgsl.
-std::string_view scale_type(const Encoding& encoding);
+/// For `x` with elements, in a shader that has `params.name_columns`. It gets
+///
+///     fn name_scale_index(row: u32, column: u32) -> u32
+void scale_indices(Dispatch& dispatch, const std::string& name, const Array& x);
+
+/// A part of a quantized array, as an operand.
+inline const Array* address_of(const std::optional<Array>& part) { return part ? &*part : nullptr; }
 
 }  // namespace nybble::webgpu

@@ -4,11 +4,13 @@
 
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/dispatch.h"
+#include "backends/webgpu/kernels/check.h"
 #include "backends/webgpu/kernels/decoding.h"
 #include "backends/webgpu/kernels/formats.h"
 #include "backends/webgpu/kernels/indexing.h"
 #include "backends/webgpu/kernels/movement.h"
 #include "core/message.h"
+#include "formats/elements.h"
 #include "nybble/error.h"
 
 namespace nybble::webgpu {
@@ -57,7 +59,11 @@ void run(const primitive::GatherRows& /*params*/, Arrays in, Arrays out) {
 }
 
 void run(const primitive::DecodeElements& params, Arrays in, Arrays out) {
-  run_on_host(params, in, out);
+  Dispatch dispatch("formats/decode_elements.wgsl", {{"ELEMENT", name(params.element)}});
+  const Check check(*in[0], /*can_fail=*/traits_of(params.element).bits < 8);
+  dispatch.input("x", in[0]).atomic_output("fault", check.fault());
+  run_elementwise(dispatch, *out[0]);
+  check.raise(params, in, out);
 }
 
 }  // namespace nybble::webgpu

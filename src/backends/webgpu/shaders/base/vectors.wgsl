@@ -5,8 +5,14 @@ fn OPERAND_quad(byte: u32) -> vec4<u32> {
   if (OPERAND_is_aligned) {
     return OPERAND_fetch_quad0((params.OPERAND_origin + byte) >> 2u);
   }
-  return vec4(OPERAND_u32(byte), OPERAND_u32(byte + 4u), OPERAND_u32(byte + 8u),
-              OPERAND_u32(byte + 12u));
+  let at = params.OPERAND_origin + byte;
+  let first = at >> 2u;
+  let shift = 8u * (at & 3u);
+  let words = vec4(OPERAND_fetch0(first), OPERAND_fetch0(first + 1u), OPERAND_fetch0(first + 2u),
+                   OPERAND_fetch0(first + 3u));
+  let next = vec4(words.yzw, OPERAND_fetch0(first + 4u));
+  // In two steps, since a shift by 32 is one by 0.
+  return (words >> vec4(shift)) | ((next << vec4(1u)) << vec4(31u - shift));
 }
 
 // Elements i to i + 3.

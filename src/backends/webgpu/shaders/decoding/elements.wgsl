@@ -22,15 +22,6 @@ fn OPERAND_codes(row: u32, chunk: u32) -> ChunkCodes {
   return array(a, b);
 }
 
-// Which scale a value has. Past the end of a row, it is that of the last value.
-fn OPERAND_scale_index(row: u32, column: u32) -> u32 {
-  return row / params.OPERAND_block_rows * params.OPERAND_scale_columns +
-         min(column, params.OPERAND_columns - 1u) / params.OPERAND_block_columns;
-}
-
-// Keeps a compiler from regrouping the product `x` with the next one. It cannot know the 0.
-fn OPERAND_rounded(x: f32) -> f32 { return from_bits(bitcast<u32>(x) | params.OPERAND_zero); }
-
 // As decode_scales of formats/scales.h.
 fn OPERAND_scale(index: u32) -> f32 {
   let stored = SCALE_scale(OPERAND_scales_from(index * OPERAND_scales_itemsize));
@@ -41,7 +32,8 @@ fn OPERAND_scale(index: u32) -> f32 {
   if (OPERAND_divides) {
     return divide_exactly(stored, tensor_scale);
   }
-  return OPERAND_rounded(OPERAND_rounded(stored * tensor_scale) * params.OPERAND_unit);
+  let zero = params.OPERAND_zero;
+  return as_rounded(as_rounded(stored * tensor_scale, zero) * params.OPERAND_unit, zero);
 }
 
 fn OPERAND_scaled(word: u32, zero_points: vec4<f32>, scales: vec4<f32>) -> vec4<f32> {

@@ -47,3 +47,7 @@ fn decode_elements(element: ElementTraits, word: u32) -> vec4<f32> {
 fn float32_scale(bits: u32) -> f32 { return from_bits(bits); }
 fn e8m0_scale(bits: u32) -> f32 { return decode_elements(e8m0_traits, bits).x; }
 fn e4m3_scale(bits: u32) -> f32 { return decode_elements(e4m3_traits, bits).x; }
+
+// Keeps a compiler from regrouping the product `x` with the next one. `zero` is a parameter, which
+// it cannot know to be 0.
+fn as_rounded(x: f32, zero: u32) -> f32 { return from_bits(bitcast<u32>(x) | zero); }
