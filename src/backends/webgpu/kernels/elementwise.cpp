@@ -1,5 +1,6 @@
 #include "backends/webgpu/kernels/elementwise.h"
 
+#include <algorithm>
 #include <string>
 
 #include "backends/webgpu/arrays.h"
@@ -17,8 +18,14 @@ void broadcast_input(Dispatch& dispatch, const std::string& name, const Array& x
                                   broadcast_strides(x.shape, x.strides, y.shape));
 }
 
-// Whether `comparison` holds between any integer of `b` and 0.
+// Whether any integer of `b` is kEqual to 0, or kLess than it.
 bool any_against_zero(BinaryOp comparison, const Array& b) {
+  if (is_known_to_host(b)) {
+    const Array known = to_host(b);
+    return std::any_of(known.data<Index>(), known.data<Index>() + known.size(), [&](Index value) {
+      return comparison == BinaryOp::kEqual ? value == 0 : value < 0;
+    });
+  }
   const Fault fault(b);
   with_operation("elementwise/find_refused.wgsl", comparison, b.dtype)
       .input("b", &b)

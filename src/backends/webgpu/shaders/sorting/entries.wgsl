@@ -11,7 +11,10 @@ alias Entry = vec2<u32>;
 const NO_ENTRY = Entry(0xFFFFFFFFu);
 
 fn int_key(value: i32) -> u32 { return bitcast<u32>(value) ^ SIGN_BIT ^ params.reversal; }
-fn float_key(value: f32) -> u32 { return select(int_key(ordinal(value)), params.nan_key, is_nan(value)); }
+
+fn float_key(value: f32) -> u32 {
+  return select(int_key(ordinal(value)), params.nan_key, is_nan(value));
+}
 
 // Saturates, so that values beyond 32 bits share the two outermost keys.
 fn long_key(value: Long) -> u32 {
@@ -22,7 +25,7 @@ fn long_key(value: Long) -> u32 {
 
 fn entry_of(position: u32) -> Entry { return Entry(position, KIND_key(x_load(position))); }
 
-fn int64_at(position: u32) -> Long { return Long(x_word(2u * position), x_word(2u * position + 1u)); }
+fn int64_at(i: u32) -> Long { return Long(x_word(2u * i), x_word(2u * i + 1u)); }
 
 fn precedes(a: Entry, b: Entry) -> bool {
   if (a.y != b.y) {
