@@ -14,6 +14,12 @@ inline DType widest_float() {
   return target_device().holds(DType::kFloat64) ? DType::kFloat64 : DType::kFloat32;
 }
 
+/// The catalogue's absolute tolerance for float64, or a few steps of float32 on a device without
+/// it.
+inline double widest_tolerance(double for_float64) {
+  return widest_float() == DType::kFloat64 ? for_float64 : 1e-6;
+}
+
 /// A vector of `widest_float`, unless a shape is given.
 inline Tensor f64(const std::vector<double>& values, const std::optional<Shape>& shape = {}) {
   return from_values(values, shape.value_or(Shape{std::ssize(values)}), widest_float());

@@ -1,4 +1,4 @@
-// G-31 to G-37.
+// G-31 to G-37, and P-23.
 
 #include <cmath>
 
@@ -84,6 +84,12 @@ TEST_P(Elementwise, ConvertsSwapsAndCopiesOffsetViews) {  // G-37
     const Tensor sample = slice(x, {7, 13}, {8, 14}, {1, 1});
     EXPECT_TRUE(exact(sample.to("cpu").cast(DType::kFloat32), {153}));
   }
+}
+
+TEST_P(Elementwise, SaturatesAndSquaresWithoutNan) {  // P-23
+  EXPECT_TRUE(exact(tanh(from_values({100, -100}, {2})), {1, -1}));
+  EXPECT_TRUE(exact(gelu(from_values({-20, 20}, {2}), GeluForm::kTanh), {0, 20}));
+  EXPECT_TRUE(exact(power(filled({2}, -2), from_values({2, 3}, {2})), {4, -8}));
 }
 
 }  // namespace

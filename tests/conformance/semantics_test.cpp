@@ -9,6 +9,7 @@ namespace nybble::testing {
 namespace {
 
 NYBBLE_TARGET_SUITE(Semantics);
+NYBBLE_CPU_SUITE(WideDtypeSemantics);
 
 TEST_P(Semantics, WindowsClampButIndicesWrapOrRaise) {  // S-1
   const Tensor x = f64({1, 2, 3, 4});
@@ -45,21 +46,29 @@ TEST_P(Semantics, PadCropsAndAStaticSliceDoesNotClamp) {  // S-3
 }
 
 TEST_P(Semantics, ConvertFollowsSafeCastingAndCastDropsWhatItMust) {  // S-4
-  EXPECT_EQ(i64({1}).convert(DType::kFloat64).dtype(), DType::kFloat64);
+  EXPECT_EQ(i64({1}).cast(DType::kInt16).convert(DType::kFloat32).dtype(), DType::kFloat32);
   EXPECT_THROW(i64({1}).cast(DType::kInt32).convert(DType::kFloat32), DTypeError);
-  EXPECT_THROW(f64({1}).convert(DType::kFloat32), DTypeError);
+  EXPECT_THROW(f64({1}).convert(DType::kFloat16), DTypeError);
 
-  EXPECT_TRUE(exact(complex_scalar(1.5, 2).cast(DType::kFloat32), {1.5}));
-  EXPECT_TRUE(exact(complex_scalar(0, 2).cast(DType::kBool), {1}));
   for (const double value : {128.0, -129.0, double{NAN}, double{INFINITY}}) {
     EXPECT_THROW(f64({value}).cast(DType::kInt8), ValueError) << value;
   }
   const Tensor x = variable(f64({1.5}));
-  EXPECT_TRUE(same_bits(nabla(x.cast(DType::kComplex64).cast(DType::kFloat16) * 3, x), f64({3})));
+  EXPECT_TRUE(same_bits(nabla(x.cast(DType::kFloat16) * 3, x), f64({3})));
   EXPECT_FALSE(x.cast(DType::kInt32).requires_grad());
 }
 
-TEST_P(Semantics, ComplexGradientsAreConjugate) {  // S-5
+TEST_P(WideDtypeSemantics, ConvertAndCastReachFloat64AndComplex) {  // S-4
+  EXPECT_EQ(i64({1}).convert(DType::kFloat64).dtype(), DType::kFloat64);
+  EXPECT_THROW(f64({1}).convert(DType::kFloat32), DTypeError);
+
+  EXPECT_TRUE(exact(complex_scalar(1.5, 2).cast(DType::kFloat32), {1.5}));
+  EXPECT_TRUE(exact(complex_scalar(0, 2).cast(DType::kBool), {1}));
+  const Tensor x = variable(f64({1.5}));
+  EXPECT_TRUE(same_bits(nabla(x.cast(DType::kComplex64).cast(DType::kFloat16) * 3, x), f64({3})));
+}
+
+TEST_P(WideDtypeSemantics, ComplexGradientsAreConjugate) {  // S-5
   const Tensor z = variable(complex_scalar(1, 2));
   const Tensor one = complex_scalar(1, 0);
   EXPECT_TRUE(exact(vjp(z * z, z, one), complex_scalar(2, -4)));
@@ -174,7 +183,8 @@ TEST_P(GradientPitfalls, PowersAreDifferentiableAtZero) {  // P-16
   const Tensor a = variable(f64({0, 0, 2}));
   const Tensor b = variable(f64({2, 1, 3}));
   EXPECT_TRUE(exact(nabla(power(a, b), a), {0, 1, 12}));
-  EXPECT_TRUE(within_abs(nabla(power(a, b), b), {0, 0, 8 * std::numbers::ln2}, 1e-14));
+  EXPECT_TRUE(
+      within_abs(nabla(power(a, b), b), {0, 0, 8 * std::numbers::ln2}, widest_tolerance(1e-14)));
 }
 
 TEST_P(GradientPitfalls, BroadcastGradientsHaveTheirOperandsShapes) {  // P-17
@@ -184,7 +194,7 @@ TEST_P(GradientPitfalls, BroadcastGradientsHaveTheirOperandsShapes) {  // P-17
   EXPECT_TRUE(exact(nabla(a * b, b), filled({4}, 6)));
 }
 
-TEST_P(GradientPitfalls, EveryOperationHasTheSameComplexConvention) {  // P-18
+TEST_P(WideDtypeSemantics, EveryOperationHasTheSameComplexConvention) {  // P-18
   const auto gradient = [](Tensor (*f)(const Tensor&), double x, double y) {
     const Tensor z = variable(complex_scalar(x, y));
     return grad(real(f(z)), z);
@@ -196,11 +206,12 @@ TEST_P(GradientPitfalls, EveryOperationHasTheSameComplexConvention) {  // P-18
 
 TEST_P(GradientPitfalls, DeepGraphsNeedNoDeepStack) {  // P-19
   const Tensor x = variable(scalar(0));
+  const int depth = full_or(200'000, 2000);
   for (const bool differentiate : {true, false}) {
     Tensor y = x;
-    for (int i = 0; i < 200'000; ++i) y = y + 1;
+    for (int i = 0; i < depth; ++i) y = y + 1;
     if (differentiate) y.backward();
-    EXPECT_TRUE(exact(y, {200'000}));
+    EXPECT_TRUE(exact(y, scalar(depth)));
   }
   EXPECT_TRUE(exact(*x.grad(), {1}));
 }

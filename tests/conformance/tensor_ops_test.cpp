@@ -8,6 +8,7 @@ namespace nybble::testing {
 namespace {
 
 NYBBLE_TARGET_SUITE(EagerOps);
+NYBBLE_CPU_SUITE(EagerComplexOps);
 
 TEST_P(EagerOps, VariablesAreTrackedAndConstantsAreNot) {
   const Tensor x = variable(scalar(2));
@@ -16,7 +17,7 @@ TEST_P(EagerOps, VariablesAreTrackedAndConstantsAreNot) {  // A-1
   EXPECT_TRUE(exact(-x, scalar(-2)));
   EXPECT_TRUE(exact(-(-x), {2}));
   EXPECT_TRUE(exact(conj(x), {2}));
-  EXPECT_TRUE(within_abs(exp(-x), {std::exp(-2.0)}, 1e-12));
+  EXPECT_TRUE(within_abs(exp(-x), {std::exp(-2.0)}, widest_tolerance(1e-12)));
   const Tensor length = abs(-x);
   EXPECT_TRUE(exact(length, {2}));
   for (int repeat = 0; repeat < 2; ++repeat) {
@@ -32,8 +33,8 @@ TEST_P(EagerOps, ElementaryFunctions) {  // A-2
       within_abs(stack({log(x), sqrt(x), rsqrt(x), sin(x), cos(x), tanh(x), expm1(x), log1p(x)}),
                  {std::log(2), std::sqrt(2), 1 / std::sqrt(2), std::sin(2), std::cos(2),
                   std::tanh(2), std::expm1(2), std::log1p(2)},
-                 1e-12));
-  EXPECT_TRUE(within_abs(grad(sin(x) + log(x), x), {std::cos(2) + 0.5}, 1e-12));
+                 widest_tolerance(1e-12)));
+  EXPECT_TRUE(within_abs(grad(sin(x) + log(x), x), {std::cos(2) + 0.5}, widest_tolerance(1e-12)));
 }
 
 TEST_P(EagerOps, ContextsNeverMix) {
@@ -140,7 +141,7 @@ TEST_P(EagerOps, Scatters) {  // A-13
   EXPECT_TRUE(exact(nabla(y, updates), {1, 1}));
 }
 
-TEST_P(EagerOps, DotConjugatesEitherOperand) {
+TEST_P(EagerComplexOps, DotConjugatesEitherOperand) {
   const Tensor a = reshape(complex_scalar(1, 2), {1, 1});
   const Tensor b = reshape(complex_scalar(3, 4), {1, 1});
   for (const Tensor& left : {a, variable(a)}) {
@@ -199,9 +200,12 @@ TEST_P(EagerOps, ComparesSelectsAndClamps) {  // A-19, A-20
 TEST_P(EagerOps, ConvertIsCheckedAndCastIsLossy) {
   const Tensor x = f64({1.2, -2.8});
   EXPECT_ERROR(x.convert(DType::kInt32), DTypeError, "int32");
-  EXPECT_EQ(x.convert(DType::kComplex128).to_vector<std::complex<double>>(),
-            (std::vector<std::complex<double>>{1.2, -2.8}));
   EXPECT_TRUE(exact(x.cast(DType::kInt32), {1, -2}));
+}
+
+TEST_P(EagerComplexOps, RealsConvertToComplex) {
+  EXPECT_EQ(f64({1.2, -2.8}).convert(DType::kComplex128).to_vector<std::complex<double>>(),
+            (std::vector<std::complex<double>>{1.2, -2.8}));
 }
 
 TEST_P(EagerOps, TransposesThenSlices) {

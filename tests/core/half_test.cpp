@@ -46,9 +46,10 @@ NYBBLE_TARGET_SUITE(HalfFloats);
 TEST_P(HalfFloats, MatchPyTorch) {
   for (const HalfType& type : kTypes) {
     const GoldenCase golden("scalars", type.name);
-    const Tensor input = golden["input"];
+    const Tensor input = golden["input"].to(target_device());
     const auto codes = golden["codes"].to_vector<std::uint8_t>();
-    const Tensor want = from_bytes(codes.data(), input.size(), type.dtype, input.shape());
+    const Tensor want =
+        from_bytes(codes.data(), input.size(), type.dtype, input.shape(), target_device());
     EXPECT_TRUE(same_bits(input.cast(type.dtype), want));
     EXPECT_TRUE(same_bits(want.cast(DType::kFloat32), golden["dequant"]));
   }
@@ -61,7 +62,8 @@ TEST_P(HalfFloats, EveryPatternWidensExactlyAndComesBack) {
     const Tensor all = type.from_bits(patterns);
     const Tensor want = tabulate({65536}, [&](Index bits) { return type.value(bits); });
     EXPECT_TRUE(same_bits(all.cast(DType::kFloat32), want));
-    EXPECT_TRUE(same_bits(all.cast(DType::kFloat64), want.cast(DType::kFloat64)));
+    for (const DType wide : held_dtypes({DType::kFloat64}))
+      EXPECT_TRUE(same_bits(all.cast(wide), want.cast(wide)));
     EXPECT_TRUE(same_bits(want.cast(type.dtype), all));
   }
 }
@@ -80,7 +82,8 @@ TEST_P(HalfFloats, EveryTieGoesToEvenAndItsNeighboursToTheNearest) {
       doubles.insert(doubles.end(), {std::nextafter(tie, 0), tie, std::nextafter(tie, kInfinity)});
       for (const int code : {bits, bits + bits % 2, bits + 1}) want.push_back(code);
     }
-    EXPECT_TRUE(same_bits(tensor(floats).cast(type.dtype), type.from_bits(want)));
+    EXPECT_TRUE(
+        same_bits(tensor(floats).to(target_device()).cast(type.dtype), type.from_bits(want)));
     EXPECT_TRUE(same_bits(tensor(doubles).cast(type.dtype), type.from_bits(want)));
   }
 }

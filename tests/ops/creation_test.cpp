@@ -13,15 +13,33 @@
 namespace nybble::testing {
 namespace {
 
-TEST(Creation, CountsAndSpaces) {
-  EXPECT_TRUE(same_bits(arange(5, -2, -3), from_values({5, 2, -1}, {3}, DType::kInt64)));
-  EXPECT_TRUE(same_bits(arange(0, 1, 0.25), from_values({0, 0.25, 0.5, 0.75}, {4})));
-  EXPECT_EQ(arange(3, 1).size(), 0);
-  EXPECT_EQ(arange(INT64_MIN, INT64_MAX, INT64_MAX).to_vector<Index>(),
+NYBBLE_TARGET_SUITE(Making);
+
+TEST_P(Making, CountsAndSpaces) {
+  const Device device = target_device();
+  constexpr DType kFloat = DType::kFloat32;
+  EXPECT_TRUE(
+      same_bits(arange(5, -2, -3, {}, device), from_values({5, 2, -1}, {3}, DType::kInt64)));
+  EXPECT_TRUE(same_bits(arange(0, 1, 0.25, {}, device), from_values({0, 0.25, 0.5, 0.75}, {4})));
+  EXPECT_EQ(arange(3, 1, 1, {}, device).size(), 0);
+  EXPECT_EQ(arange(INT64_MIN, INT64_MAX, INT64_MAX, {}, device).to_vector<Index>(),
             (std::vector<Index>{INT64_MIN, -1, INT64_MAX - 1}));
-  EXPECT_TRUE(exact(linspace(1, 2, 3), {1, 1.5, 2}));
-  EXPECT_TRUE(exact(linspace(1, 2, 1), {1}));
-  EXPECT_TRUE(exact(eye(2, 3, 1), from_values({0, 1, 0, 0, 0, 1}, {2, 3})));
+  EXPECT_TRUE(exact(linspace(1, 2, 3, kFloat, device), {1, 1.5, 2}));
+  EXPECT_TRUE(exact(linspace(1, 2, 1, kFloat, device), {1}));
+  EXPECT_TRUE(exact(eye(2, 3, 1, kFloat, device), from_values({0, 1, 0, 0, 0, 1}, {2, 3})));
+}
+
+TEST_P(Making, ASeedFixesTheValuesOnAnyDevice) {
+  const auto draw = [](Device device) {
+    Rng rng(1);
+    return std::vector{uniform(rng, {50}, DType::kFloat16, device),
+                       normal(rng, {50}, DType::kFloat32, device),
+                       randint(rng, -2, 4, {50}, DType::kInt8, device),
+                       bernoulli(rng, 0.3, {50}, device), permutation(rng, 50, device)};
+  };
+  const std::vector<Tensor> got = draw(target_device());
+  const std::vector<Tensor> want = draw("cpu");
+  for (std::size_t i = 0; i < got.size(); ++i) EXPECT_TRUE(same_bits(got[i], want[i])) << i;
 }
 
 TEST(Creation, RefusesWhatCannotExist) {

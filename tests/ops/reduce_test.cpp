@@ -32,7 +32,7 @@ TEST_P(Reductions, MatchPlainLoopsAcrossTiles) {
       sums[out] += values[i];
       peaks[out] = std::max(peaks[out], values[i]);
     }
-    for (const DType dtype : {DType::kInt32, DType::kFloat32, DType::kFloat64}) {
+    for (const DType dtype : held_dtypes({DType::kInt32, DType::kFloat32, DType::kFloat64})) {
       EXPECT_TRUE(exact(sum(x.cast(dtype), 1), sums));
       EXPECT_TRUE(exact(max(x.cast(dtype), 1), peaks));
     }

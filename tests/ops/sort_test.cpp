@@ -15,7 +15,7 @@ NYBBLE_TARGET_SUITE(Ordering);
 NYBBLE_TARGET_SUITE(Scans);
 
 TEST_P(Ordering, NanIsLargestAndZerosAreEqual) {
-  for (const DType dtype : {DType::kFloat16, DType::kFloat32, DType::kFloat64}) {
+  for (const DType dtype : held_dtypes({DType::kFloat16, DType::kFloat32, DType::kFloat64})) {
     const Tensor x = from_values({0, NAN, INFINITY, -0.0, -NAN, -3, 0}, {7}, dtype);
     EXPECT_TRUE(exact(argsort(x), {5, 0, 3, 6, 2, 1, 4}));
     EXPECT_TRUE(exact(argsort(x, 0, true), {1, 4, 2, 0, 3, 6, 5}));
@@ -35,7 +35,9 @@ TEST_P(Ordering, WorksAlongAnyAxis) {
   EXPECT_TRUE(exact(topk(x, 1, -1, false).indices, {1, 2}));
   EXPECT_EQ(topk(x, 0).values.shape(), (Shape{2, 0}));
   EXPECT_EQ(sort(counting({2, 0})).shape(), (Shape{2, 0}));
-  EXPECT_TRUE(exact(argsort(tensor<Index>({INT64_MAX, INT64_MAX - 1, INT64_MIN})), {2, 1, 0}));
+  EXPECT_TRUE(
+      exact(argsort(tensor<Index>({INT64_MAX, INT64_MAX - 1, INT64_MIN}).to(target_device())),
+            {2, 1, 0}));
 
   const Tensor wide = RandomData().normal({2, 5, 300});
   EXPECT_TRUE(same_bits(take_along_axis(wide, argmax(wide, 1, true), 1), max(wide, 1, true)));
@@ -57,7 +59,7 @@ TEST_P(Ordering, RejectsBadArguments) {
   EXPECT_ERROR(argmax(counting({2, 0}), 1), ShapeError, "argmax: got an empty axis");
   EXPECT_ERROR(topk(counting({3}), 4), ShapeError, "expected 0 to 3");
   EXPECT_ERROR(sort(counting({3}), 1), ShapeError, "sort: axis 1");
-  EXPECT_ERROR(argsort(counting({3}, 0, DType::kComplex64)), DTypeError, "argsort");
+  EXPECT_ERROR(argsort(zeros({3}, DType::kComplex64)), DTypeError, "argsort");
 }
 
 TEST_P(Scans, RunAlongAnyAxis) {

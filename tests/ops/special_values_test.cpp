@@ -89,7 +89,7 @@ void check_function(const Function& function) {
 TEST_P(SpecialValues, FunctionsAreAccurateOverTheWholeRange) {
   for (const Function& function : kFunctions) {
     check_function<float>(function);
-    check_function<double>(function);
+    if (target_device().holds(DType::kFloat64)) check_function<double>(function);
   }
 }
 
