@@ -21,7 +21,7 @@ inline double widest_tolerance(double for_float64) {
 }
 
 /// A vector of `widest_float`, unless a shape is given.
-inline Tensor f64(const std::vector<double>& values, const std::optional<Shape>& shape = {}) {
+inline Tensor reals(const std::vector<double>& values, const std::optional<Shape>& shape = {}) {
   return from_values(values, shape.value_or(Shape{std::ssize(values)}), widest_float());
 }
 
@@ -29,14 +29,14 @@ inline Tensor i64(const std::vector<double>& values, const std::optional<Shape>&
   return from_values(values, shape.value_or(Shape{std::ssize(values)}), DType::kInt64);
 }
 
-inline Tensor scalar(double value) { return f64({value}, Shape{}); }
+inline Tensor scalar(double value) { return reals({value}, Shape{}); }
 
 inline Tensor complex_scalar(double real, double imag) {
   return tensor({std::complex(real, imag)}, Shape{}).to(target_device());
 }
 
 /// The catalogue's M.
-inline Tensor matrix() { return f64({1, 3, 2, 4}, Shape{2, 2}); }
+inline Tensor matrix() { return reals({1, 3, 2, 4}, Shape{2, 2}); }
 
 /// The gradient of the sum of `y`.
 inline Tensor nabla(const Tensor& y, const Tensor& x) { return grad(sum(y), x); }

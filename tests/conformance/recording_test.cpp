@@ -10,7 +10,7 @@ namespace {
 NYBBLE_TARGET_SUITE(Recording);
 
 TEST_P(Recording, TraceRecordsViewsOfUntrackedValues) {
-  const Tensor c = f64({1, 2}) + f64({1, 2});
+  const Tensor c = reals({1, 2}) + reals({1, 2});
   EXPECT_FALSE(c.requires_grad());
   const Trace trace;
   const Tensor repeated = broadcast_to(c, {2, 2}, {0});
@@ -22,20 +22,20 @@ TEST_P(Recording, TraceRecordsViewsOfUntrackedValues) {  // A-24
 }
 
 TEST_P(Recording, TraceAllowsDifferentiatingByAnUntrackedLeaf) {
-  const Tensor x = f64({1, 2});
+  const Tensor x = reals({1, 2});
   Tensor y;
   {
     const Trace trace;
     y = x * x;
   }
-  EXPECT_TRUE(exact(vjp(y, x, f64({1, 1})), {2, 4}));
+  EXPECT_TRUE(exact(vjp(y, x, reals({1, 1})), {2, 4}));
   EXPECT_FALSE(x.requires_grad());
   EXPECT_FALSE((x * x).requires_grad());
-  EXPECT_TRUE(exact(nabla(vjp(y, x, f64({1, 1})), x), {2, 2}));
+  EXPECT_TRUE(exact(nabla(vjp(y, x, reals({1, 1})), x), {2, 2}));
 }
 
 TEST_P(Recording, NoGradStopsRecordingUntilItEnds) {
-  const Tensor x = variable(f64({2}));
+  const Tensor x = variable(reals({2}));
   {
     const NoGrad scope;
     EXPECT_TRUE(exact(x * x, {4}));
@@ -92,7 +92,7 @@ TEST_P(Recording, ALeafIsMadeOnTheHostAndUsedOnAnyDevice) {  // A-29
 TEST_P(Recording, WhereALeafCameFromChangesNoOutcome) {
   float column_major[] = {1, 2, 3, 4};
   const Tensor external = from_memory(column_major, {2, 2}, Strides{1, 2});
-  for (const Tensor& source : {matrix(), transpose(f64({1, 2, 3, 4}, Shape{2, 2})), external}) {
+  for (const Tensor& source : {matrix(), transpose(reals({1, 2, 3, 4}, Shape{2, 2})), external}) {
     const Tensor m = variable(source.to(target_device()));
     EXPECT_TRUE(exact(m * m, {1, 9, 4, 16}));
     EXPECT_TRUE(exact(nabla(m * m, m), {2, 6, 4, 8}));

@@ -12,10 +12,10 @@ NYBBLE_TARGET_SUITE(Semantics);
 NYBBLE_CPU_SUITE(WideDtypeSemantics);
 
 TEST_P(Semantics, WindowsClampButIndicesWrapOrRaise) {  // S-1
-  const Tensor x = f64({1, 2, 3, 4});
+  const Tensor x = reals({1, 2, 3, 4});
   EXPECT_TRUE(exact(dynamic_slice(x, i64({-1}), {2}), {1, 2}));
   EXPECT_TRUE(exact(dynamic_slice(x, i64({9}), {2}), {3, 4}));
-  EXPECT_TRUE(exact(dynamic_update_slice(x, f64({8, 9}), i64({3})), {1, 2, 8, 9}));
+  EXPECT_TRUE(exact(dynamic_update_slice(x, reals({8, 9}), i64({3})), {1, 2, 8, 9}));
   EXPECT_TRUE(exact(gather(x, i64({-1, 7}, Shape{2, 1})), {1, 4}));
   EXPECT_THROW(dynamic_slice(x, i64({0}), {5}), ShapeError);
 
@@ -25,19 +25,19 @@ TEST_P(Semantics, WindowsClampButIndicesWrapOrRaise) {  // S-1
 }
 
 TEST_P(Semantics, ScatterAddsAtClampedPositions) {  // S-2
-  const Tensor x = f64({1, 1, 1});
-  const Tensor updates = variable(f64({5, 7, 9}));
+  const Tensor x = reals({1, 1, 1});
+  const Tensor updates = variable(reals({5, 7, 9}));
   const Tensor y = scatter(x, i64({-4, 0, 8}, Shape{3, 1}), updates);
   EXPECT_TRUE(exact(y, {13, 1, 10}));
   EXPECT_TRUE(exact(x, {1, 1, 1}));
-  EXPECT_TRUE(exact(vjp(y, updates, f64({2, 3, 4})), {2, 2, 4}));
-  EXPECT_THROW(scatter(x > 0, i64({0}, Shape{1, 1}), f64({1}) > 0), DTypeError);
+  EXPECT_TRUE(exact(vjp(y, updates, reals({2, 3, 4})), {2, 2, 4}));
+  EXPECT_THROW(scatter(x > 0, i64({0}, Shape{1, 1}), reals({1}) > 0), DTypeError);
 }
 
 TEST_P(Semantics, PadCropsAndAStaticSliceDoesNotClamp) {  // S-3
-  const Tensor x = f64({1, 2, 3});
+  const Tensor x = reals({1, 2, 3});
   EXPECT_TRUE(exact(pad(x, {{.low = -1, .high = 1, .interior = 1}}), {0, 2, 0, 3, 0}));
-  EXPECT_TRUE(exact(pad(f64({}), {{.low = 1, .high = 1, .interior = 5}}), {0, 0}));
+  EXPECT_TRUE(exact(pad(reals({}), {{.low = 1, .high = 1, .interior = 5}}), {0, 0}));
   EXPECT_THROW(pad(x, {{.interior = -1}}), ShapeError);
   EXPECT_THROW(pad(x, {{.low = -4}}), ShapeError);
   EXPECT_THROW(slice(x, 0, 0, 4), IndexError);
@@ -48,24 +48,24 @@ TEST_P(Semantics, PadCropsAndAStaticSliceDoesNotClamp) {  // S-3
 TEST_P(Semantics, ConvertFollowsSafeCastingAndCastDropsWhatItMust) {  // S-4
   EXPECT_EQ(i64({1}).cast(DType::kInt16).convert(DType::kFloat32).dtype(), DType::kFloat32);
   EXPECT_THROW(i64({1}).cast(DType::kInt32).convert(DType::kFloat32), DTypeError);
-  EXPECT_THROW(f64({1}).convert(DType::kFloat16), DTypeError);
+  EXPECT_THROW(reals({1}).convert(DType::kFloat16), DTypeError);
 
   for (const double value : {128.0, -129.0, double{NAN}, double{INFINITY}}) {
-    EXPECT_THROW(f64({value}).cast(DType::kInt8), ValueError) << value;
+    EXPECT_THROW(reals({value}).cast(DType::kInt8), ValueError) << value;
   }
-  const Tensor x = variable(f64({1.5}));
-  EXPECT_TRUE(same_bits(nabla(x.cast(DType::kFloat16) * 3, x), f64({3})));
+  const Tensor x = variable(reals({1.5}));
+  EXPECT_TRUE(same_bits(nabla(x.cast(DType::kFloat16) * 3, x), reals({3})));
   EXPECT_FALSE(x.cast(DType::kInt32).requires_grad());
 }
 
 TEST_P(WideDtypeSemantics, ConvertAndCastReachFloat64AndComplex) {  // S-4
   EXPECT_EQ(i64({1}).convert(DType::kFloat64).dtype(), DType::kFloat64);
-  EXPECT_THROW(f64({1}).convert(DType::kFloat32), DTypeError);
+  EXPECT_THROW(reals({1}).convert(DType::kFloat32), DTypeError);
 
   EXPECT_TRUE(exact(complex_scalar(1.5, 2).cast(DType::kFloat32), {1.5}));
   EXPECT_TRUE(exact(complex_scalar(0, 2).cast(DType::kBool), {1}));
-  const Tensor x = variable(f64({1.5}));
-  EXPECT_TRUE(same_bits(nabla(x.cast(DType::kComplex64).cast(DType::kFloat16) * 3, x), f64({3})));
+  const Tensor x = variable(reals({1.5}));
+  EXPECT_TRUE(same_bits(nabla(x.cast(DType::kComplex64).cast(DType::kFloat16) * 3, x), reals({3})));
 }
 
 TEST_P(WideDtypeSemantics, ComplexGradientsAreConjugate) {  // S-5
@@ -79,11 +79,11 @@ TEST_P(WideDtypeSemantics, ComplexGradientsAreConjugate) {  // S-5
 }
 
 TEST_P(Semantics, TiesShareTheGradient) {  // S-6
-  const Tensor x = variable(f64({5, 5, 2}));
+  const Tensor x = variable(reals({5, 5, 2}));
   EXPECT_TRUE(exact(grad(max(x), x), {0.5, 0.5, 0}));
   EXPECT_TRUE(exact(nabla(minimum(x, 5), x), {0.5, 0.5, 1}));
   EXPECT_TRUE(exact(nabla(clamp(x, 2, 5), x), {0, 0, 0}));
-  const Tensor with_zero = variable(f64({2, 0, 5}));
+  const Tensor with_zero = variable(reals({2, 0, 5}));
   EXPECT_TRUE(exact(grad(prod(with_zero), with_zero), {0, 10, 0}));
 }
 
@@ -97,10 +97,10 @@ TEST_P(Semantics, RemTakesTheDividendsSign) {  // S-7
 }
 
 TEST_P(Semantics, TransformsComposeAndLeaveStoredGradientsAlone) {  // S-8
-  const Tensor x = variable(f64({1, 2}));
+  const Tensor x = variable(reals({1, 2}));
   const Tensor y = sum(x * x * x) + prod(x);
   EXPECT_THROW(grad(x * x, x), ShapeError);
-  EXPECT_TRUE(exact(jvp(grad(y, x), x, f64({1, 10})), {16, 121}));
+  EXPECT_TRUE(exact(jvp(grad(y, x), x, reals({1, 10})), {16, 121}));
   EXPECT_FALSE(x.grad());
   y.backward();
   EXPECT_TRUE(exact(*x.grad(), {5, 13}));
@@ -167,8 +167,8 @@ TEST_P(GradientPitfalls, FusedOperationsKeepTheGraph) {  // P-14
 
 TEST_P(GradientPitfalls, AChangeInPlaceIsNoticed) {  // P-15
   for (const bool through_a_view : {false, true}) {
-    const Tensor x = f64({1, 2}, Shape{1, 2});
-    const Tensor w = variable(f64({1, 1}, Shape{2, 1}));
+    const Tensor x = reals({1, 2}, Shape{1, 2});
+    const Tensor w = variable(reals({1, 1}, Shape{2, 1}));
     const Tensor loss = sum(matmul(x, w));
     (through_a_view ? x[0] : x) += 10;
     EXPECT_ERROR(loss.backward(), ContextError, "changed in place");
@@ -177,19 +177,19 @@ TEST_P(GradientPitfalls, AChangeInPlaceIsNoticed) {  // P-15
 }
 
 TEST_P(GradientPitfalls, PowersAreDifferentiableAtZero) {  // P-16
-  const Tensor x = variable(f64({0, -3}));
+  const Tensor x = variable(reals({0, -3}));
   EXPECT_TRUE(exact(nabla(power(x, 2), x), {0, -6}));
   EXPECT_TRUE(exact(nabla(power(x, 0), x), {0, 0}));
-  const Tensor a = variable(f64({0, 0, 2}));
-  const Tensor b = variable(f64({2, 1, 3}));
+  const Tensor a = variable(reals({0, 0, 2}));
+  const Tensor b = variable(reals({2, 1, 3}));
   EXPECT_TRUE(exact(nabla(power(a, b), a), {0, 1, 12}));
   EXPECT_TRUE(
       within_abs(nabla(power(a, b), b), {0, 0, 8 * std::numbers::ln2}, widest_tolerance(1e-14)));
 }
 
 TEST_P(GradientPitfalls, BroadcastGradientsHaveTheirOperandsShapes) {  // P-17
-  const Tensor a = variable(f64({1, 2, 3}, Shape{3, 1}));
-  const Tensor b = variable(f64({10, 20, 30, 40}));
+  const Tensor a = variable(reals({1, 2, 3}, Shape{3, 1}));
+  const Tensor b = variable(reals({10, 20, 30, 40}));
   EXPECT_TRUE(exact(nabla(a * b, a), filled({3, 1}, 100)));
   EXPECT_TRUE(exact(nabla(a * b, b), filled({4}, 6)));
 }

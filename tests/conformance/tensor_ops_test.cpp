@@ -65,16 +65,16 @@ TEST_P(EagerOps, ContextsNeverMix) {  // A-3
 TEST_P(EagerOps, ExtractsAndEmbedsADiagonal) {
   const Tensor m = variable(matrix());
   const Tensor d = diagonal(m, 0, 0, 1);
-  EXPECT_TRUE(exact(d, f64({1, 4})));
-  EXPECT_TRUE(exact(diag_embed(d), f64({1, 0, 0, 4}, Shape{2, 2})));
+  EXPECT_TRUE(exact(d, reals({1, 4})));
+  EXPECT_TRUE(exact(diag_embed(d), reals({1, 0, 0, 4}, Shape{2, 2})));
   EXPECT_TRUE(exact(nabla(diag_embed(d), m), {1, 0, 0, 1}));
 }
 
 TEST_P(EagerOps, GathersConcatenatesAndStacks) {
-  const Tensor x = variable(f64({10, 20, 30}));
+  const Tensor x = variable(reals({10, 20, 30}));
   const Tensor picked = gather(x, i64({2, 0}, Shape{2, 1}));
-  EXPECT_TRUE(exact(concatenate({picked, picked}), f64({30, 10, 30, 10})));
-  EXPECT_TRUE(exact(stack({picked, picked}), f64({30, 10, 30, 10}, Shape{2, 2})));
+  EXPECT_TRUE(exact(concatenate({picked, picked}), reals({30, 10, 30, 10})));
+  EXPECT_TRUE(exact(stack({picked, picked}), reals({30, 10, 30, 10}, Shape{2, 2})));
   EXPECT_TRUE(exact(nabla(concatenate({picked, picked}), x), {2, 0, 2}));
   EXPECT_TRUE(exact(nabla(stack({picked, picked}), x), {2, 0, 2}));
   EXPECT_THROW(concatenate({}), ShapeError);
@@ -82,7 +82,7 @@ TEST_P(EagerOps, GathersConcatenatesAndStacks) {  // A-5
 }
 
 TEST_P(EagerOps, ScalesByARealNumber) {  // A-6, S-4
-  const Tensor x = variable(f64({1, 2}));
+  const Tensor x = variable(reals({1, 2}));
   EXPECT_TRUE(exact(nabla(scale(x, 2.5), x), {2.5, 2.5}));
   EXPECT_ERROR(scale(i64({1, 2}), NAN), ValueError, "int64");
   EXPECT_TRUE(same_bits(scale(i64({1, 2}), 2.7), i64({3, 6})));
@@ -90,14 +90,14 @@ TEST_P(EagerOps, ScalesByARealNumber) {  // A-6, S-4
 
 TEST_P(EagerOps, MultipliesMatrices) {
   const Tensor m = variable(matrix());
-  const Tensor column = f64({5, 6}, Shape{2, 1});
-  EXPECT_TRUE(exact(matmul(m, column), f64({23, 34}, Shape{2, 1})));
+  const Tensor column = reals({5, 6}, Shape{2, 1});
+  EXPECT_TRUE(exact(matmul(m, column), reals({23, 34}, Shape{2, 1})));
   EXPECT_TRUE(exact(nabla(matmul(m, column), m), {5, 6, 5, 6}));
   EXPECT_ERROR(matmul(column, m), ShapeError, "[2, 1] and [2, 2]");
 }
 
 TEST_P(EagerOps, ReducesByProductMaximumAndMinimum) {
-  const Tensor x = variable(f64({2, 3, 5}));
+  const Tensor x = variable(reals({2, 3, 5}));
   EXPECT_TRUE(exact(stack({prod(x), max(x), min(x)}), {30, 5, 2}));
   EXPECT_TRUE(exact(grad(prod(x), x), {15, 10, 6}));
   EXPECT_TRUE(exact(grad(max(x), x), {0, 0, 1}));
@@ -106,7 +106,7 @@ TEST_P(EagerOps, ReducesByProductMaximumAndMinimum) {  // A-8
 
 TEST_P(EagerOps, ValidatesAxes) {
   EXPECT_ERROR(sum(matrix(), {0, 0}), ShapeError, "duplicate axis 0");
-  EXPECT_ERROR(sum(f64({1, 2}), 1), ShapeError, "axis 1");
+  EXPECT_ERROR(sum(reals({1, 2}), 1), ShapeError, "axis 1");
   EXPECT_ERROR(transpose(matrix(), Axes{0, 0}), ShapeError, "duplicate axis 0");
   EXPECT_ERROR(dot_general(matrix(), matrix(), {.contracting = {2}}, {.contracting = {0}}),
                ShapeError, "axis 2");
@@ -121,22 +121,22 @@ TEST_P(EagerOps, KeepsTriangles) {  // A-10
 }
 
 TEST_P(EagerOps, PadsThenReverses) {
-  const Tensor x = variable(f64({1, 2}));
+  const Tensor x = variable(reals({1, 2}));
   const Tensor y = reverse(pad(x, {{.low = 1, .high = 1, .interior = 1}}));
   EXPECT_TRUE(exact(y, {0, 2, 0, 1, 0}));
   EXPECT_TRUE(exact(nabla(y, x), {1, 1}));
 }
 
 TEST_P(EagerOps, SlicesFromATensorStart) {
-  const Tensor x = variable(f64({1, 2, 3, 4}));
+  const Tensor x = variable(reals({1, 2, 3, 4}));
   const Tensor y = dynamic_slice(x, i64({1}), {2});
   EXPECT_TRUE(exact(y, {2, 3}));
   EXPECT_TRUE(exact(nabla(y, x), {0, 1, 1, 0}));
 }
 
 TEST_P(EagerOps, Scatters) {
-  const Tensor updates = variable(f64({5, 7}));
-  const Tensor y = scatter(f64({0, 0, 0, 0}), i64({1, 3}, Shape{2, 1}), updates);
+  const Tensor updates = variable(reals({5, 7}));
+  const Tensor y = scatter(reals({0, 0, 0, 0}), i64({1, 3}, Shape{2, 1}), updates);
   EXPECT_TRUE(exact(y, {0, 5, 0, 7}));
   EXPECT_TRUE(exact(nabla(y, updates), {1, 1}));
 }
@@ -160,27 +160,27 @@ TEST_P(EagerComplexOps, DotConjugatesEitherOperand) {  // A-14
 TEST_P(EagerOps, DotContractsListedAxes) {
   const Tensor m = variable(matrix());
   const Tensor y =
-      dot_general(m, f64({5, 7, 6, 8}, Shape{2, 2}), {.contracting = {1}}, {.contracting = {0}});
+      dot_general(m, reals({5, 7, 6, 8}, Shape{2, 2}), {.contracting = {1}}, {.contracting = {0}});
   EXPECT_TRUE(exact(y, {23, 31, 34, 46}));
   EXPECT_TRUE(exact(nabla(y, m), {12, 14, 12, 14}));
 }
 
 TEST_P(EagerOps, BroadcastsSumsAndProducts) {
-  const Tensor x = variable(f64({1, 2}));
+  const Tensor x = variable(reals({1, 2}));
   const Tensor s = variable(scalar(3));
   EXPECT_TRUE(exact(stack({x + s, x - s, x * s}), {4, 5, -2, -1, 3, 6}));
   EXPECT_TRUE(exact(sum(x * s), {9}));
   EXPECT_TRUE(exact(nabla(x * s, x), {3, 3}));
   EXPECT_TRUE(exact(nabla(x * s, s), scalar(3)));
 
-  const Tensor cotangent = f64({1, 1});
+  const Tensor cotangent = reals({1, 1});
   EXPECT_TRUE(exact(vjp(x + s, x, cotangent), {1, 1}));
   EXPECT_TRUE(exact(vjp(x + s, s, cotangent), scalar(2)));
   EXPECT_TRUE(exact(vjp(x * s, s, cotangent), scalar(3)));
 }
 
 TEST_P(EagerOps, BroadcastsQuotientsPowersAndExtremes) {
-  const Tensor x = variable(f64({6, 8}));
+  const Tensor x = variable(reals({6, 8}));
   const Tensor s = variable(scalar(2));
   EXPECT_TRUE(exact(stack({x / s, rem(x, s), power(x, s), maximum(x, s), minimum(x, s)}),
                     {3, 4, 0, 0, 36, 64, 6, 8, 2, 2}));
@@ -189,7 +189,7 @@ TEST_P(EagerOps, BroadcastsQuotientsPowersAndExtremes) {  // A-18
 }
 
 TEST_P(EagerOps, ComparesSelectsAndClamps) {
-  const Tensor x = variable(f64({-2, 0.5, 5}));
+  const Tensor x = variable(reals({-2, 0.5, 5}));
   EXPECT_TRUE(exact(where(x > 0, x, 0), {0, 0.5, 5}));
   EXPECT_TRUE(exact(nabla(where(x > 0, x, 0), x), {0, 1, 1}));
   const Tensor clamped = clamp(x, scalar(-1), scalar(4));
@@ -198,26 +198,26 @@ TEST_P(EagerOps, ComparesSelectsAndClamps) {  // A-19, A-20
 }
 
 TEST_P(EagerOps, ConvertIsCheckedAndCastIsLossy) {
-  const Tensor x = f64({1.2, -2.8});
+  const Tensor x = reals({1.2, -2.8});
   EXPECT_ERROR(x.convert(DType::kInt32), DTypeError, "int32");
   EXPECT_TRUE(exact(x.cast(DType::kInt32), {1, -2}));
 }
 
 TEST_P(EagerComplexOps, RealsConvertToComplex) {
-  EXPECT_EQ(f64({1.2, -2.8}).convert(DType::kComplex128).to_vector<std::complex<double>>(),
+  EXPECT_EQ(reals({1.2, -2.8}).convert(DType::kComplex128).to_vector<std::complex<double>>(),
             (std::vector<std::complex<double>>{1.2, -2.8}));
 }
 
 TEST_P(EagerOps, TransposesThenSlices) {
   const Tensor m = variable(matrix());
   const Tensor y = slice(transpose(m), {0, 0}, {2, 1}, {1, 1});
-  EXPECT_TRUE(exact(y, f64({1, 3}, Shape{2, 1})));
+  EXPECT_TRUE(exact(y, reals({1, 3}, Shape{2, 1})));
   EXPECT_TRUE(exact(nabla(y, m), {1, 1, 0, 0}));
 }
 
 TEST_P(EagerOps, ReshapesAndBroadcastsByAnAxisMap) {
-  EXPECT_TRUE(exact(reshape(f64({1, 2}), {1, 2}), f64({1, 2}, Shape{1, 2})));
-  EXPECT_TRUE(exact(broadcast_to(f64({1, 2}), {2, 2}, {0}), f64({1, 1, 2, 2}, Shape{2, 2})));
+  EXPECT_TRUE(exact(reshape(reals({1, 2}), {1, 2}), reals({1, 2}, Shape{1, 2})));
+  EXPECT_TRUE(exact(broadcast_to(reals({1, 2}), {2, 2}, {0}), reals({1, 1, 2, 2}, Shape{2, 2})));
 }
 
 }  // namespace
