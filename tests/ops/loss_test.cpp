@@ -63,12 +63,13 @@ TEST_P(Loss, IgnoredRowsAndMaskedClassesStayFinite) {
 }
 
 TEST_P(Loss, TheFusedProductSpansChunksInAnyWeightLayout) {
-  constexpr Index kClasses = 66'000;  // So that a chunk has 64 rows.
+  // So that a chunk has 64 rows. The reduced size is one chunk.
+  const Index classes = full_or<Index>(66'000, 9'000);
   RandomData random;
   const Tensor x = variable(random.normal({2, 35, 4}));
-  const Tensor bias = variable(random.normal({kClasses}));
-  const Tensor targets = with_element(random.integers({2, 35}, 0, kClasses - 1), 66, -100);
-  const Tensor q = variable(quantize(random.normal({kClasses, 4}), "int8"));
+  const Tensor bias = variable(random.normal({classes}));
+  const Tensor targets = with_element(random.integers({2, 35}, 0, classes - 1), 66, -100);
+  const Tensor q = variable(quantize(random.normal({classes, 4}), "int8"));
   const std::vector<Tensor> inputs = {x, q, bias};
 
   const Tensor want = cross_entropy(linear(x, q, {bias}), targets);
