@@ -64,7 +64,7 @@ TEST_P(Loss, IgnoredRowsAndMaskedClassesStayFinite) {
 
 TEST_P(Loss, TheFusedProductSpansChunksInAnyWeightLayout) {
   // So that a chunk has 64 rows. The reduced size is one chunk.
-  const Index classes = full_or<Index>(66'000, 9'000);
+  const auto classes = full_or<Index>(66'000, 9'000);
   RandomData random;
   const Tensor x = variable(random.normal({2, 35, 4}));
   const Tensor bias = variable(random.normal({classes}));
