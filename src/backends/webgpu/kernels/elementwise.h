@@ -6,7 +6,8 @@
 namespace nybble::webgpu {
 
 void run(const primitive::Unary& params, Arrays in, Arrays out);
-/// Integer division and powers wait for the device, to refuse a bad divisor or exponent.
+/// Integer division and powers wait for the device, to refuse a bad divisor or exponent, unless
+/// the host knows it.
 void run(const primitive::Binary& params, Arrays in, Arrays out);
 void run(const primitive::Select& /*params*/, Arrays in, Arrays out);
 

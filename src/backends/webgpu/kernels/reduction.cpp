@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/kernels/arithmetic.h"
@@ -108,16 +109,14 @@ void run(const primitive::Scan& params, Arrays in, Arrays out) { scan(params.op,
 
 void run(const primitive::ArgReduce& params, Arrays in, Arrays out) {
   const Order order{.x = in[0], .descending = params.op == BinaryOp::kMaximum, .nan_first = true};
-  Array winners = *in[0];
-  for (bool is_first = true;; is_first = false) {
-    const Tiling tiling(winners.shape);
+  std::optional<Array> winners;
+  while (true) {
+    const Tiling tiling(winners.value_or(*in[0]).shape);
     const Array y =
-        tiling.is_last_pass() ? *out[0] : scratch(winners, tiling.results(), DType::kInt64);
-    const Array words = bytes_of(winners);
+        tiling.is_last_pass() ? *out[0] : scratch(*in[0], tiling.results(), DType::kInt64);
     tiling.run(order.dispatch("reduction/arg_reduce.wgsl")
                    .param("length", in[0]->shape[1])
-                   .param("is_first_pass", is_first ? 1 : 0)
-                   .input("winners", &words)
+                   .input("winners", winners ? &*winners : nullptr)
                    .output("y", &y));
     if (tiling.is_last_pass()) return;
     winners = y;

@@ -2,6 +2,7 @@
 // overflows.
 
 #include "arithmetic/exponential.wgsl"
+#include "arithmetic/fixed_point.wgsl"
 
 fn float_sigmoid(x: f32) -> f32 {
   let small = float_exp(with_sign(x, SIGN_BIT));

@@ -1,6 +1,6 @@
 // Quotients, square roots and remainders, with the CPU's bits.
 
-#include "arithmetic/digits.wgsl"
+#include "arithmetic/float.wgsl"
 #include "base/exact_division.wgsl"
 
 fn float_divide(a: f32, b: f32) -> f32 { return divide_exactly(a, b); }

@@ -2,6 +2,7 @@
 // that a result which a float can hold, such as 6^2 or log10(1000), is exact.
 
 #include "arithmetic/exponential.wgsl"
+#include "arithmetic/fixed_point.wgsl"
 
 const LOG_PLACES = 55u;
 
@@ -78,7 +79,8 @@ fn regular_power(a: f32, b: f32) -> f32 {
 
 // With C's rules for zeros, infinities and NaN.
 fn float_power(a: f32, b: f32) -> f32 {
-  if (float_equal(b, 2.0)) {
+  // The usual case, unless the square may be subnormal.
+  if (float_equal(b, 2.0) && !is_within(a, 0x1p-63f)) {
     return a * a;
   }
   if (is_zero(b) || float_equal(a, 1.0)) {

@@ -1,6 +1,7 @@
 // Sine, cosine and tangent of any float. The built-ins promise only 11 bits, and only up to pi.
 
 #include "arithmetic/division.wgsl"
+#include "arithmetic/fixed_point.wgsl"
 
 // quarters * pi / 2 + rest, where |rest| <= pi / 4.
 struct Angle {

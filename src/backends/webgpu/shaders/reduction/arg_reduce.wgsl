@@ -4,7 +4,7 @@
 #include "reduction/fold.wgsl"
 
 fn item(i: u32) -> Entry {
-  if (params.is_first_pass != 0u) {
+  if (!winners_is_present) {
     return entry_of(i);
   }
   return Entry(winners_word(2u * i), winners_word(2u * i + 1u));

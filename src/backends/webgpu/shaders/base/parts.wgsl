@@ -1,16 +1,13 @@
 // Floats as integers times powers of two. The steps of a function that must not lose bits are
 // taken in this form, which no compiler reorders and no device flushes.
 
-#include "arithmetic/float.wgsl"
-#include "arithmetic/long.wgsl"
-
 // digits * 2^exponent.
 struct Parts {
   digits: u32,
   exponent: i32,
 }
 
-// The magnitude of a regular x, with 24 digits even if it is subnormal.
+// The magnitude of a finite x, with 24 digits unless it is zero.
 fn parts_of(x: f32) -> Parts {
   let field = max(magnitude_bits(x) >> 23u, 1u);
   let digits = magnitude_bits(x) - ((field - 1u) << 23u);
@@ -26,11 +23,4 @@ fn compose(digits: u32, exponent: i32) -> f32 {
   // The leading digit adds the last 1 to the exponent's field.
   let bits = (u32(clamp(field, 1, 255) - 1) << 23u) + round_off(digits << shift, dropped);
   return from_bits(select(min(bits, INFINITY_BITS), 0u, digits == 0u || dropped > 31u));
-}
-
-// About signed `value` * 2^exponent * factor / 2^31.
-fn compose_product(value: Long, exponent: i32, factor: u32) -> f32 {
-  let zeros = leading_zeros(long_abs(value));
-  let digits = wide_product(shifted_up(long_abs(value), zeros).y, factor).y >> 1u;
-  return with_sign(compose(digits, exponent + 34 - i32(zeros)), value.y & SIGN_BIT);
 }
