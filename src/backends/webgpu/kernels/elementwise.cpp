@@ -52,8 +52,8 @@ void run(const primitive::Unary& params, Arrays in, Arrays out) {
 }
 
 void run(const primitive::Binary& params, Arrays in, Arrays out) {
-  // The CPU's kernel words the error.
-  if (is_refused(params.op, *in[1])) return run_on_host(params, in, out);
+  // The CPU's kernel throws, and so words the error.
+  if (is_refused(params.op, *in[1])) run_on_host(params, in, out);
   Dispatch dispatch = with_operation("elementwise/binary.wgsl", params.op, in[0]->dtype);
   broadcast_input(dispatch, "a", *in[0], *out[0]);
   broadcast_input(dispatch, "b", *in[1], *out[0]);
