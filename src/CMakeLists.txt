@@ -30,7 +30,12 @@ function(nybble_isa isa)
   # The linker keeps one copy of an inline function, which may be this instruction set's. So xsimd
   # gets a namespace for each, and the small shared functions are inlined even in a debug build.
   target_compile_definitions(nybble_${isa} PRIVATE NYBBLE_ISA=${isa} xsimd=xsimd_${isa})
-  target_compile_options(nybble_${isa} PRIVATE -O3)
+  if(NYBBLE_SANITIZE)
+    # Instrumented code takes several times as long to unroll.
+    target_compile_options(nybble_${isa} PRIVATE -O1)
+  else()
+    target_compile_options(nybble_${isa} PRIVATE -O3)
+  endif()
   target_compile_options(nybble_${isa} PRIVATE ${ARGN})
   target_link_libraries(nybble_${isa} PRIVATE xsimd)
   target_sources(nybble PRIVATE $<TARGET_OBJECTS:nybble_${isa}>)

@@ -35,7 +35,9 @@ target_include_directories(nybble_webgpu PRIVATE ${PROJECT_SOURCE_DIR}/src
                            ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(nybble_webgpu SYSTEM PRIVATE ${NYBBLE_WGPU_HEADERS})
 # This code only describes work, so it is compiled for size, which is also quicker.
-target_compile_options(nybble_webgpu PRIVATE $<$<CONFIG:Release>:-Os>)
+if(NOT NYBBLE_SANITIZE)
+  target_compile_options(nybble_webgpu PRIVATE $<$<CONFIG:Release>:-Os>)
+endif()
 # A wheel's build environment is temporary, so its package finds the library by itself.
 if(NOT SKBUILD)
   set_source_files_properties(library.cpp PROPERTIES
