@@ -88,13 +88,14 @@ bool Call::has_argument(bool (*matches)(DType)) const {
   });
 }
 
+void Call::note_device(nb::handle object) {
+  if (const Tensor* x = tensor_in(object); x != nullptr && !device_) device_ = x->device();
+}
+
 Tensor Call::beside_arguments(nb::handle made) {
-  const Tensor* first = tensors_.empty() ? nullptr : tensors_.data();
-  for (const nb::handle argument : arguments_) {
-    if (first == nullptr) first = tensor_in(argument);
-  }
-  const Tensor& x = *tensor_in(made);
-  return note(first != nullptr ? x.to(first->device()) : x);
+  for (const nb::handle argument : arguments_) note_device(argument);
+  if (!device_ && !tensors_.empty()) device_ = tensors_[0].device();
+  return note(tensor_in(made)->to(device_.value_or(Device())));
 }
 
 bool Call::convert(nb::handle object, As<bool>) const {

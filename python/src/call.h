@@ -124,6 +124,9 @@ class Call {
   std::vector<T> convert(nb::handle object, As<std::vector<T>>) {
     std::vector<T> values;
     const nb::tuple snapshot = items(object);
+    if constexpr (std::is_same_v<T, Tensor>) {
+      for (const nb::handle item : snapshot) note_device(item);
+    }
     for (const nb::handle item : snapshot) values.push_back(parse<T>(item));
     return values;
   }
@@ -146,6 +149,7 @@ class Call {
   int choice(nb::handle object, std::initializer_list<std::string_view> names) const;
   /// A tensor that was made from a list or an array, on the device of the other arguments.
   Tensor beside_arguments(nb::handle made);
+  void note_device(nb::handle object);
   bool has_argument(bool (*matches)(DType)) const;
   bool reads_tracked() const;
   const Tensor& note(Tensor x);
@@ -153,6 +157,7 @@ class Call {
   const char* name_;
   std::span<const nb::handle> arguments_;
   std::vector<Tensor> tensors_;
+  std::optional<Device> device_;
   double elements_ = 0;
 };
 

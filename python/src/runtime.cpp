@@ -1,5 +1,7 @@
 // Devices, threads and the command line.
 
+#include <nanobind/stl/map.h>
+
 #include "binder.h"
 #include "command_line.h"
 
