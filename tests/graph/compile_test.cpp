@@ -122,7 +122,7 @@ TEST(Compile, ReusesMemoryByLifetime) {
 TEST_P(CompileOnDevices, FillsLargeConstantsInTheArena) {
   const Graph graph = compile_one(
       [](const Tensor& x) {
-        const Tensor sums = filled({1000}, 1);
+        const Tensor sums = ones({1000}, DType::kFloat32, x.device());
         EXPECT_EQ(sum(sums).item<float>(), 1000);
         sums[Slice{0, 2}] += x;
         return sum(sums);

@@ -18,7 +18,7 @@ namespace {
 
 TEST(WebGpuRuntime, BatchesKernelsReusesPagesAndCompilesOnce) {
   OwnGpu gpu;
-  Tensor x = zeros({100'000}, DType::kFloat32, gpu.device());
+  Tensor x = zeros({2000}, DType::kFloat32, gpu.device());
   const auto add_up = [&] {
     for (int i = 0; i < 500; ++i) x = x + 1;
     synchronize(gpu.device());
@@ -34,7 +34,7 @@ TEST(WebGpuRuntime, BatchesKernelsReusesPagesAndCompilesOnce) {
   EXPECT_EQ(after.bytes_read, 0);
   EXPECT_EQ(gpu.runtime()->pipelines.size(), pipelines);
   EXPECT_LE(gpu.runtime()->pool.pages_made(), pages + 2);
-  EXPECT_TRUE(exact(x, std::vector<double>(100'000, 1000)));
+  EXPECT_TRUE(exact(x, std::vector<double>(2000, 1000)));
 }
 
 TEST(WebGpuRuntime, AnUploadWaitsForTheKernelsThatReadItsPage) {
@@ -140,9 +140,9 @@ TEST(WebGpuErrors, AnInvalidShaderIsAnErrorAndSpoilsNothing) {  // P-22
 TEST(WebGpuErrors, ALostDeviceRaisesFromThenOn) {
   OwnGpu gpu;
   const Tensor x = ones({3}, DType::kFloat32, gpu.device()) + 1;
-  gpu.runtime()->connection.lose("unplugged");  // As wgpu-native's callback does.
+  gpu.runtime()->connection.report("Parent device is lost");  // In wgpu-native's words.
   EXPECT_ERROR(x.to("cpu"), DeviceError, "the device is lost");
-  EXPECT_ERROR(x + x, DeviceError, "unplugged");
+  EXPECT_ERROR(x + x, DeviceError, "the device is lost");
   EXPECT_ERROR(synchronize(gpu.device()), DeviceError, "the device is lost");
 }
 

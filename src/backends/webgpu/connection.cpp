@@ -32,16 +32,13 @@ Connection::Connection(WGPUAdapter adapter, const Limits& wanted) {
   // wgpu-native calls these from inside the call that fails.
   const auto on_lost = [](const WGPUDevice*, WGPUDeviceLostReason, WGPUStringView text, void* us,
                           void*) { self(us).lose(text_of(text)); };
-  const auto on_error = [](const WGPUDevice*, WGPUErrorType type, WGPUStringView text, void* us,
-                           void*) {
-    if (!self(us).error_.empty()) return;
-    self(us).error_ = message(": ", trim(text_of(text)));
-    self(us).is_out_of_memory_ = type == WGPUErrorType_OutOfMemory;
+  const auto on_error = [](const WGPUDevice*, WGPUErrorType, WGPUStringView text, void* us, void*) {
+    self(us).report(text_of(text));
   };
   const auto on_device = [](WGPURequestDeviceStatus, WGPUDevice device, WGPUStringView text,
                             void* us, void*) {
     self(us).device_.reset(device);
-    if (device == nullptr) self(us).error_ = message(": ", trim(text_of(text)));
+    if (device == nullptr) self(us).report(text_of(text));
   };
   const WGPUDeviceDescriptor descriptor{
       .requiredLimits = &has,
@@ -51,6 +48,12 @@ Connection::Connection(WGPUAdapter adapter, const Limits& wanted) {
                               {nullptr, WGPUCallbackMode_AllowSpontaneous, on_device, this});
   check("opening the device");
   queue_.reset(wgpu().DeviceGetQueue(device()));
+}
+
+// wgpu-native 27 gives every error the type of a validation error, so only its text tells.
+void Connection::report(std::string_view error) {
+  if (error.find("device is lost") != std::string_view::npos) lose("as its driver reports");
+  if (error_.empty()) error_ = message(": ", trim(error));
 }
 
 void Connection::lose(std::string_view reason) {
@@ -64,7 +67,7 @@ void Connection::check(std::string_view doing) {
   }
   if (error_.empty()) return;
   const std::string error = std::exchange(error_, {});
-  if (std::exchange(is_out_of_memory_, false))
+  if (error.find("Not enough memory") != std::string::npos)
     throw MemoryError(message("webgpu: out of device memory while ", doing));
   throw DeviceError(message("webgpu: failed while ", doing, error));
 }

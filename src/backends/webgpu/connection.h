@@ -26,6 +26,8 @@ class Connection {
   void check(std::string_view doing);
   /// As `check`, for work that others count on: after an error, the device counts as lost.
   void check_or_lose(std::string_view doing);
+  /// What wgpu-native's callbacks call.
+  void report(std::string_view error);
   void lose(std::string_view reason);
 
   /// @throws MemoryError or DeviceError.
@@ -34,7 +36,6 @@ class Connection {
  private:
   Limits limits_;
   std::string error_;
-  bool is_out_of_memory_ = false;
   std::string why_lost_;
   Owned<WGPUDevice> device_;
   Owned<WGPUQueue> queue_;
