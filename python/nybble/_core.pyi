@@ -1817,7 +1817,7 @@ def _version() -> str: ...
 def devices() -> list[str]:
     """The names of the devices that this machine can use, the CPU first."""
 
-def missing_devices() -> "std::map<std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >, std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >, std::less<void>, std::allocator<std::pair<std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> > const, std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> > > > >":
+def missing_devices() -> dict[str, str]:
     """For each kind of device that this machine cannot use, the reason."""
 
 def is_software(device: str) -> bool:
