@@ -278,6 +278,7 @@ TEST_P(Golden, Palettes) {
     const Tensor q = quantize(x, format, {.block = block});
     EXPECT_TRUE(golden.number("exact_encode") == 0 || same_bits(q.codes(), golden["blob"]));
     const std::vector<double> ours = squared_errors(x, q, block);
+    const ScopedTarget host({Device(), Isa::kPortable});  // The errors are float64.
     const std::vector<double> theirs = golden["sse"].to_vector<double>();
     for (std::size_t i = 0; i < ours.size(); ++i) EXPECT_LE(ours[i], 1.001 * theirs[i]) << i;
   });

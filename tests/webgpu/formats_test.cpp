@@ -1,0 +1,133 @@
+// What is particular to the device's encoders and decoders, against the CPU's bits.
+
+#include <cmath>
+
+#include <gtest/gtest.h>
+
+#include "formats/storage.h"
+#include "nybble/nybble.h"
+#include "support/data.h"
+#include "webgpu/own_gpu.h"
+
+namespace nybble::testing {
+namespace {
+
+void expect_the_cpus_bits(const Tensor& x, Format format, const QuantizeOptions& options = {},
+                          Device device = "webgpu") {
+  SCOPED_TRACE(::testing::Message() << format << " " << x.shape());
+  const Tensor want = quantize(x, format, options);
+  const Tensor got = quantize(x.to(device), format, options);
+  EXPECT_TRUE(same_storage(got.to("cpu"), want));
+  EXPECT_TRUE(same_bits(got.dequantize(), want.dequantize()));
+}
+
+// Each row has a magnitude of its own, and no scale or value is subnormal.
+Tensor rows_of_all_magnitudes(const Shape& shape, double octaves) {
+  RandomData random;
+  return random.normal(shape) * power(2.0, random.uniform({shape[0], 1}, -octaves, octaves));
+}
+
+TEST(WebGpuFormats, ScalesAndCodesAreTheCpusAtAnyMagnitude) {
+  const Tensor x = rows_of_all_magnitudes({600, 128}, 90);
+  expect_the_cpus_bits(x, "fp8_block", {.pow2 = false});
+  expect_the_cpus_bits(x, "fp8_block", {.eps = 1e-3F});
+  expect_the_cpus_bits(x, "int8_g64");
+  for (const ScaleRule rule : {ScaleRule::kFloor, ScaleRule::kUp}) {
+    expect_the_cpus_bits(x, "mxfp8", {.rule = rule});
+    expect_the_cpus_bits(x, "mxfp6_e2m3", {.rule = rule});
+  }
+  // Wide enough for subnormal E4M3 scales, and for zero.
+  for (const double factor : {1e-20, 0.7, 3e19})
+    expect_the_cpus_bits(rows_of_all_magnitudes({100, 128}, 11) * factor, "nvfp4");
+}
+
+TEST(WebGpuFormats, RowsMayStartAndEndAnywhereInAWord) {
+  for (const Index columns : {1, 6, 19, 37}) {
+    const Tensor x = rows_of_all_magnitudes({19, columns}, 3);
+    for (const Format format : {"int8", "int4", "mxfp6_e3m2", "nvfp4_2d"})
+      expect_the_cpus_bits(x, format);
+    expect_the_cpus_bits(x, "nvfp4", {.stochastic = true, .seed = 0x1234'5678'9ABC'DEF0});
+  }
+}
+
+TEST(WebGpuFormats, ALargeBlockIsSearchedInPieces) {
+  const Tensor x = rows_of_all_magnitudes({5, 16385}, 3);
+  for (const BlockShape block : {BlockShape(1, 0), BlockShape(3, 9000), BlockShape(1 << 30, 1)})
+    expect_the_cpus_bits(with_element(x, 16384, 100), "int8", {.block = block});
+
+  // One workgroup would take more loop iterations over this than lavapipe allows.
+  const Tensor vast = zeros({257 << 16}, DType::kBFloat16, "webgpu");
+  assign(vast[-1], -7);
+  EXPECT_TRUE(exact(*quantize(vast, "fp8_e4m3").scales(), {7.0 / 448}));
+}
+
+TEST(WebGpuFormats, AnyBytesDecodeAsOnTheCpuUnderEachTensorScale) {
+  RandomData random;
+  const Tensor codes = random.integers({40, 24}, 0, 255, DType::kUInt8);
+  const Tensor scales = random.integers({40, 3}, 0, 255, DType::kUInt8);
+  for (const auto form : {&FromCodesOptions::tensor_scale, &FromCodesOptions::tensor_divisor,
+                          &FromCodesOptions::amax}) {
+    FromCodesOptions options{.scales = scales};
+    options.*form = filled({1}, 0.37);
+    const Tensor want = from_codes("nvfp4", {40, 47}, codes, options);
+    const Tensor got = pack(want.to("webgpu"));
+    EXPECT_TRUE(same_bits(got.dequantize(), want.dequantize()));
+
+    const Tensor x = random.normal(want.shape());
+    const Tensor target = want.to("webgpu");
+    requantize(target, x.to("webgpu"));
+    requantize(want, x);
+    EXPECT_TRUE(same_storage(target.to("cpu"), want));
+  }
+}
+
+TEST(WebGpuFormats, ScalingKeepsItsStateOnTheDevice) {
+  OwnGpu gpu;
+  const Tensor x = RandomData().normal({32, 64}).to(gpu.device());
+  const Tensor skip = filled({1}, 1).to(gpu.device());
+  DelayedScaling scaling("fp8_e4m3", {.history = 4, .device = gpu.device()});
+  const Tensor q = scaling.quantize(x, /*columnwise=*/true);
+  scaling.update();
+  scaling.requantize(q, x, skip);
+  for (const Format format : {"fp8_e4m3", "fp8_block2d", "mxfp8"})
+    requantize(quantize(x, format), x, {.skip = skip});
+  quantize(x, "fp8_e4m3", {.multiplier = 3}).dequantize();
+  EXPECT_EQ(gpu.runtime()->commands.counts().bytes_read, 0);
+
+  // These read back only whether they met a value that they cannot hold.
+  quantize(x, "nvfp4");
+  quantize(x, "int8");
+  EXPECT_EQ(gpu.runtime()->commands.counts().bytes_read, 2 * 4);
+}
+
+TEST(WebGpuFormats, ABadMultiplierOnTheDeviceGivesNan) {
+  const Tensor x = filled({4}, 1).to("webgpu");
+  const Tensor q = quantize(x, "fp8_e4m3");
+  for (const double multiplier : {0.0, -1.0, 1e-39, HUGE_VAL, std::nan("")}) {
+    requantize(q, x, {.multiplier = filled({1}, multiplier).to("webgpu")});
+    EXPECT_TRUE(same_bits(q, filled({4}, NAN))) << multiplier;
+  }
+}
+
+// P-22, P-23
+TEST(WebGpuFormats, CodesMaySpanPagesAndGrids) {
+  OwnGpu gpu({.page_bytes = 1 << 12, .workgroups = 5});
+  const Tensor x = RandomData().normal({37, 128}, DType::kFloat16);
+  expect_the_cpus_bits(x, "int8", {}, gpu.device());
+  const Tensor want = quantize(x, "q8_0");
+  const Tensor packed = pack(want.to(gpu.device()));
+  EXPECT_TRUE(same_bits(packed.dequantize(), want.dequantize()));
+  EXPECT_TRUE(same_storage(packed.to("cpu"), want));
+}
+
+TEST(WebGpuFormats, RowsOfIntegersAreGatheredExactly) {
+  const Tensor ids = tensor<Index>({2, 0});
+  const Tensor table = RandomData().integers({3, 5}, 0, Index{1} << 60);
+  EXPECT_TRUE(same_bits(embedding(table.to("webgpu"), ids.to("webgpu")), embedding(table, ids)));
+  const Tensor q = quantize(counting({3, 5}), "int8");
+  EXPECT_TRUE(same_bits(embedding(q.to("webgpu"), ids.to("webgpu"), DType::kInt32),
+                        embedding(q, ids, DType::kInt32)));
+}
+
+}  // namespace
+}  // namespace nybble::testing
