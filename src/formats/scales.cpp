@@ -35,12 +35,15 @@ void require_finite(std::string_view format, float peak) {
                             "; ", format, " holds only finite values"));
 }
 
+float largest_multiplier(const Encoding& encoding, DType dtype) {
+  return dtype == DType::kBFloat16 && !encoding.has_one_scale() ? kLargestBFloat16 : kLargestFloat;
+}
+
 ScaleChooser::ScaleChooser(const Encoding& encoding, DType dtype, float tensor_peak, Round round)
     : encoding_(&encoding),
       round_(round),
       largest_element_(traits_of(encoding.element).largest),
-      largest_multiplier_(dtype == DType::kBFloat16 && !encoding.has_one_scale() ? kLargestBFloat16
-                                                                                 : kLargestFloat) {
+      largest_multiplier_(largest_multiplier(encoding, dtype)) {
   if (encoding.family() == Family::kMx) {
     for (int code = 0; code < 255; ++code)
       multipliers_[code] = decode_element<Element::kE8M0>(254 - code);

@@ -19,6 +19,9 @@ inline constexpr float kAmaxToScale = 1.0F / 2688;
 /// @throws FormatError, naming `format`, if `peak` is infinite or NaN.
 void require_finite(std::string_view format, float peak);
 
+/// What stands in for an FP8 multiplier that overflows, in a tensor of `dtype`.
+float largest_multiplier(const Encoding& encoding, DType dtype);
+
 /// Gives the blocks of one tensor their scales.
 class ScaleChooser {
  public:

@@ -81,6 +81,20 @@ TEST(WebGpuFormats, AnyBytesDecodeAsOnTheCpuUnderEachTensorScale) {
   }
 }
 
+TEST(WebGpuFormats, ZeroPointsAreSubtractedAndClearedByAWrite) {
+  RandomData random;
+  const Tensor want = from_codes("int4", {5, 40}, random.integers({5, 20}, 0, 255, DType::kUInt8),
+                                 {.scales = random.normal({3, 3}),
+                                  .block = BlockShape(2, 16),
+                                  .zero_points = random.normal({3, 3})});
+  const Tensor got = want.to("webgpu");
+  EXPECT_TRUE(same_bits(got.dequantize(), want.dequantize()));
+  requantize(got, got.dequantize());
+  requantize(want, want.dequantize());
+  EXPECT_TRUE(same_storage(got.to("cpu"), want));
+}
+
+//
 TEST(WebGpuFormats, ScalingKeepsItsStateOnTheDevice) {
   OwnGpu gpu;
   const Tensor x = RandomData().normal({32, 64}).to(gpu.device());

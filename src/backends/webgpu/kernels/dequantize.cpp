@@ -17,12 +17,18 @@ namespace nybble::webgpu {
 namespace {
 
 void decode_rows(const Array& x, const Array* ids, const Array& y) {
-  constexpr Index kLanes = 64;  // Their chunks take 9 KiB of workgroup memory.
+  constexpr Index kLanes = 64;  // Their chunks take under 10 KiB of workgroup memory.
   const Index chunks = ceil_div(row_length(y.shape), kChunk);
   const Index count = row_count(y.shape) * chunks;
+  // Ids are bound even where there are none, so that one shader for each format does both.
+  const Array rows = ids != nullptr ? *ids : scratch(y, {1}, DType::kInt64);
   Dispatch dispatch("formats/dequantize.wgsl");
   decoded_input(dispatch, "x", x);
-  dispatch.input("ids", ids).output("y", &y).param("chunks", chunks).param("count", count);
+  dispatch.input("ids", &rows)
+      .output("y", &y)
+      .param("gathers", Index{ids != nullptr})
+      .param("chunks", chunks)
+      .param("count", count);
   dispatch.run(ceil_div(count, kLanes), kLanes);
 }
 

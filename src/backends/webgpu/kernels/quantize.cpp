@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <numeric>
 
 #include "backends/webgpu/arrays.h"
@@ -74,12 +73,10 @@ Array block_peaks(const Array& x, BlockShape block) {
 // "given", `peaks` is the multiplier.
 Array choose_scales(std::string_view rule, const Array& peaks, const Array* tensor_peak,
                     const Array& y, const Check& check) {
-  constexpr float kLargestBFloat16 = 0x1.FEp127F;
   const Quantized& parts = *y.quantized;
   const Encoding& encoding = parts.encoding;
   const Array& scales = parts.scales.value();
   const bool is_nvfp4 = encoding.family() == Family::kNvfp4;
-  const bool is_bfloat16 = y.dtype == DType::kBFloat16 && !encoding.has_one_scale();
   const TensorScale kind = encoding.tensor_scale;
 
   Array factors = scratch(y, scales.shape, DType::kFloat32);
@@ -93,8 +90,7 @@ Array choose_scales(std::string_view rule, const Array& peaks, const Array* tens
       .param("across", encoding.scale_columns(row_length(y.shape)))
       .param("repeats", is_nvfp4 ? encoding.block.rows : 1)
       .float_param("largest", traits_of(encoding.element).largest)
-      .float_param("largest_multiplier",
-                   is_bfloat16 ? kLargestBFloat16 : std::numeric_limits<float>::max())
+      .float_param("largest_multiplier", largest_multiplier(encoding, y.dtype))
       .float_param("eps", encoding.rule.eps)
       .param("pow2", Index{encoding.rule.pow2})
       .param("rounds_up", Index{encoding.rule.scale_rule == ScaleRule::kUp})

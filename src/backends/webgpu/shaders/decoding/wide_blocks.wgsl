@@ -16,14 +16,12 @@ fn OPERAND_decode(row: u32, chunk: u32) -> ChunkValues {
             OPERAND_scaled(codes[1].z, z1, s1), OPERAND_scaled(codes[1].w, z1, s1)));
 }
 
-// Twice each E2M1 value.
-const OPERAND_doubled = vec4(0x03020100u, 0x0C080604u, 0xFDFEFF00u, 0xF4F8FAFCu);
-
+// For integers and E2M1, if it has one scale and no zero point.
 fn OPERAND_integers(row: u32, chunk: u32) -> IntegerChunk {
   var codes = OPERAND_codes(row, chunk);
   var scale = OPERAND_scale(OPERAND_scale_index(row, 32u * chunk));
   if (!is_integer_element(OPERAND_element)) {
-    codes = look_up_codes(OPERAND_doubled, codes);
+    codes = look_up_codes(DOUBLED_E2M1, codes);
     scale *= 0.5;
   } else if (OPERAND_element.bits == 4u) {
     codes = centered_codes(codes, 8u);

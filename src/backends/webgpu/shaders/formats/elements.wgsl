@@ -19,11 +19,28 @@ fn is_fp8(element: ElementTraits) -> bool {
   return element.bits == 8u && element.mantissa_bits != 0u;
 }
 
+// Twice each E2M1 value, as int8.
+const DOUBLED_E2M1 = vec4(0x03020100u, 0x0C080604u, 0xFDFEFF00u, 0xF4F8FAFCu);
+
+// Each is the high byte of a normal float16, or of zero, so all four are made at once. A product
+// with 4-bit weights has the least time to spend on each.
+fn decode_e2m1(word: u32) -> vec4<f32> {
+  let magnitudes = word & (7u * EACH_BYTE);
+  let from_half = ((magnitudes + 7u * EACH_BYTE) >> 3u) & EACH_BYTE;
+  let from_one = ((magnitudes + 6u * EACH_BYTE) >> 3u) & EACH_BYTE;
+  let bytes = from_half * 0x38u + 2u * (magnitudes & (from_one * 7u)) + 16u * (word ^ magnitudes);
+  return vec4(unpack2x16float((bytes << 8u) & 0xFF00FF00u), unpack2x16float(bytes & 0xFF00FF00u))
+      .xzyw;
+}
+
 // The values of four codes, a byte each. Every step is exact, and none meets a subnormal.
 fn decode_elements(element: ElementTraits, word: u32) -> vec4<f32> {
   let codes = split_bytes(word);
   if (is_integer_element(element)) {
     return select(split_int8(word), vec4<f32>(vec4<i32>(codes) - 8), element.bits == 4u);
+  }
+  if (element.bits == 4u) {
+    return decode_e2m1(word);
   }
   if (is_e8m0(element)) {
     // 2^-127 is subnormal, and its one bit also turns infinity into NaN.

@@ -1,7 +1,7 @@
 // Scales the values of x by the `factors` of their blocks, and rounds and packs them into y.
 //
 // An invocation takes the fewest values of a row whose codes fill whole words: 4, 8 or 16. Past the
-// end of the row they are zeros.
+// end of the row they are zeros. y starts at a multiple of 4 bytes.
 
 #include "base/exact_division.wgsl"
 #include "formats/philox.wgsl"
@@ -74,9 +74,9 @@ fn each(i: u32) {
   for (var j = 0u; j < RUN / 4u; j++) {
     fours[j] = four_codes(row, run * RUN + 4u * j);
   }
-  let bits = 4u * element.bits;
-  let words = vec3(fours.x | (fours.y << (bits % 32u)), (fours.y >> 8u) | (fours.z << 16u),
-                   (fours.z >> 16u) | (fours.w << 8u));
+  // Only 6-bit codes reach past the first word, and 8-bit ones have no second four.
+  let words = vec3(fours.x | (fours.y << (4u * element.bits % 32u)),
+                   (fours.y >> 8u) | (fours.z << 16u), (fours.z >> 16u) | (fours.w << 8u));
   const WORDS = RUN * element.bits / 32u;
   for (var j = 0u; j < WORDS; j++) {
     let byte = min(4u * (run * WORDS + j), params.row_bytes);
