@@ -22,6 +22,9 @@ Tensor turned(const Tensor& x, char layout) { return layout == 'T' ? swapaxes(x,
 Tensor stored(const Tensor& x, char layout) { return contiguous(turned(x, layout)); }
 Tensor pair(const Tensor& first, const Tensor& second) { return stack({first, second}); }
 
+// For references, which are on the CPU.
+Tensor wide(const Tensor& x) { return x.to(Device()).cast(DType::kFloat64); }
+
 Tensor a_matrix() { return counting({4, 2}, 1); }
 Tensor b_matrix() { return counting({2, 3}, 7); }
 Tensor four_rows(const std::vector<double>& values) {
@@ -111,14 +114,14 @@ TEST_P(Gemm, TakesTwoStridedBatchAxesBothWays) {  // G-9, G-10
       const Tensor right = shared ? w : swapaxes(w, 1, 2);
       const Tensor y = matmul(left, turned(right, 'T'), has_bias ? Bias(bias) : Bias());
       const Tensor product = reference::matmul(left, turned(right, 'T'));
-      EXPECT_TRUE(within_ulp(y, has_bias ? product + bias.to(Device()) : product));
+      EXPECT_TRUE(within_ulp(y, has_bias ? product + wide(bias) : product));
 
       const Tensor g = swapaxes(random.uniform({2, 10, 4, 64}), 1, 2);
       EXPECT_TRUE(within_ulp(swapaxes(vjp(y, a, g), 1, 2), reference::matmul(g, right)));
       const Tensor dw = reference::matmul(turned(g, 'T'), left);
       EXPECT_TRUE(within_ulp(vjp(y, w, g), shared ? sum(dw, {0, 1}) : swapaxes(dw, 1, 2)));
       if (!has_bias) continue;
-      EXPECT_TRUE(within_ulp(vjp(y, bias, g), sum(g.cast(DType::kFloat64), {0, 1, 2})));
+      EXPECT_TRUE(within_ulp(vjp(y, bias, g), sum(wide(g), {0, 1, 2})));
     }
   }
 }
@@ -176,7 +179,7 @@ TEST_P(Gemm, SkipsAnyOneGradient) {  // G-14
                                random.uniform({64})};
       const Tensor g = random.uniform({10, 64});
       const Tensor want[] = {reference::matmul(g, x[1]), reference::matmul(transpose(g), x[0]),
-                             sum(g.cast(DType::kFloat64), {0})};
+                             sum(wide(g), {0})};
       for (int i = 0; i < 3; ++i) x[i] = i == skipped ? x[i] : variable(x[i]);
       const Tensor y = by_matmul ? matmul(x[0], transpose(x[1]), x[2]) : linear(x[0], x[1], {x[2]});
       expect_close(y, reference::linear(x[0], x[1], {x[2]}), 1e-5);
@@ -200,12 +203,13 @@ TEST_P(Gemm, KeepsSixteenBitGradientsTight) {
     const std::vector<Tensor> got = vjp(linear(x, w, {bias}), {x, w, bias}, g);
     EXPECT_TRUE(tight(got[0], reference::matmul(g, w)));
     EXPECT_TRUE(tight(got[1], reference::matmul(transpose(g), x)));
-    EXPECT_TRUE(tight(got[2], sum(g.cast(DType::kFloat64), {0})));
+    EXPECT_TRUE(tight(got[2], sum(wide(g), {0})));
   }
 }
 
-// On the best instruction set alone: the others share its loop nest, and would take a minute.
-TEST(ModelGemm, TakesModelSizes) {  // G-15
+NYBBLE_SUITE_ON(ModelGemm, best_targets());
+
+TEST_P(ModelGemm, TakesModelSizes) {  // G-15
   constexpr GemmSize kSizes[] = {
       {1, 2048, 256},     {1, 4096, 256},    {1, 2048, 2048},   {1, 4096, 4096},  {257, 2048, 128},
       {257, 2048, 2048},  {257, 2048, 8192}, {257, 32, 2048},   {257, 128, 2048}, {257, 8192, 2048},

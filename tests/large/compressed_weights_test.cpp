@@ -44,7 +44,7 @@ TEST_P(LargeCompressedWeights, Int8ProductsOfAViewMatch) {
        {std::pair{1, false}, std::pair{2, false}, std::pair{2, true}}) {
     const Tensor got = linear(x[Slice{0, batch}], w,
                               {has_bias ? std::optional(bias) : std::nullopt, Activations::kInt8});
-    const Tensor added = has_bias ? bias : zeros_like(bias);
+    const Tensor added = (has_bias ? bias : zeros_like(bias)).to(Device());
     EXPECT_TRUE(within_rel(got, unquantized[Slice{0, batch}] + added, 2e-3));
     EXPECT_TRUE(tight(got, rounded[Slice{0, batch}] + added));
   }

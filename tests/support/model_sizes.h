@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -11,14 +12,23 @@
 
 namespace nybble::testing {
 
+/// Each device once. The CPU's other instruction sets share the loop nest of its best.
+inline std::vector<Target> best_targets() {
+  std::vector<Target> targets = available_targets();
+  std::erase_if(targets, [best = targets.back().isa](const Target& x) { return x.isa != best; });
+  return targets;
+}
+
 struct GemmSize {
   Index m, n, k;
 };
 
 /// Checks `linear` on the float16 pattern P1, with and without bias, at the rows and columns that
-/// G-15 names.
+/// G-15 names. A software driver gets many rows at a smaller N and K.
 inline void expect_model_size(const GemmSize& size) {
-  const auto [m, n, k] = size;
+  const GemmSize reduced{size.m, std::min<Index>(size.n, 96),
+                         std::min<Index>(size.k, size.m > 1024 ? 32 : 256)};
+  const auto [m, n, k] = size.m == 1 ? size : full_or(size, reduced);
   SCOPED_TRACE(Shape({m, n, k}));
   // The pattern repeats, so it is quicker to copy its rows than to compute them.
   const auto pattern = [depth = k](Index rows, Index by_row, Index by_k, Index period) {
