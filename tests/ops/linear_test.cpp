@@ -49,7 +49,7 @@ TEST_P(Linear, MatchesTheReferencePackedOrNot) {
   };
   for (const auto& c : kCases) {
     RandomData random;
-    const Tensor x = random.normal({c.m, fit(c.k)});
+    const Tensor x = random.normal({runs_many_rows() ? c.m : std::min<Index>(c.m, 8), fit(c.k)});
     const Tensor w = stored(random.normal({c.n, fit(c.k)}));
     for (const Activations activations : kPrecisions) {
       EXPECT_TRUE(matches_reference(x, w, {{}, activations})) << "; " << c.why;
@@ -154,7 +154,7 @@ TEST_P(Linears, EachGivesTheBitsOfSeparateCalls) {
   for (const DType dtype : kThreeFloats) add([&](const Tensor& w) { return w.cast(dtype); });
   projections.push_back({quantize(random.normal({5, 256}), "q4_0")});
 
-  for (const Index rows : {1, 2, 9}) {
+  for (const Index rows : {1, 2, full_or(9, 5)}) {
     const Tensor x = random.normal({rows, 256});
     for (const Activations activations : kPrecisions) {
       const std::vector<Tensor> got = linear_each(x, projections, activations);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
@@ -35,6 +36,13 @@ class WeightTypeTest : public ::testing::TestWithParam<std::tuple<Target, std::s
   static const std::string& type() { return std::get<1>(GetParam()); }
   static bool is_format() { return std::ranges::count(format_names(), type()) > 0; }
   static Format format() { return type(); }
+
+  /// Whether to run the kernel for many rows, which a software driver takes seconds to compile for
+  /// each type. It shares its decoders with that for few rows, so one type of each kind will do.
+  static bool runs_many_rows() {
+    constexpr std::string_view kKinds[] = {"f32", "f16", "int8", "nvfp4", "q4_0", "palette4"};
+    return runs_full_sizes() || std::ranges::count(kKinds, type()) > 0;
+  }
 
   static Tensor stored(const Tensor& w) {
     return is_format() ? quantize(w, format()) : w.cast(parse_dtype(type()));

@@ -60,7 +60,7 @@ TEST(WebGpuMatmul, ReadsNothingOutsideAView) {
   }
 }
 
-// Each depth would take one invocation past the limit on loops.
+// Unsliced, the first and the last two would take an invocation past the limit on loops.
 TEST(WebGpuMatmul, CutsALongDepthIntoSlices) {
   constexpr struct {
     DType dtype;
@@ -119,6 +119,13 @@ TEST(WebGpuLinear, FindsThePeakOfALongRow) {
   const Tensor w = quantize(random.normal({3, kDepth}), "int8");
   EXPECT_TRUE(tight(linear(on_device(x), on_device(w), kInt8Activations),
                     reference::linear(x, w, kInt8Activations)));
+}
+
+TEST(WebGpuLinear, KeepsADecoderThatLoopsWithinTheLimit) {
+  RandomData random;
+  const Tensor x = random.normal({9, 1 << 17});
+  const Tensor w = quantize(counting({1, 1 << 17}) / (1 << 17), "palette4");
+  EXPECT_TRUE(tight(linear(on_device(x), on_device(w)), reference::linear(x, w)));
 }
 
 TEST(WebGpuLinear, DifferentiatesThroughAPackedWeight) {

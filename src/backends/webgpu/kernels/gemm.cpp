@@ -20,46 +20,48 @@ constexpr Index kFewRows = 8;
 // A product with fewer workgroups than this is also cut along its depth, to fill the device.
 constexpr Index kEnoughWorkgroups = 128;
 
-// How one of the two kernels divides a product. Slices of the depth are counted in chunks.
+// How one of the two kernels divides a product.
 struct Tiling {
   bool is_few_rows;
   Index lanes;
   Index rows;
   Index columns;
-  Index shortest_slice;  // That is worth a workgroup.
+  Index shortest_slice;  // Of the depth, that is worth a workgroup.
   Index longest_slice;   // That keeps within the limit on loops.
-
-  std::string_view shader() const {
-    return is_few_rows ? "products/few_rows.wgsl" : "products/tiled.wgsl";
-  }
 };
 
 constexpr Tiling kTiles{.is_few_rows = false,
                         .lanes = 128,
                         .rows = 64,
                         .columns = 64,
-                        .shortest_slice = 16,
-                        .longest_slice = 512};
+                        .shortest_slice = 512,
+                        .longest_slice = 16384};
 
 Tiling tiling_for(const Gemm& gemm, Index rows) {
   if (rows > kFewRows || gemm.b_is_turned) return kTiles;
   // A lane takes about four chunks of a short row, so that few lanes are idle.
-  const Index wanted =
-      std::min<Index>(ceil_div(gemm.a.shape.back(), 4 * chunk_depth(gemm.sums)), 32);
-  const auto team = static_cast<Index>(std::bit_ceil(static_cast<unsigned>(wanted)));
+  const Index wanted = ceil_div(gemm.a.shape.back(), 4 * chunk_depth(gemm.sums));
+  const Index team = std::bit_ceil(static_cast<unsigned>(std::min<Index>(wanted, 32)));
   return {.is_few_rows = true,
           .lanes = 256,
           .rows = 4,
           .columns = 256 / team,
-          .shortest_slice = 512,
-          .longest_slice = 2048};
+          .shortest_slice = 16384,
+          .longest_slice = 65536};
 }
 
-// An even number of chunks, which is whole steps of the tiled kernel.
-Index slice_chunks(const Tiling& tiling, Index chunks, Index tiles) {
-  const Index useful = std::min(kEnoughWorkgroups / tiles, chunks / tiling.shortest_slice);
-  const Index slices = std::max({Index{1}, useful, ceil_div(chunks, tiling.longest_slice)});
-  return std::max<Index>(round_up(ceil_div(chunks, slices), 2), 2);
+Index slice_depth(const Tiling& tiling, Index depth, Index tiles) {
+  constexpr Index kLongestStep = 64;
+  const Index useful = std::min(kEnoughWorkgroups / tiles, depth / tiling.shortest_slice);
+  const Index slices = std::max({Index{1}, useful, ceil_div(depth, tiling.longest_slice)});
+  return std::max(round_up(ceil_div(depth, slices), kLongestStep), kLongestStep);
+}
+
+Index rows_of(const Array& matrices) { return matrices.shape[matrices.ndim() - 2]; }
+
+// Takes the binding of an absent operand and is never read, so that one shader serves both cases.
+Array stand_in(const Array& any, DType dtype) {
+  return {any.buffer, 0, {std::min<Index>(any.size(), 1), 1}, {0, 0}, dtype};
 }
 
 // Adds `slices`, [1, S, size], in a fixed order, and converts the result into the memory of `y`.
@@ -74,25 +76,24 @@ void add_slices(const Array& slices, const Array& y) {
   if (y.dtype != slices.dtype) copy(sums, flat);
 }
 
-// Runs a kernel that has been given its jobs, of which the longest has `depth` terms.
-void launch(Dispatch& dispatch, Gemm& gemm, const Tiling& tiling, Index jobs, Index depth) {
+// Runs the jobs of `list`, [jobs, 5], or else every row. The longest has `depth` terms.
+void launch(Gemm& gemm, const Tiling& tiling, Index depth, const std::optional<Array>& list = {}) {
   const Array& y = gemm.y;
+  const Index rows = rows_of(y);
+  const Index jobs =
+      list ? list->shape[0] : row_count(y.shape) / rows * ceil_div(rows, tiling.rows);
   const Index column_tiles = ceil_div(y.shape.back(), tiling.columns);
-  const Index chunk = chunk_depth(gemm.sums);
-  const Index slice = chunk * slice_chunks(tiling, ceil_div(depth, chunk), jobs * column_tiles);
+  const Index slice = slice_depth(tiling, depth, jobs * column_tiles);
   const Index slices = std::max<Index>(ceil_div(depth, slice), 1);
 
-  const DType dtype = dtype_of(gemm.sums);
   // Narrower results are converted afterwards, a word at a time, which takes no atomic operations.
+  const DType dtype = dtype_of(gemm.sums);
   const bool writes_y = slices == 1 && y.dtype == dtype;
   const Array sums = writes_y ? y : scratch(y, {1, slices, y.size()}, dtype);
-  describe_matrices(dispatch.output("y", &sums), "y", y, gemm);
+  const Array bias = gemm.bias.value_or(stand_in(gemm.a, dtype));
+  const Array listed = list.value_or(stand_in(gemm.a, DType::kInt32));
 
-  // An absent bias is a parameter, since a flag would double the shaders.
-  const Array bias = gemm.bias ? *gemm.bias : scratch(y, {1, 1}, dtype);
-  dispatch.input("bias", &bias).param("has_bias", gemm.bias ? 1 : 0);
-  describe_matrices(dispatch, "bias", bias, gemm);
-
+  Dispatch dispatch(tiling.is_few_rows ? "products/few_rows.wgsl" : "products/tiled.wgsl");
   if (tiling.is_few_rows) {
     bind_as_chunks(dispatch, gemm);
     // Eight chunks of 4-bit codes are one cache line.
@@ -101,17 +102,23 @@ void launch(Dispatch& dispatch, Gemm& gemm, const Tiling& tiling, Index jobs, In
   } else {
     bind_as_tiles(dispatch, gemm);
   }
-  dispatch.param("jobs", jobs)
+  describe_matrices(dispatch.input("bias", &bias), "bias", bias, gemm);
+  describe_matrices(dispatch.output("y", &sums), "y", y, gemm);
+  dispatch.input("list", &listed)
+      .param("has_list", list ? 1 : 0)
+      .param("has_bias", gemm.bias ? 1 : 0)
+      .param("jobs", jobs)
+      .param("rows", rows)
+      .param("tile_rows", tiling.rows)
       .param("columns", y.shape.back())
-      .param("column_tiles", column_tiles)
       .param("tile_columns", tiling.columns)
+      .param("column_tiles", column_tiles)
+      .param("depth", depth)
       .param("slice_depth", slice)
       .param("y_size", y.size())
       .run(slices * jobs * column_tiles, tiling.lanes);
   if (!writes_y) add_slices(sums, y);
 }
-
-Index rows_of(const Array& matrices) { return matrices.shape[matrices.ndim() - 2]; }
 
 // A matrix times a few vectors is the transpose of a product of few rows.
 void put_few_columns_first(Gemm& gemm) {
@@ -135,17 +142,7 @@ void Gemm::turn_b() {
 void multiply(Gemm gemm) {
   if (gemm.y.size() == 0) return;
   put_few_columns_first(gemm);
-  const Index rows = rows_of(gemm.y);
-  const Index depth = gemm.a.shape.back();
-  const Tiling tiling = tiling_for(gemm, rows);
-  const Index row_tiles = ceil_div(rows, tiling.rows);
-  Dispatch dispatch(tiling.shader());
-  dispatch.include("products/jobs_batched.wgsl")
-      .param("rows", rows)
-      .param("row_tiles", row_tiles)
-      .param("tile_rows", tiling.rows)
-      .param("depth", depth);
-  launch(dispatch, gemm, tiling, row_count(gemm.y.shape) / rows * row_tiles, depth);
+  launch(gemm, tiling_for(gemm, rows_of(gemm.y)), gemm.a.shape.back());
 }
 
 void multiply(Gemm gemm, std::span<const GemmPart> parts) {
@@ -166,10 +163,7 @@ void multiply(Gemm gemm, std::span<const GemmPart> parts) {
   }
   const Array list = scratch(gemm.y, {std::ssize(words) / 5, 5}, DType::kInt32);
   upload({borrow_host_memory(words.data(), {}), 0, list.shape, list.strides, list.dtype}, list);
-
-  Dispatch dispatch(tiling.shader());
-  dispatch.include("products/jobs_listed.wgsl").input("list", &list);
-  launch(dispatch, gemm, tiling, list.shape[0], terms(longest));
+  launch(gemm, tiling, terms(longest), list);
 }
 
 Array transposed(Array matrices) {

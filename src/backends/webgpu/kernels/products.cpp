@@ -1,6 +1,7 @@
 #include "backends/webgpu/kernels/products.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 #include <vector>
@@ -52,8 +53,8 @@ Array row_peaks(const Array& x) {
   return peaks;
 }
 
-// The matrix x as the left operand of a product with float32 or int8 activations.
-Gemm activations_for(const Array& x, Sums sums, bool by_rows) {
+// A product whose left operand is x rounded to int8: as codes and scales, or as their products.
+Gemm with_rounded(const Array& x, Sums sums, bool by_rows) {
   const Index chunks = ceil_div(x.shape[1], kChunk);
   Gemm gemm{.sums = sums};
   if (sums == Sums::kFloat) {
@@ -97,7 +98,7 @@ class LeftOperand {
     const Sums scaled = by_rows ? Sums::kRowScaled : Sums::kChunkScaled;
     const Sums sums = has_integer_chunks(w) ? scaled : Sums::kFloat;
     const auto [place, is_new] = rounded_.try_emplace({sums, by_rows});
-    if (is_new) place->second = activations_for(x_, sums, by_rows);
+    if (is_new) place->second = with_rounded(x_, sums, by_rows);
     return place->second;
   }
 

@@ -7,8 +7,6 @@
 //     fn add_piece(sum: Sum, a: Piece, b: Piece) -> Sum, and add_chunk likewise
 //     fn add_sums(a: Sum, b: Sum) -> Sum
 //     fn total(job: Job, row: u32, column: u32, sum: Sum, bias: y_value) -> y_value
-//
-// A jobs_*.wgsl file gives `fn job_at(i: u32) -> Job`, with all the columns and slices.
 
 struct Job {
   matrix: u32,
@@ -18,6 +16,20 @@ struct Job {
   end_depth: u32,
   column: u32,
   slice: u32,
+}
+
+// Job `i`, for all its columns and slices. Segments come as a list, five words to a job. Otherwise
+// the jobs are every row of every matrix.
+fn job_at(i: u32) -> Job {
+  if (params.has_list != 0u) {
+    let at = 5u * i;
+    return Job(list_word(at), list_word(at + 1u), list_word(at + 2u), list_word(at + 3u),
+               list_word(at + 4u), 0u, 0u);
+  }
+  let row_tiles = (params.rows + params.tile_rows - 1u) / params.tile_rows;
+  let row = i % row_tiles * params.tile_rows;
+  let end_row = min(row + params.tile_rows, params.rows);
+  return Job(i / row_tiles, row, end_row, 0u, params.depth, 0u, 0u);
 }
 
 // Workgroups run down a band of jobs before they move to the next columns, so that those which run
