@@ -140,6 +140,20 @@ TEST(WebGpuLinear, DifferentiatesThroughAPackedWeight) {
   EXPECT_TRUE(same_bits(gradient(pack(on_device(w))), gradient(on_device(w))));
 }
 
+// The shape chooses the kernel, and so the order of the sums.
+TEST(WebGpuLinear, GivesPackedFloatsTheSameBitsBothWaysAtAnyShape) {
+  RandomData random;
+  for (const Index rows : {2, 20}) {
+    for (const Index outputs : {5, 70}) {
+      const Tensor x = variable(on_device(random.normal({rows, 45})));
+      const Tensor w = on_device(random.normal({outputs, 45}));
+      const Tensor g = on_device(random.normal({rows, outputs}));
+      EXPECT_TRUE(same_bits(linear(x, pack(w)), linear(x, w)));
+      EXPECT_TRUE(same_bits(vjp(linear(x, pack(w)), x, g), vjp(linear(x, w), x, g)));
+    }
+  }
+}
+
 // The first expert's rows fill several tiles, and several slices of its gradient's depth.
 TEST(WebGpuSegmented, TakesLongAndScatteredSegments) {
   RandomData random;

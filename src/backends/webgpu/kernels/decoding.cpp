@@ -22,8 +22,7 @@ void bind_codes(Dispatch& dispatch, const std::string& name, const Array& x, boo
 void decode_floats(Dispatch& dispatch, const std::string& name, const Array& x) {
   const Index item = itemsize(x.dtype);
   Shape rows = x.shape.empty() ? Shape{1} : x.shape;
-  Strides strides = x.shape.empty() ? Strides{1} : x.strides;
-  if (x.packed) strides = {Records(x, /*packed=*/true).body.pitch / item, 1};
+  const Strides strides = x.shape.empty() ? Strides{1} : plain_if_floats(x).strides;
   rows.back() = 1;
   bool is_aligned = strides.back() == 1 && x.offset % 16 == 0;
   for (Index axis = 0; axis < rows.size(); ++axis)

@@ -24,8 +24,8 @@ struct Gemm {
   Sums sums = Sums::kFloat;
   Array a;                        ///< [..., M, K].
   std::optional<Array> a_scales;  ///< Of rounded activations: one for each chunk of a.
-  Array b;                        ///< [..., N, K].
-  bool b_is_turned = false;       ///< b is [..., K, N] instead, and is quantized or packed.
+  Array b;                        ///< [..., N, K], plain or quantized.
+  bool b_is_turned = false;       ///< b is [..., K, N] instead, and is quantized.
   std::optional<Array> bias;      ///< [..., M, N], with the dtype of the sums.
   Array y;                        ///< [..., M, N], contiguous.
 

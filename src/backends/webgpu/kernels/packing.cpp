@@ -60,6 +60,13 @@ Records::Records(const Array& x, bool packed) : count(1) {
   rest = {count * body.pitch, rest.width, rest.width};
 }
 
+Array plain_if_floats(Array x) {
+  if (!x.packed || x.quantized) return x;
+  x.strides = {Records(x, /*packed=*/true).body.pitch / itemsize(x.dtype), 1};
+  x.packed = false;
+  return x;
+}
+
 Index packed_bytes(const Array& matrix) {
   const Records records(matrix, /*packed=*/true);
   return records.count * (records.body.pitch + records.rest.pitch);

@@ -25,6 +25,9 @@ struct Records {
   Plane rest;
 };
 
+/// Packed floats as the plain, strided matrix that they are. Any other array is unchanged.
+Array plain_if_floats(Array x);
+
 /// As that of `Backend`.
 Index packed_bytes(const Array& matrix);
 

@@ -12,6 +12,7 @@
 #include "backends/webgpu/kernels/decoding.h"
 #include "backends/webgpu/kernels/gemm.h"
 #include "backends/webgpu/kernels/indexing.h"
+#include "backends/webgpu/kernels/packing.h"
 
 namespace nybble::webgpu {
 namespace {
@@ -85,7 +86,7 @@ class LeftOperand {
 
   Gemm times(const Array& w, const Array* bias, const Array& y) {
     Gemm gemm = activations_ == Activations::kInt8 ? rounded_for(w) : Gemm{.a = x_};
-    gemm.b = w;
+    gemm.b = plain_if_floats(w);
     gemm.bias = as_rows(bias);
     gemm.y = y;
     return gemm;
@@ -150,7 +151,9 @@ void run(const primitive::Linear& params, Arrays in, Arrays out) {
 }
 
 void run(const primitive::LinearTransposed& /*params*/, Arrays in, Arrays out) {
-  multiply({.a = as_matrix(*in[0]), .b = *in[1], .b_is_turned = true, .y = as_matrix(*out[0])});
+  Gemm gemm{.a = as_matrix(*in[0]), .b = plain_if_floats(*in[1]), .y = as_matrix(*out[0])};
+  gemm.turn_b();
+  multiply(gemm);
 }
 
 void run(const primitive::SegmentedLinear& params, Arrays in, Arrays out) {

@@ -1,7 +1,7 @@
 // Rounds the rows of x to int8, a chunk of 32 values to each invocation.
 //
-// Layout:   The rows of y are padded with zeros to whole chunks. It gets the codes, and `scales` one
-//           value for each chunk. Where `scales` is absent, y gets code times scale, in float32.
+// Layout:   The rows of y are padded with zeros to whole chunks. It gets the codes, and `scales`
+//           one value for each chunk. Without `scales`, y gets code times scale, in float32.
 // Numerics: The CPU's codes and scales, unless the device flushes subnormals. The peak is that of
 //           the chunk, or else the largest of the row's `peaks`. One that is not finite gives the
 //           scale NaN.

@@ -1,4 +1,4 @@
-// Stages a weight in any format. A step is 64 chunks, in 64 of its rows or, if it is turned, in 32.
+// Stages a quantized weight. A step is 64 chunks, in 64 of its rows or, if it is turned, in 32.
 
 #include "products/tile_floats.wgsl" OPERAND=b
 
