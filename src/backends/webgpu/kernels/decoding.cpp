@@ -99,10 +99,15 @@ void scale_indices(Dispatch& dispatch, const std::string& name, const Array& x) 
 void decoded_input(Dispatch& dispatch, std::string_view name, const Array& x) {
   const std::string operand(name);
   dispatch.param(operand + "_columns", row_length(x.shape));
-  if (!x.quantized) return decode_floats(dispatch, operand, x);
-  if (x.encoding()->has_elements()) return decode_elements(dispatch, operand, x);
-  if (x.encoding()->family() == Family::kGguf) return decode_gguf(dispatch, operand, x);
-  decode_palettes(dispatch, operand, x);
+  if (!x.quantized) {
+    decode_floats(dispatch, operand, x);
+  } else if (x.encoding()->has_elements()) {
+    decode_elements(dispatch, operand, x);
+  } else if (x.encoding()->family() == Family::kGguf) {
+    decode_gguf(dispatch, operand, x);
+  } else {
+    decode_palettes(dispatch, operand, x);
+  }
 }
 
 bool has_integer_chunks(const Array& x) {

@@ -52,7 +52,10 @@ void run(const primitive::GatherRows& /*params*/, Arrays in, Arrays out) {
   }
   const Array& table = *in[0];
   const Array& y = *out[0];
-  if (is_floating(table.dtype) && is_floating(y.dtype)) return decode_rows(table, in[1], y);
+  if (is_floating(table.dtype) && is_floating(y.dtype)) {
+    decode_rows(table, in[1], y);
+    return;
+  }
 
   // Integers would not survive the way through float32.
   const Array taken = scratch(y, y.shape, table.is_plain() ? table.dtype : DType::kFloat32);

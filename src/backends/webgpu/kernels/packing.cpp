@@ -37,7 +37,7 @@ void repack(const Array& x, const Array& y) {
 
 }  // namespace
 
-Records::Records(const Array& x, bool packed) : count(1) {
+Records::Records(const Array& x, bool packed) {
   if (is_of(Family::kGguf, x)) {
     const FormatSpec& format = *x.encoding()->format;
     const Index bytes = format.codec->bytes;

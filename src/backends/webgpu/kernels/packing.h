@@ -20,7 +20,7 @@ struct Records {
   /// Of `x`, which is contiguous, as it is or would be in that layout.
   Records(const Array& x, bool packed);
 
-  Index count;
+  Index count = 1;
   Plane body;
   Plane rest;
 };

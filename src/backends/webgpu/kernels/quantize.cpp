@@ -143,7 +143,10 @@ void run(const primitive::Quantize& params, Arrays in, Arrays out) {
   const Array& y = *out[0];
   const Encoding& encoding = *y.encoding();
   const bool searches = !encoding.has_elements() || encoding.rule.refine;
-  if (searches || y.size() == 0) return run_on_host(params, in, out);
+  if (searches || y.size() == 0) {
+    run_on_host(params, in, out);
+    return;
+  }
 
   const Array x = plain_values(*in[0]);
   const Array* peak = in[1];
