@@ -106,6 +106,7 @@ TEST(AttentionGradients, Float64TakesTheFormula) {
 }
 
 NYBBLE_TARGET_SUITE(AttentionGradientsOn);
+NYBBLE_CPU_SUITE(CpuAttentionGradients);
 
 // S-14
 TEST_P(AttentionGradientsOn, AQueryThatSeesNothingGetsAndGivesZeros) {
@@ -163,7 +164,7 @@ TEST_P(AttentionGradientsOn, WeightsSumToOneUnderAHugeMask) {
 }
 
 // One thread takes the backward pass by heads, and several by tiles and by rows.
-TEST_P(AttentionGradientsOn, NoBitDependsOnTheThreads) {
+TEST_P(CpuAttentionGradients, NoBitDependsOnTheThreads) {
   const AttentionCase x({1, 150, 530, 3, 1, 10});
   const Tensor mask = RandomData(1).normal({150, 530});
   for (const Precision precision : kPrecisions) {

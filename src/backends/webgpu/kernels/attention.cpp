@@ -125,22 +125,22 @@ class Forward {
 using attention::Vectors;
 
 void run(const primitive::Attention& params, Arrays in, Arrays out) {
-  const Vectors v = Vectors::plain(*in[2]);
+  const Vectors v = Vectors::of_keys(*in[2]);
   const attention::Problem problem(params, *in[0], v, in[2]->shape[2], in[3]);
   attention::Forward(problem, out)
-      .run(Vectors::plain(*in[0], problem.group), Vectors::plain(*in[1]), v);
+      .run(Vectors::of_rows(*in[0], problem.group), Vectors::of_keys(*in[1]), v);
 }
 
 void run(const primitive::CachedAttention& params, Arrays in, Arrays out) {
   const Vectors v = Vectors::cached_values(*in[2], params.length, out[0]->shape[3]);
   const attention::Problem problem(params.attention, *in[0], v, in[2]->shape[1], in[3]);
   attention::Forward(problem, out)
-      .run(Vectors::plain(*in[0], problem.group), Vectors::cached_keys(*in[1], params.length), v);
+      .run(Vectors::of_rows(*in[0], problem.group), Vectors::cached_keys(*in[1], params.length), v);
 }
 
 void run(const primitive::CacheAppend& params, Arrays in, Arrays out) {
-  const Vectors k = Vectors::plain(*in[0]);
-  const Vectors v = Vectors::plain(*in[1]);
+  const Vectors k = Vectors::of_keys(*in[0]);
+  const Vectors v = Vectors::of_keys(*in[1]);
   const Index length = params.position + k.count;
   const Vectors keys = Vectors::cached_keys(*out[0], length);
   const Vectors values = Vectors::cached_values(*out[1], length, v.size);

@@ -9,6 +9,7 @@
 #include "backends/webgpu/kernels/attention.h"
 #include "backends/webgpu/kernels/attention_problem.h"
 #include "backends/webgpu/kernels/elementwise.h"
+#include "backends/webgpu/kernels/gemm.h"
 
 namespace nybble::webgpu {
 namespace attention {
@@ -47,10 +48,6 @@ Array summed_to(Array x, const Shape& shape) {
   return x;
 }
 
-void fill_zeros(const Array& x) {
-  Dispatch("attention/clear.wgsl").output("x", &x).run_each(x.size());
-}
-
 Array row_terms_of(const Array& y, const Array& normalizers, const Array& dy,
                    const Array& of_logsumexp) {
   const Index all_rows = of_logsumexp.size();
@@ -73,10 +70,10 @@ class Backward {
  public:
   Backward(const Problem& problem, Arrays in)
       : problem_(problem),
-        q_(problem.operand(Vectors::plain(*in[0], problem.group))),
-        k_(problem.operand(Vectors::plain(*in[1]))),
-        v_(problem.operand(Vectors::plain(*in[2]))),
-        dy_(problem.operand(Vectors::plain(*in[6], problem.group))),
+        q_(problem.operand(Vectors::of_rows(*in[0], problem.group))),
+        k_(problem.operand(Vectors::of_keys(*in[1]))),
+        v_(problem.operand(Vectors::of_keys(*in[2]))),
+        dy_(problem.operand(Vectors::of_rows(*in[6], problem.group))),
         row_terms_(row_terms_of(*in[4], *in[5], *in[6], *in[7])) {}
 
   void of_queries(const Array& out) const { sum(Owner::kRows, By::kScoreGradients, k_, out); }
@@ -92,7 +89,7 @@ class Backward {
     const Index most_keys =
         std::min(problem_.keys, round_up(ceil_div(kMostScores / kTile, heads), kTile));
     const Index most_queries = round_up(ceil_div(kMostScores, heads * most_keys), kTile);
-    fill_zeros(out);
+    fill_with_zeros(out);
     for (Index query = 0; query < problem_.queries; query += most_queries) {
       for (Index key = 0; key < problem_.keys; key += most_keys) {
         const Array box = score_gradients(query, std::min(most_queries, problem_.queries - query),
@@ -183,10 +180,10 @@ class Backward {
 
 void run(const primitive::AttentionGradients& params, Arrays in, Arrays out) {
   using attention::Backward;
-  const attention::Problem problem(params.attention, *in[0], attention::Vectors::plain(*in[2]),
+  const attention::Problem problem(params.attention, *in[0], attention::Vectors::of_keys(*in[2]),
                                    in[2]->shape[2], in[3]);
   if (problem.heads() * problem.rows() == 0 || problem.keys == 0) {
-    for (const Array* gradient : out) attention::fill_zeros(*gradient);
+    for (const Array* gradient : out) fill_with_zeros(*gradient);
     return;
   }
   const Backward backward(problem, in);

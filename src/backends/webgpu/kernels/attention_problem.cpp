@@ -31,6 +31,7 @@ void locate(Dispatch& dispatch, std::string_view name, const Vectors& x) {
   const std::string prefix = std::string(name) + "_";
   dispatch.include("attention/vectors.wgsl", {{"OPERAND", name}})
       .constant(prefix + "step", x.step)
+      .constant(prefix + "fixed_run", x.is_run_fixed ? x.run : 0)
       .param(prefix + "count", x.count)
       .param(prefix + "size", x.size)
       .param(prefix + "batch_stride", x.batch_stride)
@@ -41,7 +42,9 @@ void locate(Dispatch& dispatch, std::string_view name, const Vectors& x) {
 }
 
 void read(Dispatch& dispatch, std::string_view name, const Vectors& x) {
-  locate(dispatch.include("attention/read.wgsl", {{"OPERAND", name}}), name, x);
+  dispatch.include("attention/read.wgsl", {{"OPERAND", name}})
+      .param(std::string(name) + "_has_quads", row_length(x.array.shape) % 4 == 0 ? 1 : 0);
+  locate(dispatch, name, x);
 }
 
 // `x` is [B, Hk, ...], and each head's items lie together.
@@ -55,9 +58,31 @@ Vectors by_head(const Array& x, Index count, Index size) {
           .run_stride = strides[2]};
 }
 
+Index kind_of(const Array* mask) {
+  constexpr DType kKinds[] = {DType::kBool, DType::kFloat16, DType::kBFloat16, DType::kFloat32};
+  return mask == nullptr ? 0 : 1 + (std::ranges::find(kKinds, mask->dtype) - kKinds);
+}
+
+// `x` broadcast to `shape`, with the bytes of an element along one more axis.
+Array bytes_along(Array x, const Shape& shape) {
+  x.strides = broadcast_strides(x.shape, x.strides, shape);
+  for (Index& stride : x.strides) stride *= itemsize(x.dtype);
+  x.strides.push_back(1);
+  x.shape = shape;
+  x.shape.push_back(itemsize(x.dtype));
+  x.dtype = DType::kUInt8;
+  return x;
+}
+
 }  // namespace
 
-Vectors Vectors::plain(const Array& x, Index group) {
+Vectors Vectors::of_keys(const Array& x) {
+  Vectors keys = of_rows(x, 1);
+  keys.is_run_fixed = true;
+  return keys;
+}
+
+Vectors Vectors::of_rows(const Array& x, Index group) {
   const Index size = x.shape[3];
   return {.array = x,
           .count = x.shape[1] * group,
@@ -65,6 +90,7 @@ Vectors Vectors::plain(const Array& x, Index group) {
           .batch_stride = x.shape[1] * x.shape[2] * size,
           .head_stride = group * size,
           .run = group,
+          .is_run_fixed = false,
           .run_stride = x.shape[2] * size,
           .item_stride = size};
 }
@@ -86,8 +112,8 @@ void Vectors::input(Dispatch& dispatch, std::string_view name) const {
 }
 
 void Vectors::input_by_fours(Dispatch& dispatch, std::string_view name) const {
-  if (step != 1 || row_length(array.shape) % 4 != 0) return input(dispatch, name);
-  read(dispatch.aligned_input(name, &array), name, *this);
+  read(step == 1 ? dispatch.aligned_input(name, &array) : dispatch.input(name, &array), name,
+       *this);
 }
 
 void Vectors::output(Dispatch& dispatch, std::string_view name) const {
@@ -97,7 +123,7 @@ void Vectors::output(Dispatch& dispatch, std::string_view name) const {
 Problem::Problem(const primitive::Attention& attention, const Array& q, const Vectors& v,
                  Index kv_heads, const Array* mask_or_null)
     : params(attention),
-      mask(mask_or_null),
+      mask_kind(kind_of(mask_or_null)),
       batches(q.shape[0]),
       queries(q.shape[1]),
       keys(v.count),
@@ -109,12 +135,12 @@ Problem::Problem(const primitive::Attention& attention, const Array& q, const Ve
     throw DeviceError(message("attention: got head sizes ", q.shape[3], " and ", v.size,
                               "; webgpu takes up to ", kLargestHead, ", and the cpu any"));
   }
+  // A byte that is never read stands in for no mask, so that one shader serves both.
+  const Array source = mask_or_null != nullptr ? *mask_or_null : scratch(q, {}, DType::kBool);
+  mask = bytes_along(source, {batches, q.shape[2], queries, keys});
 }
 
 void Problem::describe(Dispatch& dispatch) const {
-  const Shape scores = {batches, key_heads * group, queries, keys};
-  const Strides strides = mask == nullptr ? Strides::filled(4, 0)
-                                          : broadcast_strides(mask->shape, mask->strides, scores);
   dispatch.param("key_heads", key_heads)
       .param("group", group)
       .param("rows", rows())
@@ -123,11 +149,12 @@ void Problem::describe(Dispatch& dispatch) const {
       .signed_param("behind", behind)
       .signed_param("ahead", ahead)
       .float_param("score_factor", params.scale * std::numbers::log2e)
-      .input("mask", mask)
-      .signed_param("mask_batch", strides[0])
-      .signed_param("mask_head", strides[1])
-      .signed_param("mask_query", strides[2])
-      .signed_param("mask_key", strides[3])
+      .input("mask", &mask)
+      .param("mask_kind", mask_kind)
+      .signed_param("mask_batch", mask.strides[0])
+      .signed_param("mask_head", mask.strides[1])
+      .signed_param("mask_query", mask.strides[2])
+      .signed_param("mask_key", mask.strides[3])
       .constant("SLAB", kSlab);
 }
 

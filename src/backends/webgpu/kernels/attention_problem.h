@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <string_view>
 
 #include "backends/backend.h"
@@ -21,8 +23,10 @@ inline Index slabs_of(Index width) { return std::max<Index>(ceil_div(width, kSla
 /// An operand as one vector for each item of each head. Items lie in runs, and strides count
 /// elements.
 struct Vectors {
-  /// `x` is [B, items / group, Hk * group, size].
-  static Vectors plain(const Array& x, Index group = 1);
+  /// `x` is [B, C, Hk, size].
+  static Vectors of_keys(const Array& x);
+  /// `x` is [B, R, Hk * group, size].
+  static Vectors of_rows(const Array& x, Index group);
   static Vectors cached_keys(const Array& keys, Index length);
   static Vectors cached_values(const Array& values, Index length, Index size);
 
@@ -39,6 +43,7 @@ struct Vectors {
   Index batch_stride;
   Index head_stride;
   Index run = 1;
+  bool is_run_fixed = true;  ///< Whether it is the same for all shapes, and so is compiled in.
   Index run_stride;
   Index item_stride = 0;
   Index step = 1;  ///< From one column to the next.
@@ -64,7 +69,8 @@ struct Problem {
   Vectors operand(const Vectors& x) const;
 
   primitive::Attention params;
-  const Array* mask;
+  Index mask_kind;  ///< As attention/mask.wgsl numbers them.
+  Array mask;       ///< Its bytes, as [B, Hq, R, C, itemsize].
   Index batches;
   Index queries;
   Index keys;

@@ -1,9 +1,9 @@
 // The forward pass for few rows, as when generating.
 //
 // Layout:   A workgroup takes 4 * QUADS rows and one key for each of its 128 lanes, and gives a
-//           partial softmax. Each key and value goes straight to registers, once for all those rows.
-//           For the values, the lanes are 32 quads of columns by 4 slices of the keys.
-// Limits:   QUADS * D is at most 512.
+//           partial softmax. Each key and value goes straight to registers, once for all those
+//           rows. For the values, the lanes are 32 quads of columns by 4 slices of the keys.
+// Limits:   QUADS is 1 or 2, and D at most 256.
 // Numerics: A score is the same chain of operations as in the tiled kernels, which compute it again
 //           for the gradients.
 
@@ -20,6 +20,8 @@ const SLICE_LANES = WORKGROUP_SIZE / SLICES;
 var<workgroup> staged: array<vec4<f32>, 4u * WORKGROUP_SIZE>;
 var<workgroup> weights: array<array<vec4<f32>, WORKGROUP_SIZE>, QUADS>;
 
+const LAST = QUADS - 1u;
+
 alias PerRow = array<vec4<f32>, QUADS>;
 
 fn add(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> { return a + b; }
@@ -32,25 +34,33 @@ fn stage_queries(head: u32, first_row: u32, lane: u32) {
   workgroupBarrier();
 }
 
+fn add_four(dots: vec4<f32>, four: vec4<f32>, at: u32) -> vec4<f32> {
+  let two = fma(staged[at + QUADS], four.yyyy, fma(staged[at], four.xxxx, dots));
+  return fma(staged[at + 3u * QUADS], four.wwww, fma(staged[at + 2u * QUADS], four.zzzz, two));
+}
+
+// This loop and the next index by constants only, so that their sums stay in registers.
 fn dots_with(head: u32, key: u32) -> PerRow {
   let start = k_start(head, key);
   var dots = PerRow();
   for (var column = 0u; column < params.k_size; column += 4u) {
     let four = k_four(start, column);
-    for (var i = 0u; i < 4u * QUADS; i++) {
-      dots[i % QUADS] = fma(staged[column * QUADS + i], vec4(four[i / QUADS]), dots[i % QUADS]);
+    dots[0] = add_four(dots[0], four, column * QUADS);
+    if (LAST > 0u) {
+      dots[LAST] = add_four(dots[LAST], four, column * QUADS + LAST);
     }
   }
   return dots;
 }
 
-// For each row, over one slice of the keys.
-fn sum_values(head: u32, keys: Span, column: u32, slice: u32) -> array<vec4<f32>, ROWS> {
-  var sums = array<vec4<f32>, ROWS>();
+// Over one slice of the keys.
+fn sum_values(head: u32, keys: Span, column: u32, slice: u32) -> array<mat4x4<f32>, QUADS> {
+  var sums = array<mat4x4<f32>, QUADS>();
   for (var key = keys.first + slice; key < keys.end; key += SLICES) {
     let four = v_four(v_start(head, key), column);
-    for (var row = 0u; row < ROWS; row++) {
-      sums[row] += weigh(vec4(weights[row / 4u][key - keys.first][row % 4u]), four);
+    sums[0] = add_outer(sums[0], weights[0][key - keys.first], four);
+    if (LAST > 0u) {
+      sums[LAST] = add_outer(sums[LAST], weights[LAST][key - keys.first], four);
     }
   }
   return sums;
@@ -64,7 +74,7 @@ fn kernel(group: u32, lane: u32) {
   let keys = Span(first_key, min(first_key + WORKGROUP_SIZE, params.keys));
 
   stage_queries(head, first_row, lane);
-  var dots = dots_with(head, first_key + lane);
+  let dots = dots_with(head, first_key + lane);
   var peaks = PerRow();
   var totals = PerRow();
   for (var quad = 0u; quad < QUADS; quad++) {
@@ -78,12 +88,13 @@ fn kernel(group: u32, lane: u32) {
   let slice = lane / SLICE_LANES;
   for (var slab = 0u; slab < params.slabs; slab++) {
     let column = slab * SLAB + 4u * (lane % SLICE_LANES);
-    var sums = sum_values(head, keys, column, slice);
+    let sums = sum_values(head, keys, column, slice);
     // The lanes of each slice add up all slices for one row of a quad.
     for (var quad = 0u; quad < QUADS; quad++) {
+      let by_row = transpose(sums[quad]);
       workgroupBarrier();
       for (var i = 0u; i < 4u; i++) {
-        staged[i * WORKGROUP_SIZE + lane] = sums[4u * quad + i];
+        staged[i * WORKGROUP_SIZE + lane] = by_row[i];
       }
       workgroupBarrier();
       var softmax = Softmax(peaks[quad][slice], totals[quad][slice], vec4(0.0));

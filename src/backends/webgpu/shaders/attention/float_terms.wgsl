@@ -13,16 +13,15 @@ fn are_finite(x: vec4<f32>) -> vec4<bool> {
 fn add_non_finite(before: Tile, head: u32, first: u32, column: u32, lane: u32) -> Tile {
   var sums = before;
   for (var depth = 0u; depth < SIDE; depth++) {
-    let weights = left[depth * PITCH + lane / SIDE];
-    let all_four = TERMS_four(TERMS_start(head, first + depth), column);
-    let four = select(all_four, vec4(0.0), are_finite(all_four));
-    sums += Tile(weigh(weights, four.xxxx), weigh(weights, four.yyyy), weigh(weights, four.zzzz),
-                 weigh(weights, four.wwww));
+    let four = TERMS_four(TERMS_start(head, first + depth), column);
+    sums = add_outer(sums, left[depth * PITCH + lane / SIDE],
+                     select(four, vec4(0.0), are_finite(four)));
   }
   return sums;
 }
 
-fn add_weighted(sums: ptr<function, Slab>, weights: Tile, at: Corner, first_column: u32, lane: u32) {
+fn add_weighted(sums: ptr<function, Slab>, weights: Tile, at: Corner, first_column: u32,
+                lane: u32) {
   for (var j = 0u; j < 4u && at.swept + j * SIDE < params.TERMS_count; j++) {
     let first = at.swept + j * SIDE;
     let start = TERMS_start(at.head, first + lane / SIDE);

@@ -7,8 +7,11 @@
 
 // Where an item stands in [B, R, Hq] or [B, C, Hk].
 fn index_of(head: u32, item: u32) -> u32 {
-  let key = (head / params.key_heads * params.keys + item) * params.key_heads + head % params.key_heads;
-  return select(by_query(head, item), key, OWNS_KEYS);
+  if (!OWNS_KEYS) {
+    return by_query(head, item);
+  }
+  let position = head / params.key_heads * params.keys + item;
+  return position * params.key_heads + head % params.key_heads;
 }
 
 fn kernel(group: u32, lane: u32) {
@@ -16,7 +19,8 @@ fn kernel(group: u32, lane: u32) {
   var at = Corner(task.head, task.owned, task.swept.first);
   var sums = Slab();
   for (; at.swept < task.swept.end; at.swept += TILE) {
-    add_weighted(&sums, differentiate(at, params.of_scores != 0u, lane), at, task.first_column, lane);
+    let tile = differentiate(at, params.of_scores != 0u, lane);
+    add_weighted(&sums, tile, at, task.first_column, lane);
   }
 
   let items = owned_items(at, lane);

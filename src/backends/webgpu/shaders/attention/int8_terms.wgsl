@@ -5,14 +5,18 @@
 
 #include "attention/codes.wgsl"
 
-// Four words of four columns become a word for each column.
-fn transposed_codes(words: vec4<i32>) -> vec4<i32> {
-  let shifts = vec4(0u, 8u, 16u, 24u);
-  return ((words.xxxx >> shifts) & vec4(0xFF)) | (((words.yyyy >> shifts) & vec4(0xFF)) << vec4(8u)) |
-         (((words.zzzz >> shifts) & vec4(0xFF)) << vec4(16u)) | ((words.wwww >> shifts) << vec4(24u));
+fn codes_of(word: i32) -> vec4<i32> {
+  return (vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(0xFF);
 }
 
-fn add_weighted(sums: ptr<function, Slab>, weights: Tile, at: Corner, first_column: u32, lane: u32) {
+// Four words of four columns become a word for each column.
+fn transposed_codes(words: vec4<i32>) -> vec4<i32> {
+  return codes_of(words.x) | (codes_of(words.y) << vec4(8u)) | (codes_of(words.z) << vec4(16u)) |
+         (codes_of(words.w) << vec4(24u));
+}
+
+fn add_weighted(sums: ptr<function, Slab>, weights: Tile, at: Corner, first_column: u32,
+                lane: u32) {
   let factors = TERMS_scales(at.head, swept_items(at, lane));
   let w = Tile(weigh(weights[0], factors.xxxx), weigh(weights[1], factors.yyyy),
                weigh(weights[2], factors.zzzz), weigh(weights[3], factors.wwww));

@@ -4,8 +4,9 @@
 // rows, ordered by position and then by head, so that its keys are read once for all of them.
 // Scores are in powers of two.
 
+#include "attention/mask.wgsl"
+
 const LOG2_E = 1.4426950408889634;
-const HIDING_MASK = -0x1p127f;
 // The score of a hidden key. It is finite, since a shader compiler may assume that all floats are.
 const HIDDEN = -0x1.FFFFFEp127f;
 
@@ -34,18 +35,8 @@ fn rows_that_see(first_key: u32, count: u32) -> Span {
 // Where a row stands in [B, R, Hq].
 fn by_query(head: u32, row: u32) -> u32 {
   let position = head / params.key_heads * (params.rows / params.group) + row / params.group;
-  return (position * params.key_heads + head % params.key_heads) * params.group + row % params.group;
-}
-
-fn mask_terms(head: u32, rows: vec4<u32>, keys: vec4<u32>) -> vec4<f32> {
-  let heads = head % params.key_heads * params.group + rows % params.group;
-  let at = head / params.key_heads * u32(params.mask_batch) + heads * u32(params.mask_head) +
-           rows / params.group * u32(params.mask_query) + keys * u32(params.mask_key);
-  let terms = vec4(mask_float(at.x), mask_float(at.y), mask_float(at.z), mask_float(at.w));
-  if (mask_itemsize == 1u) {
-    return select(vec4(HIDING_MASK), vec4(0.0), terms != vec4(0.0));
-  }
-  return terms;
+  let first = (position * params.key_heads + head % params.key_heads) * params.group;
+  return first + row % params.group;
 }
 
 // For four pairs of a row and a key. Either may be past its end.
@@ -54,11 +45,10 @@ fn scores_of(head: u32, rows: vec4<u32>, keys: vec4<u32>, dots: vec4<f32>) -> ve
   var is_hidden = (offsets < vec4(-params.behind)) | (offsets > vec4(params.ahead)) |
                   (rows >= vec4(params.rows)) | (keys >= vec4(params.keys));
   var scores = dots * params.score_factor;
-  if (mask_is_present) {
-    let terms = mask_terms(head, rows, keys);
-    // Negative floats order as their bits do, and NaN comes after minus infinity.
-    let bits = bitcast<vec4<u32>>(terms);
-    is_hidden |= (bits >= vec4(bitcast<u32>(HIDING_MASK))) & (bits <= vec4(SIGN_BIT | INFINITY_BITS));
+  if (params.mask_kind != NO_MASK) {
+    let heads = head % params.key_heads * params.group + rows % params.group;
+    let terms = mask_terms(head / params.key_heads, heads, rows / params.group, keys);
+    is_hidden |= hides(terms);
     scores = fma(terms, vec4(LOG2_E), scores);
   }
   return select(scores, vec4(HIDDEN), is_hidden);
@@ -69,7 +59,20 @@ fn weights_of(scores: vec4<f32>, peaks: vec4<f32>) -> vec4<f32> {
   return select(exp2(scores - peaks), vec4(0.0), is_hidden);
 }
 
+fn are_zero(x: vec4<f32>) -> vec4<bool> {
+  return (bitcast<vec4<u32>>(x) & vec4(~SIGN_BIT)) == vec4(0u);
+}
+
 // Zero where the weight is, even for a factor that is not finite.
 fn weigh(weights: vec4<f32>, factors: vec4<f32>) -> vec4<f32> {
-  return select(weights * factors, vec4(0.0), (bitcast<vec4<u32>>(weights) << vec4(1u)) == vec4(0u));
+  return select(weights * factors, vec4(0.0), are_zero(weights));
+}
+
+// Adds the weights times each of `four` to that column of `sums`, likewise.
+fn add_outer(sums: mat4x4<f32>, weights: vec4<f32>, four: vec4<f32>) -> mat4x4<f32> {
+  let skips = are_zero(weights);
+  return mat4x4(select(fma(weights, four.xxxx, sums[0]), sums[0], skips),
+                select(fma(weights, four.yyyy, sums[1]), sums[1], skips),
+                select(fma(weights, four.zzzz, sums[2]), sums[2], skips),
+                select(fma(weights, four.wwww, sums[3]), sums[3], skips));
 }

@@ -7,7 +7,7 @@ fn OPERAND_element(start: u32, column: u32) -> OPERAND_value {
 
 // `column` is a multiple of 4.
 fn OPERAND_four(start: u32, column: u32) -> vec4<OPERAND_value> {
-  if (OPERAND_is_aligned) {
+  if (OPERAND_is_aligned && params.OPERAND_has_quads != 0u) {
     return select(vec4<OPERAND_value>(), OPERAND_load4(start + column),
                   column + vec4(0u, 1u, 2u, 3u) < vec4(params.OPERAND_size));
   }

@@ -1,5 +1,5 @@
-// The gradients of the scores of some queries and keys, as [B, Hq, queries, keys]. A workgroup takes
-// one tile.
+// The gradients of the scores of some queries and keys, as [B, Hq, queries, keys]. A workgroup
+// takes one tile.
 
 #include "attention/derivative.wgsl"
 

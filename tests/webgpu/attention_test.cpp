@@ -1,0 +1,120 @@
+// Where the attention kernels split their work.
+
+#include <gtest/gtest.h>
+
+#include "nybble/nybble.h"
+#include "support/attention_cases.h"
+#include "support/compare.h"
+#include "support/data.h"
+#include "support/errors.h"
+#include "support/targets.h"
+
+namespace nybble::testing {
+namespace {
+
+class WebGpuAttention : public ::testing::Test {
+ private:
+  ScopedTarget use_{{Device("webgpu"), cpu_targets().back().isa}};
+};
+
+AttentionCase with_values_of(const AttentionSizes& s, Index value_size) {
+  AttentionCase x(s, DType::kFloat32, -1, 1);
+  RandomData random(1);
+  x.v = random.normal({s.batch, s.keys, s.key_heads, value_size});
+  x.cotangents.output = random.normal({s.batch, s.queries, s.heads, value_size});
+  return x;
+}
+
+TEST_F(WebGpuAttention, MeetsTheEdgesOfTilesAndSlabs) {
+  constexpr struct {
+    const char* why;
+    AttentionSizes sizes;
+    Index value_size;
+  } kCases[] = {
+      {"the most that count as few rows, and their largest heads", {1, 8, 129, 4, 1, 256}, 255},
+      {"one row more", {1, 11, 64, 3, 1, 16}, 64},
+      {"few rows, but a larger head", {1, 1, 65, 2, 2, 257}, 129},
+      {"one row and one key past a tile", {2, 65, 65, 1, 1, 17}, 65},
+      {"keys in parts, with two slabs", {1, 33, 520, 1, 1, 4}, 132},
+      {"keys in parts, with no values", {1, 33, 520, 1, 1, 4}, 0},
+  };
+  for (const auto& [why, sizes, value_size] : kCases) {
+    SCOPED_TRACE(why);
+    const AttentionCase x = with_values_of(sizes, value_size);
+    expect_tight(x.got_parts({.causal = true}), x.want_parts({.causal = true}));
+  }
+}
+
+TEST_F(WebGpuAttention, GivesTheSameBitsTwice) {
+  const AttentionCase x({1, 20, 520, 2, 1, 10});
+  const AttentionOptions options{.mask = RandomData(1).normal({520}), .causal = true};
+  expect_same_bits(x.got_parts(options), x.got_parts(options));
+}
+
+TEST_F(WebGpuAttention, ReadsAMaskBackwardFromAnOddAddress) {
+  const AttentionCase x({1, 40, 70, 1, 1, 4});
+  RandomData random(1);
+  for (const Tensor& whole :
+       {random.integers({40, 71}, 0, 1, DType::kBool), random.normal({40, 71}, DType::kBFloat16)}) {
+    const AttentionOptions options{.mask = flip(slice(whole, 1, 1, 71), 1)};
+    EXPECT_TRUE(tight(x.got(options), x.want(options)));
+  }
+}
+
+// Its parts take two levels of merging.
+TEST_F(WebGpuAttention, OneQuerySeesALongCache) {
+  const AttentionCase x({1, 1, 70000, 2, 1, 4});
+  KvCache cache(DType::kFloat32);
+  cache.append(x.k, x.v);
+  for (const Index window : {70000, 200}) {
+    const Tensor got = attention(x.q, cache, {.window = window});
+    EXPECT_TRUE(tight(got, x.want({.window = window})));
+    EXPECT_TRUE(same_bits(attention(x.q, cache, {.window = window}), got));
+  }
+}
+
+// Three tiles of the largest head would pass the bound on an invocation's loops.
+TEST_F(WebGpuAttention, ResumesASoftmaxInTheNextRound) {
+  AttentionCase x = with_values_of({1, 2, 130, 1, 1, 24576}, 5);
+  x.cotangents = {};
+  expect_tight(x.got_parts(), x.want_parts());
+
+  const Tensor wider = filled({1, 1, 1, 24577}, 0);
+  EXPECT_ERROR(attention(wider, wider, wider), DeviceError, "up to 24576");
+}
+
+// There are enough blocks of keys to fill a device, so one workgroup sweeps all the rows.
+TEST_F(WebGpuAttention, SumsTheGradientsOfManyRowsInRounds) {
+  const AttentionCase x({1, 1, 16384, 12000, 1, 2});
+  AttentionCase seen = x;
+  seen.k = slice(x.k, 1, 16381, 16384);
+  seen.v = slice(x.v, 1, 16381, 16384);
+  AttentionParts got = x.got_parts({.window = 3});
+  for (Tensor* gradient : {&got.dk, &got.dv}) {
+    EXPECT_TRUE(exact(slice(*gradient, 1, 0, 16381), filled({1, 16381, 1, 2}, 0)));
+    *gradient = slice(*gradient, 1, 16381, 16384);
+  }
+  expect_tight(got, seen.want_parts());
+}
+
+// A box holds 64 queries and 4096 keys of these.
+TEST_F(WebGpuAttention, SumsAMasksGradientBoxByBox) {
+  AttentionCase x({1, 66, 4130, 16, 1, 2});
+  RandomData random(1);
+  x.cotangents.logsumexp = random.uniform({1, 16, 66});
+  for (const Shape& shape : {Shape{16, 1, 4130}, Shape{66, 1}}) {
+    const AttentionOptions options{.mask = random.normal(shape), .window = 9};
+    expect_tight(x.got_parts(options), x.want_parts(options));
+  }
+}
+
+// One step of rounding in such a score would double its weight, so the gradients' kernel must get
+// the very scores that the kernel for few rows did.
+TEST_F(WebGpuAttention, RecomputesHugeScoresExactly) {
+  AttentionCase x({1, 3, 50, 1, 1, 37}, DType::kFloat32, -1e4, 1e4);
+  x.cotangents.output = ones_like(x.q);
+  EXPECT_TRUE(exact(x.got_parts().dv, x.want_parts().dv));
+}
+
+}  // namespace
+}  // namespace nybble::testing
