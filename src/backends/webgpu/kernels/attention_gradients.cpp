@@ -9,7 +9,7 @@
 #include "backends/webgpu/kernels/attention.h"
 #include "backends/webgpu/kernels/attention_problem.h"
 #include "backends/webgpu/kernels/elementwise.h"
-#include "backends/webgpu/kernels/gemm.h"
+#include "backends/webgpu/kernels/movement.h"
 
 namespace nybble::webgpu {
 namespace attention {

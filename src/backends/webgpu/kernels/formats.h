@@ -8,6 +8,9 @@ namespace nybble::webgpu {
 /// `x` if it is plain, and otherwise its values in float32.
 Array plain_values(const Array& x);
 
+/// The largest magnitude in each block of plain `x`, which is not empty, as a float32 vector.
+Array block_peaks(const Array& x, BlockShape block);
+
 void run(const primitive::Dequantize& /*params*/, Arrays in, Arrays out);
 void run(const primitive::GatherRows& /*params*/, Arrays in, Arrays out);
 void run(const primitive::Peak& /*params*/, Arrays in, Arrays out);

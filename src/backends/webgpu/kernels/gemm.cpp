@@ -173,9 +173,4 @@ Array transposed(Array matrices) {
   return matrices;
 }
 
-void fill_with_zeros(const Array& array) {
-  const Array words{array.buffer, array.offset, {array.bytes() / 4}, {1}, DType::kInt32};
-  Dispatch("products/zeros.wgsl").output("y", &words).run_each(words.size());
-}
-
 }  // namespace nybble::webgpu

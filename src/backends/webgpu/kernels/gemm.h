@@ -51,7 +51,4 @@ void multiply(Gemm gemm, std::span<const GemmPart> parts);
 /// A view of plain `matrices` with the last two axes exchanged.
 Array transposed(Array matrices);
 
-/// `array` is contiguous, and is whole words.
-void fill_with_zeros(const Array& array);
-
 }  // namespace nybble::webgpu

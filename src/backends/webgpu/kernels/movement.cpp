@@ -70,6 +70,11 @@ void copy(const Array& x, const Array& y) {
   convert(x, y);
 }
 
+void fill_with_zeros(const Array& array) {
+  const Array words{array.buffer, array.offset, {array.bytes() / 4}, {1}, DType::kInt32};
+  Dispatch("movement/zeros.wgsl").output("y", &words).run_each(words.size());
+}
+
 void run(const primitive::Copy& /*params*/, Arrays in, Arrays out) { copy(*in[0], *out[0]); }
 
 void run(const primitive::Transfer& /*params*/, Arrays in, Arrays out) {

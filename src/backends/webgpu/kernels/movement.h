@@ -19,6 +19,9 @@ std::string_view kind_of(DType dtype);
 /// @throws ValueError for a float that the integers of `y` do not hold.
 void copy(const Array& x, const Array& y);
 
+/// `array` is contiguous, and is whole words.
+void fill_with_zeros(const Array& array);
+
 /// Runs a shader that defines `fn element(i: u32) -> y_value` for each element of `y`, in row-major
 /// order. `y` may be strided, and becomes the output "y".
 void run_elementwise(Dispatch& dispatch, const Array& y);

@@ -10,8 +10,10 @@
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/dispatch.h"
 #include "backends/webgpu/kernels/decoding.h"
+#include "backends/webgpu/kernels/formats.h"
 #include "backends/webgpu/kernels/gemm.h"
 #include "backends/webgpu/kernels/indexing.h"
+#include "backends/webgpu/kernels/movement.h"
 #include "backends/webgpu/kernels/packing.h"
 
 namespace nybble::webgpu {
@@ -39,21 +41,6 @@ std::optional<Array> as_rows(const Array* bias) {
   return rows;
 }
 
-// The peaks of each row of x, [M, spans], as bits.
-Array row_peaks(const Array& x) {
-  constexpr Index kSpan = Index{1} << 16;
-  const Index spans = ceil_div(x.shape[1], kSpan);
-  Array peaks = scratch(x, {x.shape[0], spans}, DType::kInt32);
-  Dispatch("products/row_peaks.wgsl")
-      .param("depth", x.shape[1])
-      .param("span", kSpan)
-      .param("spans", spans)
-      .input("x", &x)
-      .output("peaks", &peaks)
-      .run(peaks.size());
-  return peaks;
-}
-
 // A product whose left operand is x rounded to int8: as codes and scales, or as their products.
 Gemm with_rounded(const Array& x, Sums sums, bool by_rows) {
   const Index chunks = ceil_div(x.shape[1], kChunk);
@@ -64,11 +51,11 @@ Gemm with_rounded(const Array& x, Sums sums, bool by_rows) {
     gemm.a = scratch(x, {x.shape[0], chunks * kChunk}, DType::kInt8);
     gemm.a_scales = scratch(x, {x.shape[0], chunks}, DType::kFloat32);
   }
-  const std::optional<Array> peaks = by_rows ? std::optional(row_peaks(x)) : std::nullopt;
+  const std::optional<Array> peaks =
+      by_rows && x.size() > 0 ? std::optional(block_peaks(x, {1, 0})) : std::nullopt;
   Dispatch("products/round_activations.wgsl")
       .param("depth", x.shape[1])
       .param("chunks", chunks)
-      .param("spans", peaks ? peaks->shape[1] : 0)
       .input("x", &x)
       .input("peaks", peaks ? &*peaks : nullptr)
       .output("y", &gemm.a)

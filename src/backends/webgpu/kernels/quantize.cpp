@@ -59,16 +59,6 @@ void find_peaks(Array x, Blocks blocks, const Array& y) {
   }
 }
 
-Array block_peaks(const Array& x, BlockShape block) {
-  const Index rows = row_count(x.shape);
-  const Index columns = row_length(x.shape);
-  const Blocks blocks{rows, columns, std::min(block.rows, rows),
-                      block.columns != 0 ? std::min(block.columns, columns) : columns};
-  Array peaks = scratch(x, {blocks.count()}, DType::kFloat32);
-  find_peaks(x, blocks, peaks);
-  return peaks;
-}
-
 // Writes all parts of `y` but its codes, and returns a factor for each scale. With the rule
 // "given", `peaks` is the multiplier.
 Array choose_scales(std::string_view rule, const Array& peaks, const Array* tensor_peak,
@@ -132,6 +122,16 @@ std::string_view rule_of(Family family) {
 }
 
 }  // namespace
+
+Array block_peaks(const Array& x, BlockShape block) {
+  const Index rows = row_count(x.shape);
+  const Index columns = row_length(x.shape);
+  const Blocks blocks{rows, columns, std::min(block.rows, rows),
+                      block.columns != 0 ? std::min(block.columns, columns) : columns};
+  Array peaks = scratch(x, {blocks.count()}, DType::kFloat32);
+  find_peaks(x, blocks, peaks);
+  return peaks;
+}
 
 void run(const primitive::Peak& /*params*/, Arrays in, Arrays out) {
   const Index size = in[0]->size();

@@ -3,7 +3,7 @@
 // Layout:   The rows of y are padded with zeros to whole chunks. It gets the codes, and `scales`
 //           one value for each chunk. Without `scales`, y gets code times scale, in float32.
 // Numerics: The CPU's codes and scales, unless the device flushes subnormals. The peak is that of
-//           the chunk, or else the largest of the row's `peaks`. One that is not finite gives the
+//           the chunk, or else the row's among `peaks`. One that is not finite gives the
 //           scale NaN.
 
 #include "base/exact_division.wgsl"
@@ -17,9 +17,7 @@ fn four_values(start: u32, column: u32) -> vec4<f32> {
 fn peak_bits(row: u32, first: u32) -> u32 {
   var peak = vec4(0u);
   if (peaks_is_present) {
-    for (var span = 0u; span < params.spans; span++) {
-      peak.x = max(peak.x, peaks_word(row * params.spans + span));
-    }
+    peak.x = peaks_word(row);
   } else {
     for (var i = 0u; i < 32u; i += 4u) {
       let bits = bitcast<vec4<u32>>(four_values(row * params.depth, first + i));
