@@ -78,6 +78,15 @@ TEST(WebGpuMatmul, CutsALongDepthIntoSlices) {
   }
 }
 
+TEST(WebGpuMatmul, AddsSlicesInTurnWhereOneFillsTheDevice) {
+  RandomData random;
+  const auto batch = [&](const Shape& shape) {
+    return broadcast_to(on_device(small_integers(random, shape)), {128, shape[0], shape[1]});
+  };
+  EXPECT_TRUE(has_the_cpus_bits(batch({1, 65'600}), transpose(batch({2, 65'600}), Axes{0, 2, 1}),
+                                on_device(small_integers(random, {128, 1, 2}))));
+}
+
 TEST(WebGpuMatmul, WrapsIntegersAsTheCpuDoes) {
   RandomData random;
   constexpr Index kLarge = Index{1} << 50;

@@ -68,17 +68,11 @@ TEST(WebGpuLimits, OperandsSpanPagesAndGridsFold) {
     const Tensor heads = reshape(x, {1, 67, 3, 32});
     const Tensor halves = w.cast(DType::kFloat16);
     halves[Slice{1, 130, 3}] += flip(halves, 0)[Slice{0, 43}];
-    return std::vector{halves,
-                       transpose(w) * 2,
-                       sum(w, 0),
-                       argsort(x),
-                       w[ids],
-                       embedding(q, ids),
-                       softmax(x),
-                       linear(x, w),
-                       linear(x, q),
-                       linear(x[0], q),
-                       attention(heads, heads, heads, {.causal = true})};
+    return std::vector{
+        halves,       transpose(w) * 2, sum(w, 0),
+        argsort(x),   w[ids],           embedding(q, ids),
+        softmax(x),   linear(x, w),     matmul(flip(halves, 0), transpose(halves)),
+        linear(x, q), linear(x[0], q),  attention(heads, heads, heads, {.causal = true})};
   };
   OwnGpu small({.page_bytes = 16384, .workgroups = 32});
   const std::vector<Tensor> got = compute(small.device());

@@ -13,7 +13,6 @@ namespace nybble::webgpu {
 namespace {
 
 constexpr Index kMostBytesKept = Index{64} << 10;
-constexpr std::uint32_t kNoFault = UINT32_MAX;
 
 Array allocate(Backend& backend, const Shape& shape, DType dtype) {
   return {backend.allocate(element_count(shape) * itemsize(dtype)), 0, shape,
@@ -129,16 +128,11 @@ void run_on_host(const Primitive& primitive, Arrays in, Arrays out) {
   }
 }
 
-Fault::Fault(const Array& beside) : position_(scratch(beside, {1}, DType::kInt32)) {
-  const Array none = allocate(cpu_backend(), {1}, DType::kInt32);
-  *none.data<std::uint32_t>() = kNoFault;
-  upload(none, position_);
+Fault::Fault(const Array& beside) : flag_(scratch(beside, {1}, DType::kInt32)) {
+  fill_with_zeros(flag_);
 }
 
-std::optional<Index> Fault::position() const {
-  const std::uint32_t position = *to_host(position_).data<std::uint32_t>();
-  return position == kNoFault ? std::nullopt : std::optional<Index>(position);
-}
+bool Fault::was_reported() const { return *to_host(flag_).data<std::int32_t>() != 0; }
 
 std::optional<Index> first_outside(const Array& indices, Index low, Index high,
                                    std::optional<Index> ignored) {
@@ -152,7 +146,7 @@ std::optional<Index> first_outside(const Array& indices, Index low, Index high,
         .input("indices", &indices)
         .atomic_output("fault", fault.array())
         .run_each(indices.size());
-    if (!fault.position()) return std::nullopt;
+    if (!fault.was_reported()) return std::nullopt;
   }
   const Array known = to_host(indices);
   const std::span values(known.data<const Index>(), static_cast<std::size_t>(known.size()));

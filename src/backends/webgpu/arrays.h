@@ -28,18 +28,18 @@ Array to_host(const Array& array);
 /// Runs the CPU's kernel on copies of the inputs, and uploads its outputs.
 void run_on_host(const Primitive& primitive, Arrays in, Arrays out);
 
-/// How a kernel reports bad input: the least of the positions that it passes to
-/// `name_atomic_min(0u, position)`, where `name` is an `atomic_output` of `array()`.
+/// How a kernel reports bad input: by `fault_store(0u, 1)`, where "fault" is an `atomic_output` of
+/// `array()`.
 class Fault {
  public:
   explicit Fault(const Array& beside);
 
-  const Array* array() const { return &position_; }
+  const Array* array() const { return &flag_; }
   /// Waits for the device.
-  std::optional<Index> position() const;
+  bool was_reported() const;
 
  private:
-  Array position_;
+  Array flag_;
 };
 
 /// The first of contiguous int64 `indices` that is outside [low, high) and is not `ignored`.

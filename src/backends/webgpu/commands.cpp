@@ -15,6 +15,8 @@ constexpr Index kParamsAlignment = 256;
 constexpr Index kParamsBytes = 128 * kParamsAlignment;
 // What the driver holds on the way to the device, and on the way back.
 constexpr Index kStagingBytes = Index{16} << 20;
+// A driver resets a GPU whose submission runs for seconds, so large kernels do not share one.
+constexpr Index kMostWorkgroups = Index{1} << 16;
 constexpr std::size_t kMostInFlight = 8;
 
 }  // namespace
@@ -69,6 +71,8 @@ void Commands::dispatch(const Pipeline& pipeline, std::span<const Binding> bindi
   params_.resize(end);
   for (const Binding& binding : bindings) binding.page->last_batch = open_batch_;
   ++counts_.dispatches;
+  workgroups_ += Index{grid.width} * grid.height;
+  if (workgroups_ >= kMostWorkgroups) submit();
 }
 
 // The queue makes these writes before the batch that is submitted next.
@@ -139,6 +143,7 @@ void Commands::submit() {
   encoder_.reset();
   params_.clear();
   staged_bytes_ = 0;
+  workgroups_ = 0;
   connection_->check_or_lose("finishing a batch");
 
   WGPUCommandBuffer handle = batch.get();

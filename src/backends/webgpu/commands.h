@@ -62,6 +62,7 @@ class Commands {
   Owned<WGPUComputePassEncoder> pass_;
   std::vector<std::uint32_t> params_;
   Index staged_bytes_ = 0;
+  Index workgroups_ = 0;
   std::deque<WGPUSubmissionIndex> in_flight_;  // The batches just before the open one.
 };
 

@@ -123,7 +123,6 @@ class Dispatch::Binder {
     const bool is_atomic = role == Role::kAtomicOutput || itemsize(dtype) < 4;
     bind_pages(place, is_atomic ? "base/page_atomic.wgsl" : "base/page_write.wgsl");
     give(is_long ? "base/store_int64.wgsl" : "base/store.wgsl");
-    if (role == Role::kAtomicOutput) give("base/atomics.wgsl");
     if (array != nullptr) buffer_of(*array).sent.clear();
   }
 

@@ -25,7 +25,7 @@ using Placeholders = std::initializer_list<std::pair<std::string_view, std::stri
 /// combination is compiled once. Arrays must live until it has run.
 ///
 /// One invocation must keep to 65,535 loop iterations in all, where older lavapipe silently stops
-/// it.
+/// it. Workgroup memory is not zeroed, whatever WGSL promises.
 class Dispatch {
  public:
   static constexpr Index kWorkgroupSize = 256;
@@ -59,7 +59,7 @@ class Dispatch {
   /// Gives the functions of base/bytes.wgsl, load.wgsl and store.wgsl. Stores to a null array do
   /// nothing.
   Dispatch& output(std::string_view name, const Array* array);
-  /// As `output`, for a dtype of 32 bits, and also gives base/atomics.wgsl.
+  /// As `output`, for an array whose elements several invocations may store to.
   Dispatch& atomic_output(std::string_view name, const Array* array);
 
   /// Runs `kernel` with `group` below `workgroups`, and `lane` below `size`, which the shader has

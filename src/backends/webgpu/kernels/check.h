@@ -18,7 +18,7 @@ class Check {
 
   /// If there was a report, lets the CPU's kernel word the error.
   void raise(const Primitive& primitive, Arrays in, Arrays out) const {
-    if (fault_ && fault_->position()) run_on_host(primitive, in, out);
+    if (fault_ && fault_->was_reported()) run_on_host(primitive, in, out);
   }
 
  private:

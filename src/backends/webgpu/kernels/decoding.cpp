@@ -121,8 +121,4 @@ bool has_integer_chunks(const Array& x) {
          !encoding.has_zero_points && encoding.block.columns % kChunk == 0;
 }
 
-void integer_input(Dispatch& dispatch, std::string_view name, const Array& x) {
-  decoded_input(dispatch, name, x);
-}
-
 }  // namespace nybble::webgpu

@@ -26,16 +26,13 @@ inline constexpr Index kChunk = 32;
 /// take a loop of 8 iterations. The names in the shader that start with `name_` are taken.
 void decoded_input(Dispatch& dispatch, std::string_view name, const Array& x);
 
-/// Whether each chunk of `x` is int8 codes times one scale.
-bool has_integer_chunks(const Array& x);
-
-/// As `decoded_input`, for such an `x`. The shader gets
+/// Whether each chunk of `x` is int8 codes times one scale. Then `decoded_input` also gives
 ///
 ///     struct IntegerChunk { codes: array<vec4<u32>, 2>, scale: f32 }
 ///     fn name_integers(row: u32, chunk: u32) -> IntegerChunk
 ///
 /// with four codes to a word, in the order of their columns, and zeros past the end of the row.
-void integer_input(Dispatch& dispatch, std::string_view name, const Array& x);
+bool has_integer_chunks(const Array& x);
 
 /// For `x` with elements, in a shader that has `params.name_columns`. It gets
 ///

@@ -32,7 +32,7 @@ bool any_against_zero(BinaryOp comparison, const Array& b) {
       .layout("b_at", b.shape, b.strides)
       .atomic_output("fault", fault.array())
       .run_each(b.size());
-  return fault.position().has_value();
+  return fault.was_reported();
 }
 
 bool is_refused(BinaryOp op, const Array& b) {

@@ -84,7 +84,10 @@ void launch(Gemm& gemm, const Tiling& tiling, Index depth, const std::optional<A
       list ? list->shape[0] : row_count(y.shape) / rows * ceil_div(rows, tiling.rows);
   const Index column_tiles = ceil_div(y.shape.back(), tiling.columns);
   const Index slice = slice_depth(tiling, depth, jobs * column_tiles);
-  const Index slices = std::max<Index>(ceil_div(depth, slice), 1);
+  const Index cuts = std::max<Index>(ceil_div(depth, slice), 1);
+  // Slices take turns if one fills the device, since a y for each might not fit.
+  const Index turns = jobs * column_tiles >= kEnoughWorkgroups ? cuts : 1;
+  const Index slices = cuts / turns;
 
   // Narrower results are converted afterwards, a word at a time, which takes no atomic operations.
   const DType dtype = dtype_of(gemm.sums);
@@ -115,8 +118,9 @@ void launch(Gemm& gemm, const Tiling& tiling, Index depth, const std::optional<A
       .param("column_tiles", column_tiles)
       .param("depth", depth)
       .param("slice_depth", slice)
-      .param("y_size", y.size())
-      .run(slices * jobs * column_tiles, tiling.lanes);
+      .param("y_size", y.size());
+  for (Index turn = 0; turn < turns; ++turn)
+    Dispatch(dispatch).param("turn", turn).run(slices * jobs * column_tiles, tiling.lanes);
   if (!writes_y) add_slices(sums, y);
 }
 

@@ -69,11 +69,9 @@ void bind_padded(Dispatch& dispatch, const std::string& name, Array& matrices, c
 
 void bind_weight(Dispatch& dispatch, const Gemm& gemm) {
   dispatch.param("b_rows", gemm.b.shape[gemm.b.ndim() - 2]);
-  if (gemm.sums == Sums::kFloat) {
-    decoded_input(dispatch.include("products/chunks_decoded.wgsl"), "w", gemm.b);
-  } else {
-    integer_input(dispatch.include("products/chunks_codes.wgsl"), "w", gemm.b);
-  }
+  dispatch.include(gemm.sums == Sums::kFloat ? "products/chunks_decoded.wgsl"
+                                             : "products/chunks_codes.wgsl");
+  decoded_input(dispatch, "w", gemm.b);
 }
 
 void stage_strided(Dispatch& dispatch, const std::string& name, const Array& matrices,

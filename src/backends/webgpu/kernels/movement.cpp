@@ -33,7 +33,7 @@ void require_fit(const Array& x, DType dtype) {
       .layout("x_at", x.shape, x.strides)
       .atomic_output("fault", fault.array())
       .run_each(x.size());
-  if (!fault.position()) return;
+  if (!fault.was_reported()) return;
   const Array refused = scratch(x, x.shape, dtype);
   run_on_host(primitive::Copy{}, std::array{&x}, std::array{&refused});
 }

@@ -5,6 +5,13 @@
 
 var<workgroup> has_met_non_finite: atomic<u32>;
 
+fn start_terms(lane: u32) {
+  if (lane == 0u) {
+    atomicStore(&has_met_non_finite, 0u);
+  }
+  workgroupBarrier();
+}
+
 fn are_finite(x: vec4<f32>) -> vec4<bool> {
   return (bitcast<vec4<u32>>(x) & vec4(INFINITY_BITS)) != vec4(INFINITY_BITS);
 }

@@ -8,6 +8,7 @@
 const OWNS_KEYS = false;
 
 fn kernel(group: u32, lane: u32) {
+  start_terms(lane);
   let task = task_of(group);
   var at = Corner(task.head, task.owned, task.swept.first);
   let rows = owned_items(at, lane);

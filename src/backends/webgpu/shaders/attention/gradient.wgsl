@@ -15,6 +15,7 @@ fn index_of(head: u32, item: u32) -> u32 {
 }
 
 fn kernel(group: u32, lane: u32) {
+  start_terms(lane);
   let task = task_of(group);
   var at = Corner(task.head, task.owned, task.swept.first);
   var sums = Slab();

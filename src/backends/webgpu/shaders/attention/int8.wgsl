@@ -3,11 +3,13 @@
 alias Word = i32;
 alias Sums = array<vec4<i32>, 4>;
 
+// A function of its own: for Metal, two of these with one operand in common declare a name twice.
+fn dot_words(a: i32, b: i32) -> i32 {
+  return dot4I8Packed(bitcast<u32>(a), bitcast<u32>(b));
+}
+
 fn multiply_add(a: vec4<i32>, b: i32, sums: vec4<i32>) -> vec4<i32> {
-  let words = bitcast<vec4<u32>>(a);
-  let word = bitcast<u32>(b);
-  return sums + vec4(dot4I8Packed(words.x, word), dot4I8Packed(words.y, word),
-                     dot4I8Packed(words.z, word), dot4I8Packed(words.w, word));
+  return sums + vec4(dot_words(a.x, b), dot_words(a.y, b), dot_words(a.z, b), dot_words(a.w, b));
 }
 
 // The scales are multiplied first, so that no bit depends on which operand is owned.

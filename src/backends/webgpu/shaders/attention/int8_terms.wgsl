@@ -5,6 +5,8 @@
 
 #include "attention/codes.wgsl"
 
+fn start_terms(lane: u32) {}
+
 fn codes_of(word: i32) -> vec4<i32> {
   return (vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(0xFF);
 }

@@ -26,19 +26,3 @@ fn OPERAND_mergeTHIS(at: u32, mask: u32, bits: u32) {
     atomicOr(&OPERAND_pageTHIS[at], bits);
   }
 }
-
-fn OPERAND_keep_leastTHIS(at: u32, word: u32) {
-  if (HAS_MORE && at >= PAGE_WORDS) {
-    OPERAND_keep_leastNEXT(at - PAGE_WORDS, word);
-  } else {
-    atomicMin(&OPERAND_pageTHIS[at], word);
-  }
-}
-
-fn OPERAND_keep_mostTHIS(at: u32, word: u32) {
-  if (HAS_MORE && at >= PAGE_WORDS) {
-    OPERAND_keep_mostNEXT(at - PAGE_WORDS, word);
-  } else {
-    atomicMax(&OPERAND_pageTHIS[at], word);
-  }
-}

@@ -4,5 +4,3 @@ fn OPERAND_fetchTHIS(at: u32) -> u32 { return 0u; }
 fn OPERAND_fetch_quadTHIS(at: u32) -> vec4<u32> { return vec4(0u); }
 fn OPERAND_putTHIS(at: u32, word: u32) {}
 fn OPERAND_mergeTHIS(at: u32, mask: u32, bits: u32) {}
-fn OPERAND_keep_leastTHIS(at: u32, word: u32) {}
-fn OPERAND_keep_mostTHIS(at: u32, word: u32) {}

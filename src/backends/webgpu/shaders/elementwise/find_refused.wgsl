@@ -2,6 +2,6 @@
 
 fn each(i: u32) {
   if (OPERATION(b_load(b_at(i)), b_value())) {
-    fault_atomic_min(0u, i);
+    fault_store(0u, 1);
   }
 }

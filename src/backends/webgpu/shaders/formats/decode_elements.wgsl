@@ -5,7 +5,7 @@
 fn element(i: u32) -> f32 {
   let code = x_u8(i);
   if ((code >> ELEMENT_traits.bits) != 0u) {
-    fault_atomic_min(0u, i);
+    fault_store(0u, 1);
   }
   return decode_elements(ELEMENT_traits, code).x;
 }

@@ -3,7 +3,7 @@
 // A block is cut into `pieces` of `share` values, and y gets one peak for each piece. A team of
 // neighbouring invocations reads a piece; its size is a power of two.
 
-var<workgroup> peaks: array<u32, WORKGROUP_SIZE>;
+#include "base/workgroup.wgsl" FUNCTION=largest TYPE=u32 COMBINE=max
 
 fn peak_of_piece(piece: u32, member: u32) -> u32 {
   let block = piece / params.pieces;
@@ -23,14 +23,9 @@ fn peak_of_piece(piece: u32, member: u32) -> u32 {
 fn kernel(group: u32, lane: u32) {
   let piece = group * (WORKGROUP_SIZE / params.team) + lane / params.team;
   let member = lane % params.team;
-  peaks[lane] = peak_of_piece(min(piece, params.count - 1u), member);
-  for (var half = params.team / 2u; half > 0u; half /= 2u) {
-    workgroupBarrier();
-    if (member < half) {
-      peaks[lane] = max(peaks[lane], peaks[lane + half]);
-    }
-  }
+  let own = peak_of_piece(min(piece, params.count - 1u), member);
+  let peak = largest_in_teams(lane, params.team, own);
   if (member == 0u && piece < params.count) {
-    y_store_word(piece, peaks[lane]);
+    y_store_word(piece, peak);
   }
 }

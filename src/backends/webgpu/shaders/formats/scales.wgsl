@@ -69,7 +69,7 @@ fn element(i: u32) -> y_value {
   let block = i / params.across / params.repeats * params.across + i % params.across;
   let choice = choose_RULE(peaks_load(block));
   if (choice.is_refused) {
-    fault_atomic_min(0u, 0u);
+    fault_store(0u, 1);
   }
   if (i == 0u) {
     tensor_scale_store(0u, tensor_scale());

@@ -3,6 +3,6 @@
 fn each(i: u32) {
   let value = x_load(x_at(i));
   if (!is_finite(value) || trunc(value) < params.lowest || trunc(value) >= params.end) {
-    fault_atomic_min(0u, i);
+    fault_store(0u, 1);
   }
 }

@@ -46,17 +46,20 @@ fn job_of(group: u32) -> Job {
   var job = job_at(band_start + in_band % height);
   job.column = in_band / height * params.tile_columns;
   job.slice = group / tiles;
-  job.depth = min(job.depth + job.slice * params.slice_depth, job.end_depth);
+  job.depth = min(job.depth + (params.turn + job.slice) * params.slice_depth, job.end_depth);
   job.end_depth = job.depth + min(params.slice_depth, job.end_depth - job.depth);
   return job;
 }
 
-// Each slice has a y of its own, and the first has the bias.
+// Slices that run together each have a y of their own, and the first has the bias. Those that take
+// turns add to one y.
 fn store_sum(job: Job, row: u32, column: u32, sum: Sum) {
+  let at = job.slice * params.y_size + y_position(job.matrix, row, column);
   var bias = y_value();
-  if (params.has_bias != 0u && job.slice == 0u) {
+  if (params.turn > 0u) {
+    bias = y_load(at);
+  } else if (params.has_bias != 0u && job.slice == 0u) {
     bias = bias_load(bias_position(job.matrix, row, column));
   }
-  y_store(job.slice * params.y_size + y_position(job.matrix, row, column),
-          total(job, row, column, sum, bias));
+  y_store(at, total(job, row, column, sum, bias));
 }
