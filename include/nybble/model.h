@@ -56,7 +56,8 @@ class Model {
   const Tokenizer& tokenizer() const;
 
   /// The float32 logits [ids.size(), vocabulary] that follow each prefix of `ids`. `batch` is the
-  /// number of tokens in a forward pass, and changes no bit.
+  /// number of tokens in a forward pass, and on the CPU changes no bit. The result is on the CPU,
+  /// whatever the model's device.
   ///
   /// @throws ShapeError if `ids` is longer than the context; IndexError for an unknown id.
   Tensor logits(std::span<const Token> ids, std::optional<std::int64_t> batch = {},

@@ -89,13 +89,20 @@ bool Call::has_argument(bool (*matches)(DType)) const {
 }
 
 void Call::note_device(nb::handle object) {
+  PyObject* list = object.ptr();
+  if ((PyList_Check(list) || PyTuple_Check(list)) && PySequence_Fast_GET_SIZE(list) > 0)
+    object = PySequence_Fast_GET_ITEM(list, 0);
   if (const Tensor* x = tensor_in(object); x != nullptr && !device_) device_ = x->device();
 }
 
 Tensor Call::beside_arguments(nb::handle made) {
   for (const nb::handle argument : arguments_) note_device(argument);
   if (!device_ && !tensors_.empty()) device_ = tensors_[0].device();
-  return note(tensor_in(made)->to(device_.value_or(Device())));
+  const Device device = device_.value_or(Device());
+  const Tensor& x = *tensor_in(made);
+  // NumPy makes float64 unasked.
+  const bool narrows = x.dtype() == DType::kFloat64 && !device.holds(x.dtype());
+  return note((narrows ? x.cast(DType::kFloat32) : x).to(device));
 }
 
 bool Call::convert(nb::handle object, As<bool>) const {

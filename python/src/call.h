@@ -26,6 +26,11 @@ class Call {
     return convert(object, As<T>{});
   }
 
+  /// Sends lists and arrays there, and not to the device of the tensors among the arguments.
+  void set_device(Device device) { device_ = device; }
+  /// A tensor that was made from a list or an array, on the device of the other arguments.
+  Tensor beside_arguments(nb::handle made);
+
   /// `work()`, which must not touch Python objects. The GIL is released, unless the tensors that
   /// were parsed are so small that doing so would take as long as the work.
   template <class Work>
@@ -147,8 +152,6 @@ class Call {
   std::string type_name(nb::handle object, std::string_view expected) const;
   /// The position among `names` of a str in any letter case.
   int choice(nb::handle object, std::initializer_list<std::string_view> names) const;
-  /// A tensor that was made from a list or an array, on the device of the other arguments.
-  Tensor beside_arguments(nb::handle made);
   void note_device(nb::handle object);
   bool has_argument(bool (*matches)(DType)) const;
   bool reads_tracked() const;

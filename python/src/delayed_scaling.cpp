@@ -19,9 +19,10 @@ void construct(Scaling* self, const Py<Format>& format, const Py<Index>& history
 
 Tensor quantize_step(Scaling& self, const Py<Tensor>& values, const Py<bool>& columnwise) {
   Call call("quantize");
+  const auto scaling = self.claim(call);
+  call.set_device(scaling->multiplier().device());
   const Tensor x = call(values);
   const bool has_copy = call(columnwise);
-  const auto scaling = self.claim(call);
   return call.run([&] { return scaling->quantize(x, has_copy); });
 }
 

@@ -89,7 +89,7 @@ void bind_builder(Binder& bind) {
            })
       .def("define",
            [](GraphBuilder& self, const Py<TensorOnly>& symbol, const Py<Tensor>& value) {
-             Call call("define");
+             Call call("define", alone(symbol.object));
              self.define(call(symbol), call(value));
            })
       .def("define_new",

@@ -78,8 +78,9 @@ void bind_storage(Binder& bind) {
           "append",
           [](Growing& self, const Py<Tensor>& items) {
             Call call("append");
-            const Tensor values = call(items);
             const auto growing = self.claim(call);
+            call.set_device(growing->tensor().device());
+            const Tensor values = call(items);
             call.run([&] { growing->append(values); });
           },
           "Appends one item, or several stacked on axis 0.", "items"_a);

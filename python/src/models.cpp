@@ -123,7 +123,8 @@ void bind_models(Binder& bind) {
           "The tokenizer that came with the model.")
       .def("logits", logits,
            "The float32 logits [len(ids), vocabulary] that follow each prefix of `ids`.\n\n`batch` "
-           "is the number of tokens in a forward pass, and changes no bit.",
+           "is the number of tokens in a forward pass, and on the CPU changes no bit. The "
+           "result is on the CPU, whatever the model's device.",
            "ids"_a, batch, progress);
 
   nb::class_<OwnSession>(

@@ -38,11 +38,14 @@ Tensor assemble(const Py<Format>& name, const Py<Shape>& sizes, const Py<Bytes>&
                 const Py<Maybe<BlockShape>>& block, const Part& tensor_divisor, const Part& amax,
                 const Py<Maybe<Element>>& element, const Part& zero_points) {
   constexpr const char* kOp = "from_codes";
-  Call call(kOp);
+  const nb::handle parts[] = {bytes.object,        scales.object,         zero_points.object,
+                              tensor_scale.object, tensor_divisor.object, amax.object};
+  Call call(kOp, parts);
   const Format format = call(name);
   const Shape shape = call(sizes);
   const auto part = [&](const char* converter, nb::handle given, const auto&... extra) {
-    return call.parse<Tensor>(from_package("_parts", converter)(kOp, given, extra...));
+    const nb::object made = from_package("_parts", converter)(kOp, given, extra...);
+    return tensor_in(given) != nullptr ? call.parse<Tensor>(made) : call.beside_arguments(made);
   };
   const auto floats = [&](const Part& given) {
     return given.object.is_none() ? Maybe<Tensor>() : part("to_floats", given.object);

@@ -71,7 +71,11 @@ void Tensor::set_grad(const std::optional<Tensor>& gradient) const {
       throw ShapeError(
           message("grad: got shape ", gradient->shape(), " for a variable of shape ", shape()));
     }
-    value = gradient->detach().dequantize(dtype()).to(device());
+    if (gradient->device() != device()) {
+      throw DeviceError(message("grad: got a tensor on ", gradient->device(), " for a variable on ",
+                                device(), "; move it there"));
+    }
+    value = gradient->detach().dequantize(dtype());
     value.impl().context = node->context;
   }
   const std::scoped_lock lock(node->mutex);

@@ -52,6 +52,13 @@ Tensor logical(const Op& op, BinaryOp kernel, const Operand& a, const Operand& b
                 as_tensor(op.name, b, DType::kBool, device));
 }
 
+// Integers are subtracted before they are rounded. A gap of 2^63 or more wraps.
+Tensor distance(const Tensor& x, const Tensor& y) {
+  if (!is_integer(x.dtype())) return abs(x - y);
+  const Tensor gap = (maximum(x, y) - minimum(x, y)).cast(widest_float(x.device()));
+  return where(gap < 0, gap + 0x1p64, gap);
+}
+
 }  // namespace
 
 Tensor equal(const Operand& a, const Operand& b) {
@@ -82,11 +89,12 @@ Tensor isfinite(const Tensor& x) { return ~(isnan(x) | isinf(x)); }
 Tensor isclose(const Operand& a, const Operand& b, const Tolerance& tolerance) {
   const NoGrad unrecorded;
   const DType common = result_type(a, b);
-  const DType dtype = is_differentiable(common) ? widened(common) : widest_float(device_of(a, b));
+  const DType dtype = is_differentiable(common) ? widened(common) : DType::kInt64;
   const Tensor x = as_tensor("isclose", a, dtype, device_of(a, b));
   const Tensor y = as_tensor("isclose", b, dtype, device_of(a, b));
+  const Tensor size = abs(is_integer(dtype) ? y.cast(widest_float(y.device())) : y);
   const Tensor close =
-      ((abs(x - y) <= tolerance.atol + tolerance.rtol * abs(y)) & isfinite(y)) | (x == y);
+      ((distance(x, y) <= tolerance.atol + tolerance.rtol * size) & isfinite(y)) | (x == y);
   return tolerance.equal_nan ? close | (isnan(x) & isnan(y)) : close;
 }
 

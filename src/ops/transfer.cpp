@@ -38,12 +38,14 @@ Tensor moved(const Tensor& x, Device device) {
 }
 
 void check_movable(const Array& x, Device device) {
-  if (is_symbolic(x)) {
+  if (capture_of(kTo.name, std::array{&x}) != nullptr) {
     throw DeviceError(message("to: a graph runs on one device, so it cannot move a symbol from ",
                               x.buffer->backend->name(), " to ", device, "; move it outside"));
   }
   if (!device.holds(x.dtype)) {
-    throw DeviceError(message("to: ", device, " has no ", x.dtype, "; cast it to float32 first"));
+    throw DeviceError(
+        message("to: ", device, " has no ", x.dtype,
+                x.quantized ? "; quantize it from float32" : "; cast it to float32 first"));
   }
 }
 

@@ -32,7 +32,8 @@ std::string safetensors(const TensorMap& tensors, Index misalignment) {
   std::string data;
   for (const auto& [name, x] : tensors) {
     const std::size_t begin = data.size();
-    data.append(static_cast<const char*>(x.data()), x.nbytes());
+    const Tensor on_host = x.to("cpu");
+    data.append(static_cast<const char*>(on_host.data()), x.nbytes());
     header[name] = {{"dtype", x.dtype() == DType::kBFloat16 ? "BF16" : "F32"},
                     {"shape", std::vector<Index>(x.shape().begin(), x.shape().end())},
                     {"data_offsets", {begin, data.size()}}};

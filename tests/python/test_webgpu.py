@@ -1,7 +1,9 @@
 """What Python adds on a GPU. The kernels are tested in C++."""
 
 import copy
+import doctest
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -55,9 +57,32 @@ def test_lists_and_arrays_follow_the_tensors(x):
         np.testing.assert_array_equal(got, expected)
 
 
+def test_lists_and_arrays_follow_objects_and_parts(x):
+    x[:] = np.ones(3)  # float64
+    grown = ny.GrowingTensor((0, 3), 4, "int8", "webgpu")
+    grown.append([[1, 2, 3]])
+    scaled = ny.DelayedScaling(device="webgpu").quantize([1.0, -4.0])
+    rebuilt = ny.from_codes("fp8_e4m3", (2,), scaled.codes, 2.0)
+    (product,) = ny.linear_each([1.0, 2.0, 3.0], [x])
+    for got, want in [(x[0], [1, 1, 1]), (scaled, [1, -4]), (rebuilt, [2, -8]), (product, [6, 6])]:
+        assert (got.device, got.tolist()) == ("webgpu", want)
+
+
+@pytest.mark.parametrize("device", ["cpu", "webgpu"])
+def test_large_integers_are_close_by_their_exact_distance(device):
+    a, b = (
+        ny.tensor(values, device=device)
+        for values in ([10**9, 10**9, 2**60 + 1, 2**63 - 1], [10**9 + 5, 10**9 + 6, 2**60, -(2**63)])
+    )
+    assert ny.isclose(a, b, rtol=0, atol=5).tolist() == [True, False, True, False]
+    assert not ny.isclose(a, b, rtol=0, atol=0).any()
+
+
 def test_tensors_never_move_by_themselves(x):
     with pytest.raises(ny.DeviceError, match="webgpu and cpu"):
         x + ny.ones(3)
+    with pytest.raises(ny.DeviceError, match="move it there"):
+        x.requires_grad_().grad = ny.ones((2, 3))
     with pytest.raises(ny.DeviceError, match="float64"):
         ny.tensor(np.ones(2), device="webgpu")
 
@@ -106,3 +131,9 @@ def test_the_driver_runs_out_of_memory(run_python):
             raise AssertionError("2 GiB were allocated")
         assert x.sum().item() == 3
     """)
+
+
+def test_the_manual():
+    page = Path(__file__).parents[2] / "docs/devices.md"
+    failed, attempted = doctest.testfile(str(page), module_relative=False)
+    assert (failed, attempted > 0) == (0, True)
