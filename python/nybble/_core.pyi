@@ -1934,7 +1934,7 @@ class Model:
         """
         The float32 logits [len(ids), vocabulary] that follow each prefix of `ids`.
 
-        `batch` is the number of tokens in a forward pass, and changes no bit.
+        `batch` is the number of tokens in a forward pass, and on the CPU changes no bit. The result is on the CPU, whatever the model's device.
         """
 
 class Session:
