@@ -2,7 +2,7 @@
 # Usage: run [--filter PATTERNS] [--tests-only | --bench-only] [--logs FOLDER]
 #
 # Runs nybble's conformance suite on each GPU, then its kernel benchmarks on the best one, beside
-# PyTorch if python3 has it, and prints a table of each.
+# PyTorch if python3 has it, and prints a table of each. The programs are unpacked under $TMPDIR.
 #
 #   --filter   only the tests that match, as GoogleTest's patterns (default: those on the GPUs)
 #   --logs     where each suite's output goes (default: a temporary folder)
@@ -27,14 +27,15 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 logs=${logs:-$(mktemp -d)}
 mkdir -p "$logs"
+tar -xzf "$here/programs.tar.gz" -C "$scratch"
 
 # The GPU's driver may need this machine's own, newer libraries, so ours only fill the gaps.
 installed=$(PATH=$PATH:/sbin ldconfig -p 2>/dev/null || true)
-for library in "$here"/lib/*; do
-  [[ $installed == *"${library##*/} "* ]] || ln -s "$library" "$scratch"
+for library in "$scratch"/lib/*; do
+  if [[ $installed == *"${library##*/} "* ]]; then rm "$library"; fi
 done
-export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$scratch
-export NYBBLE_WGPU_LIBRARY=$here/libwgpu_native.so NYBBLE_TEST_DATA=$here/data NODEVICE_SELECT=1
+export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$scratch/lib
+export NYBBLE_WGPU_LIBRARY=$scratch/libwgpu_native.so NYBBLE_TEST_DATA=$here/data NODEVICE_SELECT=1
 
 # Containers get NVIDIA's driver in a place where the loaders do not look.
 nvidia=/usr/local/nvidia/share
@@ -43,7 +44,7 @@ if [[ -e $nvidia/vulkan/icd.d/nvidia_icd.json ]]; then
   export __EGL_VENDOR_LIBRARY_DIRS=${__EGL_VENDOR_LIBRARY_DIRS:-$nvidia/glvnd/egl_vendor.d}
 fi
 
-devices=$("$here/bin/nybble" devices)
+devices=$("$scratch/bin/nybble" devices)
 echo "$devices"
 if ! grep -v 'not available' <<<"$devices" | grep -q '^webgpu '; then
   echo "There is no GPU to check." >&2
@@ -53,7 +54,7 @@ fi
 status=0
 if [[ $tests ]]; then
   printf '\n%-12s %7s %7s %8s\n' Suite Passed Failed Seconds
-  for program in "$here"/bin/*_test; do
+  for program in "$scratch"/bin/*_test; do
     suite=$(basename "$program" _test) start=$SECONDS note=
     log=$logs/$suite.txt
     if ! "$program" --gtest_filter="$filter" >"$log" 2>&1; then
@@ -72,6 +73,6 @@ if [[ $bench ]]; then
     mkfifo "${peer[@]}"
     python3 "$here/torch_kernels.py" <"${peer[0]}" >"${peer[1]}" &
   fi
-  "$here/bin/device_kernels" webgpu "${peer[@]}" || status=1
+  "$scratch/bin/device_kernels" webgpu "${peer[@]}" || status=1
 fi
 exit "$status"

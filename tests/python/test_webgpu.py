@@ -72,7 +72,10 @@ def test_lists_and_arrays_follow_objects_and_parts(x):
 def test_large_integers_are_close_by_their_exact_distance(device):
     a, b = (
         ny.tensor(values, device=device)
-        for values in ([10**9, 10**9, 2**60 + 1, 2**63 - 1], [10**9 + 5, 10**9 + 6, 2**60, -(2**63)])
+        for values in (
+            [10**9, 10**9, 2**60 + 1, 2**63 - 1],
+            [10**9 + 5, 10**9 + 6, 2**60, -(2**63)],
+        )
     )
     assert ny.isclose(a, b, rtol=0, atol=5).tolist() == [True, False, True, False]
     assert not ny.isclose(a, b, rtol=0, atol=0).any()

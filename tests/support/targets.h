@@ -38,7 +38,7 @@ std::vector<DType> held_dtypes(std::vector<DType> dtypes);
 bool runs_full_sizes();
 
 template <class T>
-T full_or(T full, T reduced) {
+T full_or(const T& full, const T& reduced) {
   return runs_full_sizes() ? full : reduced;
 }
 

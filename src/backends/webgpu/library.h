@@ -30,14 +30,14 @@ namespace nybble::webgpu {
 
 /// The functions in use, without their prefix.
 struct Library {
-// NOLINTBEGIN(bugprone-macro-parentheses): these are names, not expressions.
+// NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming): wgpu-native's names.
 #define NYBBLE_MEMBER(name) decltype(&wgpu##name) name = nullptr;
 #define NYBBLE_RELEASE_MEMBER(object) NYBBLE_MEMBER(object##Release)
   NYBBLE_WGPU_FUNCTIONS(NYBBLE_MEMBER)
   NYBBLE_WGPU_OBJECTS(NYBBLE_RELEASE_MEMBER)
 #undef NYBBLE_RELEASE_MEMBER
 #undef NYBBLE_MEMBER
-  // NOLINTEND(bugprone-macro-parentheses)
+  // NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)
 };
 
 /// Loads it at the first call.

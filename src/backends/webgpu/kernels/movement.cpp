@@ -65,9 +65,8 @@ void run_elementwise(Dispatch& dispatch, const Array& y) {
 }
 
 void copy(const Array& x, const Array& y) {
-  if (x.dtype == y.dtype) return convert(as_bits(x), as_bits(y));
   if (is_floating(x.dtype) && is_integer(y.dtype)) require_fit(x, y.dtype);
-  convert(x, y);
+  x.dtype == y.dtype ? convert(as_bits(x), as_bits(y)) : convert(x, y);
 }
 
 void fill_with_zeros(const Array& array) {
