@@ -4,13 +4,13 @@
 # Runs nybble's conformance suite on each GPU, then its kernel benchmarks on the best one, beside
 # PyTorch if python3 has it, and prints a table of each. The programs are unpacked under $TMPDIR.
 #
-#   --filter   only the tests that match, as GoogleTest's patterns (default: those on the GPUs)
+#   --filter   only the tests that match, as GoogleTest's patterns (default: all but the CPU's own)
 #   --logs     where each suite's output goes (default: a temporary folder)
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
 
-filter='*webgpu*:WebGpu*' tests=yes bench=yes logs=
+filter='-*/cpu_*' tests=yes bench=yes logs=
 while [[ $# -gt 0 ]]; do
   case $1 in
     --filter) filter=${2?needs patterns} && shift ;;
@@ -57,6 +57,8 @@ if [[ $tests ]]; then
   for program in "$scratch"/bin/*_test; do
     suite=$(basename "$program" _test) start=$SECONDS note=
     log=$logs/$suite.txt
+    # These rows would take a software driver a day.
+    if [[ $suite == large ]] && grep -q '^webgpu .*software' <<<"$devices"; then continue; fi
     if ! "$program" --gtest_filter="$filter" >"$log" 2>&1; then
       status=1 note="  FAILED: see $log"
     fi
