@@ -96,13 +96,14 @@ void scale_indices(Dispatch& dispatch, const std::string& name, const Array& x) 
       .param(name + "_scale_columns", encoding.scale_columns(row_length(x.shape)));
 }
 
-void decoded_input(Dispatch& dispatch, std::string_view name, const Array& x) {
+void decoded_input(Dispatch& dispatch, std::string_view name, const Array& x,
+                   bool keeps_subnormals) {
   const std::string operand(name);
   dispatch.param(operand + "_columns", row_length(x.shape));
   if (!x.quantized) {
     decode_floats(dispatch, operand, x);
   } else if (x.encoding()->has_elements()) {
-    decode_elements(dispatch, operand, x);
+    decode_elements(dispatch.flag(operand + "_keeps_subnormals", keeps_subnormals), operand, x);
   } else if (x.encoding()->family() == Family::kGguf) {
     decode_gguf(dispatch, operand, x);
   } else {

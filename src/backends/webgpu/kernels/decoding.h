@@ -24,7 +24,9 @@ inline constexpr Index kChunk = 32;
 /// Neighbouring chunks of a packed row lie side by side, and are read 16 bytes at a time, with no
 /// loop. Palettes, blocks that 16 does not divide, and plain rows that are strided or unaligned
 /// take a loop of 8 iterations. The names in the shader that start with `name_` are taken.
-void decoded_input(Dispatch& dispatch, std::string_view name, const Array& x);
+/// Unless it `keeps_subnormals`, the device may flush such scales and values to zero.
+void decoded_input(Dispatch& dispatch, std::string_view name, const Array& x,
+                   bool keeps_subnormals = false);
 
 /// Whether each chunk of `x` is int8 codes times one scale. Then `decoded_input` also gives
 ///

@@ -23,7 +23,7 @@ void decode_rows(const Array& x, const Array* ids, const Array& y) {
   // Ids are bound even where there are none, so that one shader for each format does both.
   const Array rows = ids != nullptr ? *ids : scratch(y, {1}, DType::kInt64);
   Dispatch dispatch("formats/dequantize.wgsl");
-  decoded_input(dispatch, "x", x);
+  decoded_input(dispatch, "x", x, /*keeps_subnormals=*/true);
   dispatch.input("ids", &rows)
       .output("y", &y)
       .param("gathers", Index{ids != nullptr})

@@ -87,8 +87,7 @@ Array choose_scales(std::string_view rule, const Array& peaks, const Array* tens
       .param("divides", Index{kind == TensorScale::kDivides})
       .float_param("amax_unit", kind == TensorScale::kMultiplies ? kAmaxToScale : 1)
       // Decoding multiplies an amax by a block's scale first.
-      .float_param("headroom", kind == TensorScale::kAmax ? traits_of(Element::kE4M3).largest : 1)
-      .param("zero", 0);
+      .float_param("headroom", kind == TensorScale::kAmax ? traits_of(Element::kE4M3).largest : 1);
   run_elementwise(dispatch, scales);
   return factors;
 }

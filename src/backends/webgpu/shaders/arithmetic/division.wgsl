@@ -1,7 +1,7 @@
 // Quotients, square roots and remainders, with the CPU's bits.
 
 #include "arithmetic/float.wgsl"
-#include "base/exact_division.wgsl"
+#include "base/exact.wgsl"
 
 fn float_divide(a: f32, b: f32) -> f32 { return divide_exactly(a, b); }
 

@@ -1,6 +1,6 @@
 // The codes of the formats that store elements and scales apart, and the scales that go with them.
 
-#include "base/exact_division.wgsl"
+#include "base/exact.wgsl"
 #include "decoding/chunks.wgsl"
 #include "formats/elements.wgsl"
 
@@ -22,6 +22,14 @@ fn OPERAND_codes(row: u32, chunk: u32) -> ChunkCodes {
   return array(a, b);
 }
 
+// A product kernel sums in the device's own arithmetic anyway, and has no time for more.
+fn OPERAND_times(a: f32, b: f32) -> f32 {
+  if (OPERAND_keeps_subnormals) {
+    return multiply_exactly(a, b);
+  }
+  return as_rounded(a * b, params.OPERAND_zero);
+}
+
 // As decode_scales of formats/scales.h.
 fn OPERAND_scale(index: u32) -> f32 {
   let stored = SCALE_scale(OPERAND_scales_from(index * OPERAND_scales_itemsize));
@@ -32,11 +40,15 @@ fn OPERAND_scale(index: u32) -> f32 {
   if (OPERAND_divides) {
     return divide_exactly(stored, tensor_scale);
   }
-  let zero = params.OPERAND_zero;
-  return as_rounded(as_rounded(stored * tensor_scale, zero) * params.OPERAND_unit, zero);
+  return OPERAND_times(OPERAND_times(stored, tensor_scale), params.OPERAND_unit);
 }
 
 fn OPERAND_scaled(word: u32, zero_points: vec4<f32>, scales: vec4<f32>) -> vec4<f32> {
   let elements = decode_elements(OPERAND_element, word);
-  return select(elements, elements - zero_points, OPERAND_zero_points_is_present) * scales;
+  let levels = select(elements, elements - zero_points, OPERAND_zero_points_is_present);
+  if (OPERAND_keeps_subnormals) {
+    return vec4(multiply_exactly(levels.x, scales.x), multiply_exactly(levels.y, scales.y),
+                multiply_exactly(levels.z, scales.z), multiply_exactly(levels.w, scales.w));
+  }
+  return levels * scales;
 }

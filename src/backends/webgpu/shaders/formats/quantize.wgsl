@@ -3,7 +3,7 @@
 // An invocation takes the fewest values of a row whose codes fill whole words: 4, 8 or 16. Past the
 // end of the row they are zeros. y starts at a multiple of 4 bytes.
 
-#include "base/exact_division.wgsl"
+#include "base/exact.wgsl"
 #include "formats/philox.wgsl"
 #include "formats/rounding.wgsl"
 
@@ -32,9 +32,7 @@ fn code_of(x: f32, factor: f32, random: u32) -> u32 {
   if (is_integer_element(element)) {
     return round_to_integer(element, divide_exactly(x, factor)).code;
   }
-  // A product may lose the sign of a NaN, or of what it flushes to zero.
-  let magnitude = select(magnitude_bits(x * factor), NAN_BITS, is_nan(x));
-  var scaled = from_bits(magnitude | sign_bit(x));
+  var scaled = multiply_exactly(x, factor);
   if (seed_is_present) {
     scaled = round_stochastically(scaled, random);
   }

@@ -1,7 +1,7 @@
 // Gives each block its scale, by the rules of formats/scales.cpp. y gets the scales as stored, and
 // `factors` what takes values to elements: divisors for integers, and otherwise multipliers.
 
-#include "base/exact_division.wgsl"
+#include "base/exact.wgsl"
 #include "formats/rounding.wgsl"
 
 struct Choice { stored: u32, factor: f32, is_refused: bool }
@@ -31,7 +31,7 @@ fn choose_fp8(block_peak: f32) -> Choice {
 fn choose_mx(peak: f32) -> Choice {
   let top = (magnitude_bits(params.largest) >> 23u) - 127u;
   let floored = max(magnitude_bits(peak) >> 23u, top) - top;
-  let raised = round_up_to_power(peak * divide_exactly(1.0, params.largest)).code;
+  let raised = round_up_to_power(multiply_exactly(peak, divide_exactly(1.0, params.largest))).code;
   let code = select(255u, select(floored, raised, params.rounds_up != 0u), is_finite(peak));
   return Choice(code, e8m0_scale(254u - code), false);
 }
@@ -45,8 +45,10 @@ fn global_multiplier() -> f32 {
 
 fn choose_nvfp4(peak: f32) -> Choice {
   let global = global_multiplier();
-  let code = round_to_float(e4m3_traits, peak * as_rounded(global * (1.0 / 6.0), params.zero)).code;
-  let factor = finite_quotient(1.0, e4m3_scale(code) * divide_exactly(1.0, global));
+  let wanted = multiply_exactly(peak, multiply_exactly(global, 1.0 / 6.0));
+  let code = round_to_float(e4m3_traits, wanted).code;
+  let scale = multiply_exactly(e4m3_scale(code), divide_exactly(1.0, global));
+  let factor = finite_quotient(1.0, scale);
   return Choice(code, factor, !is_finite(tensor_peak_load(0u) * params.headroom));
 }
 
@@ -55,7 +57,8 @@ fn tensor_scale() -> f32 {
   if (!tensor_peak_is_present) {
     return 1.0;
   }
-  return select(tensor_peak_load(0u) * params.amax_unit, global_multiplier(), params.divides != 0u);
+  let in_units = multiply_exactly(tensor_peak_load(0u), params.amax_unit);
+  return select(in_units, global_multiplier(), params.divides != 0u);
 }
 
 fn choose_integer(peak: f32) -> Choice {

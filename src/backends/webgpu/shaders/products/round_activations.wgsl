@@ -6,7 +6,7 @@
 //           the chunk, or else the row's among `peaks`. One that is not finite gives the
 //           scale NaN.
 
-#include "base/exact_division.wgsl"
+#include "base/exact.wgsl"
 
 // Four values of the row that begins at `start`, with zeros past its end.
 fn four_values(start: u32, column: u32) -> vec4<f32> {

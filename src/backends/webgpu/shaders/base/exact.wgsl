@@ -1,6 +1,27 @@
-// IEEE division, in integers: WGSL's own may be off by 2.5 ulp, and may flush subnormals.
+// IEEE products and quotients, in integers. WGSL's own may flush subnormals or be regrouped, and its
+// division may be off by 2.5 ulp.
 
 #include "base/parts.wgsl"
+
+// a * b, rounded to nearest even.
+fn multiply_exactly(a: f32, b: f32) -> f32 {
+  let x = parts_of(a);
+  let y = parts_of(b);
+
+  // By halves of 12 bits. Of the 48 that result, the last 18 only say whether anything is left.
+  let high = vec2(x.digits, y.digits) >> vec2(12u);
+  let low = vec2(x.digits, y.digits) & vec2(0xFFFu);
+  let least = low.x * low.y;
+  let middle = high.x * low.y + low.x * high.y + (least >> 12u);
+  let is_inexact = ((middle & 63u) | (least & 0xFFFu)) != 0u;
+  let product = (((high.x * high.y) << 6u) + (middle >> 6u)) | u32(is_inexact);
+  var bits = bitcast<u32>(compose(product, x.exponent + y.exponent + 18));
+
+  let larger = max(magnitude_bits(a), magnitude_bits(b));
+  let is_undefined = larger > INFINITY_BITS || min(magnitude_bits(a), magnitude_bits(b)) == 0u;
+  bits = select(bits, select(INFINITY_BITS, NAN_BITS, is_undefined), larger >= INFINITY_BITS);
+  return from_bits(bits | (sign_bit(a) ^ sign_bit(b)));
+}
 
 // a / b, rounded to nearest even. It takes no loop iterations.
 fn divide_exactly(a: f32, b: f32) -> f32 {
