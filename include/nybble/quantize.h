@@ -32,10 +32,17 @@ struct QuantizeOptions {
   bool refine = false;
   /// Palettes, blockwise FP8 and integers.
   std::optional<BlockShape> block;
-  /// GGUF types: how much the error of each value counts. Broadcasts to `x`, so [K] weighs columns.
+  /// How much the error of each value counts. Broadcasts to `x`, so [K] weighs columns. It implies
+  /// `search`.
   std::optional<Tensor> importance;
   /// Also keep the quantized transpose, as `Tensor::columnwise`.
   bool columnwise = false;
+  /// Try several scales for each block, and keep the one with the least squared error.
+  bool search = false;
+  /// [K, K]: the sum or mean of the outer products of the inputs that `x` [..., K] will multiply.
+  /// The error of those products is then minimized, with each rounding making up for the ones
+  /// before it (GPTQ). It implies `search`, and takes the place of `importance`.
+  std::optional<Tensor> input_moments;
 };
 
 /// Rounds `x` to `format` along its last axis. The result is a tensor like any other, with the
@@ -87,10 +94,10 @@ struct FromCodesOptions {
 Tensor from_codes(Format format, const Shape& shape, const Tensor& codes,
                   const FromCodesOptions& options = {});
 
-/// The matrix `w` laid out for fast products. Nothing is lost: every operation takes the result,
-/// and gives the same bits as for `w`.
+/// The matrix `w`, or the experts' matrices [E, N, K], laid out for fast products. Nothing is lost:
+/// every operation takes the result, and gives the same bits as for `w`.
 ///
-/// @throws ShapeError unless `w` is a matrix.
+/// @throws ShapeError unless `w` has two or three axes.
 /// @throws DTypeError unless it is quantized, float32, float16 or bfloat16.
 Tensor pack(const Tensor& w);
 

@@ -153,7 +153,7 @@ struct DecodeElements {
 /// x, quantized or packed -> plain y of any float dtype.
 struct Dequantize {};
 
-/// Contiguous or quantized matrix -> the same, packed.
+/// Contiguous or quantized matrix, or matrices [E, N, K] -> the same, packed.
 struct Pack {};
 
 /// Packed matrix -> the same, unpacked.
@@ -234,8 +234,9 @@ struct Rope {
 /// Keys lie in groups of this many positions, and value rows are padded to a multiple of it.
 inline constexpr Index kCacheGroup = 16;
 
-/// k [B, S, H, D], v [B, S, H, Dv], contiguous float32 -> positions from `position` of the float16
-/// or float32 caches keys [B, H, capacity / 16, D, 16] and values [B, H, capacity, padded Dv].
+/// k [B, S, H, D], v [B, S, H, Dv], contiguous float32 -> positions from `position` of the caches
+/// keys [B, H, capacity / 16, D, 16] and values [B, H, capacity, padded Dv], which are float32,
+/// float16 or int8. int8 ones come with a third output, their float32 scales.
 struct CacheAppend {
   Index position;
 };
@@ -254,7 +255,7 @@ struct Attention {
   Precision precision;
 };
 
-/// q, keys and values as CacheAppend writes them, [mask] -> y. Otherwise as Attention.
+/// q, keys and values as CacheAppend writes them, [mask], [scales] -> y. Otherwise as Attention.
 struct CachedAttention {
   Attention attention;
   Index length;

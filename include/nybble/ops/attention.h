@@ -67,7 +67,8 @@ ProjectedAttention projected_attention(const Tensor& q, const Tensor& k, const T
 /// The keys and values of one attention layer so far, laid out for its kernel. For inference.
 class KvCache {
  public:
-  /// @throws DTypeError unless `dtype` is float16 or float32.
+  /// An int8 cache also keeps scales, as docs/attention.md describes.
+  /// @throws DTypeError unless `dtype` is int8, float16 or float32.
   explicit KvCache(DType dtype = DType::kFloat16);
   KvCache(KvCache&&) = default;
   KvCache& operator=(KvCache&&) = default;
@@ -96,6 +97,7 @@ class KvCache {
   std::int64_t value_size_ = 0;
   Tensor keys_;
   Tensor values_;
+  Tensor scales_;  ///< Undefined unless the cache is int8.
 };
 
 Tensor attention(const Tensor& q, const KvCache& cache, const AttentionOptions& options = {});
