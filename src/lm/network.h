@@ -1,23 +1,48 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "lm/checkpoint.h"
 #include "lm/weights.h"
 #include "nybble/ops/attention.h"
+#include "nybble/ops/layers.h"
 
 namespace nybble {
 
-/// The input of one forward pass.
-struct Pass {
-  Tensor ids;        ///< [1, S]
-  Tensor positions;  ///< [S]
-  std::span<KvCache> caches;
-  Index wanted;  ///< How many of the last tokens need logits.
+/// Stands between an architecture and its products with weights, to watch or change them.
+class Interceptor {
+ public:
+  Interceptor() = default;
+  Interceptor(const Interceptor&) = delete;
+  Interceptor& operator=(const Interceptor&) = delete;
+  virtual ~Interceptor() = default;
+
+  /// Takes the place of `projections(x)`.
+  virtual std::vector<Tensor> project(const Projections& projections, const Tensor& x) = 0;
 };
 
-/// An architecture with its weights.
+/// What the layers of one forward pass share. An architecture reaches its weight matrices and its
+/// keys only through this, so that the same code generates, calibrates and trains.
+struct Pass {
+  Tensor positions;                  ///< [S]
+  std::optional<RopeAngles> angles;  ///< Of those positions, if the architecture rotates.
+  /// One for each layer. Without them, tokens see only those of this pass, and can be tracked.
+  std::span<KvCache> caches;
+  Interceptor* interceptor = nullptr;
+
+  std::vector<Tensor> project(const Projections& projections, const Tensor& x) const {
+    return interceptor != nullptr ? interceptor->project(projections, x) : projections(x);
+  }
+
+  /// Causal attention with merged heads. `q` may hold only the last positions of `k` and `v`.
+  Tensor attend(Index layer, const Tensor& q, const Tensor& k, const Tensor& v,
+                std::optional<Index> window = {}) const;
+};
+
+/// An architecture with its weights: an embedding, a stack of layers and an output head.
 class Network {
  public:
   struct Sizes {
@@ -33,10 +58,23 @@ class Network {
 
   const Sizes& sizes() const { return sizes_; }
 
-  /// Appends to the caches, and returns the logits [1, wanted, vocabulary].
-  virtual Tensor forward(const Pass& pass) const = 0;
+  /// A pass over `count` positions from `first`.
+  Pass pass(Index first, Index count, Device device) const;
+
+  /// `ids` [B, S] as hidden states [B, S, width].
+  virtual Tensor embed(const Pass& pass, const Tensor& ids) const = 0;
+  /// Runs one layer on `x`, and returns the last `kept` positions.
+  virtual Tensor layer(const Pass& pass, Index index, const Tensor& x, Index kept) const = 0;
+  /// The logits [B, S, vocabulary] of the last layer's result.
+  virtual Tensor head(const Pass& pass, const Tensor& x) const = 0;
+
+  /// The logits [B, wanted, vocabulary] of the last `wanted` positions.
+  Tensor forward(const Pass& pass, const Tensor& ids, Index wanted) const;
 
  private:
+  /// None unless the architecture uses RoPE.
+  virtual std::span<const double> rope_frequencies() const { return {}; }
+
   Sizes sizes_;
 };
 

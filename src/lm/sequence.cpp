@@ -1,7 +1,6 @@
 #include "lm/sequence.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/message.h"
 #include "nybble/autodiff.h"
@@ -36,17 +35,14 @@ void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, In
   try {
     for (Index done = 0; done < total;) {
       const Index count = std::min(most, total - done);
-      std::vector<Index> positions(static_cast<std::size_t>(count));
-      std::iota(positions.begin(), positions.end(), start + done);
+      Pass pass = model_->network->pass(start + done, count, model_->device);
+      pass.caches = caches_;
       // As int64 they need no cast, so a device can check them against the copy it was sent.
       const Tensor batch_ids =
-          tensor(ids.subspan(done, count), Shape{1, count}).cast(DType::kInt64);
-      const Pass pass{.ids = batch_ids.to(model_->device),
-                      .positions = tensor(positions).to(model_->device),
-                      .caches = caches_,
-                      .wanted = std::clamp<Index>(done + count - (total - wanted), 0, count)};
+          tensor(ids.subspan(done, count), Shape{1, count}).cast(DType::kInt64).to(model_->device);
       done += count;
-      on_pass(model_->network->forward(pass), done);
+      const Index kept = std::clamp<Index>(done - (total - wanted), 0, count);
+      on_pass(model_->network->forward(pass, batch_ids, kept), done);
     }
     const std::vector<Token> added(ids.begin(), ids.end());  // `ids` may be our own tokens.
     tokens_.insert(tokens_.end(), added.begin(), added.end());

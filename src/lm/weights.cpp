@@ -116,19 +116,25 @@ Tensor Weights::prepare(const std::string& name, const Tensor& stored) {
   return keep(pack(convert(name, stored).to(options_->device)));
 }
 
-Projection Weights::projection(const std::string& name, Index outputs, Index inputs,
-                               bool has_bias) {
-  Projection result{prepare(name + ".weight", take(name + ".weight", {outputs, inputs}))};
+NamedProjection Weights::projection(const std::string& name, Index outputs, Index inputs,
+                                    bool has_bias) {
+  const std::string weight = name + ".weight";
+  Projection result{prepare(weight, take(weight, {outputs, inputs}))};
   if (has_bias) result.bias = floats(name + ".bias", {outputs});
-  return result;
+  return {weight, result};
 }
 
-Projections Weights::group(std::vector<Projection> parts) const {
-  const bool gains = std::ranges::all_of(parts, [](const Projection& part) {
-    return part.weight.device().backend().has_integer_product(array_of(part.weight));
-  });
-  return {std::move(parts),
-          options_->activations.value_or(gains ? Activations::kInt8 : Activations::kFloat)};
+Projections Weights::group(const std::vector<NamedProjection>& parts) const {
+  Projections result;
+  bool gains = true;
+  for (const auto& [name, part] : parts) {
+    result.names.push_back(name);
+    result.parts.push_back(part);
+    gains = gains && part.weight.device().backend().has_integer_product(array_of(part.weight));
+  }
+  result.activations =
+      options_->activations.value_or(gains ? Activations::kInt8 : Activations::kFloat);
+  return result;
 }
 
 Weights::Vocabulary Weights::vocabulary(const std::string& name, const Shape& shape, bool tied) {
@@ -142,7 +148,8 @@ Weights::Vocabulary Weights::vocabulary(const std::string& name, const Shape& sh
   if (output && same_bytes(stored, *output)) output.reset();
 
   const Tensor embedding = prepare(name, stored);
-  return {embedding, group({{output ? prepare(output_name, *output) : embedding}})};
+  if (!output) return {embedding, group({{name, {embedding}}})};
+  return {embedding, group({{output_name, {prepare(output_name, *output)}}})};
 }
 
 void Weights::finish() const {

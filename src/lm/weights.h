@@ -12,8 +12,14 @@
 
 namespace nybble {
 
+struct NamedProjection {
+  std::string name;  ///< Of the weight in the checkpoint.
+  Projection projection;
+};
+
 /// Weights that all multiply the same input.
 struct Projections {
+  std::vector<std::string> names;
   std::vector<Projection> parts;
   Activations activations = Activations::kFloat;
 
@@ -49,10 +55,10 @@ class Weights {
   Tensor prepare(const std::string& name, const Tensor& stored);
 
   /// The layer `name`.weight [outputs, inputs], with `name`.bias if `has_bias`.
-  Projection projection(const std::string& name, Index outputs, Index inputs, bool has_bias);
+  NamedProjection projection(const std::string& name, Index outputs, Index inputs, bool has_bias);
 
   /// Gives projections of one input the precision of activations that suits them.
-  Projections group(std::vector<Projection> parts) const;
+  Projections group(const std::vector<NamedProjection>& parts) const;
 
   struct Vocabulary {
     Tensor embedding;

@@ -44,24 +44,19 @@ struct Norm {
   double eps;
 };
 
-// GPT-2 stores a matrix as [inputs, outputs], and Q, K and V side by side as one of three `parts`.
-Projections load_transposed(Weights& weights, const std::string& name, Index inputs, Index outputs,
-                            Index parts = 1) {
-  const Tensor matrix = transpose(weights.take(name + ".weight", {inputs, parts * outputs}));
-  const Tensor bias = weights.floats(name + ".bias", {parts * outputs});
-  std::vector<Projection> projections;
-  for (Index first = 0; first < parts * outputs; first += outputs) {
-    projections.push_back(
-        {weights.prepare(name + ".weight", slice(matrix, 0, first, first + outputs)),
-         slice(bias, 0, first, first + outputs)});
-  }
-  return weights.group(std::move(projections));
+// GPT-2 stores a matrix as [inputs, outputs].
+Projections load_transposed(Weights& weights, const std::string& name, Index inputs,
+                            Index outputs) {
+  const Tensor matrix = transpose(weights.take(name + ".weight", {inputs, outputs}));
+  const Projection projection{weights.prepare(name + ".weight", matrix),
+                              weights.floats(name + ".bias", {outputs})};
+  return weights.group({{name + ".weight", projection}});
 }
 
 struct Layer {
   Layer(Weights& weights, const std::string& prefix, const Settings& s)
       : attention_norm(weights, prefix + "ln_1", s),
-        qkv(load_transposed(weights, prefix + "attn.c_attn", s.width, s.width, 3)),
+        qkv(load_transposed(weights, prefix + "attn.c_attn", s.width, 3 * s.width)),
         attention_out(load_transposed(weights, prefix + "attn.c_proj", s.width, s.width)),
         mlp_norm(weights, prefix + "ln_2", s),
         up(load_transposed(weights, prefix + "mlp.c_fc", s.width, s.mlp_width)),
@@ -95,25 +90,27 @@ class Gpt2 final : public Network {
     }
   }
 
-  Tensor forward(const Pass& pass) const override {
-    const auto heads = [this](const Tensor& x) {
-      return split_heads(x, settings_.width / settings_.heads);
+  Tensor embed(const Pass& pass, const Tensor& ids) const override {
+    return embedding(vocabulary_.embedding, ids, DType::kFloat32) +
+           embedding(positions_, pass.positions);
+  }
+
+  Tensor layer(const Pass& pass, Index index, const Tensor& input, Index kept) const override {
+    const Layer& layer = layers_[index];
+    const Index width = settings_.width;
+    const Tensor qkv = pass.project(layer.qkv, layer.attention_norm(input))[0];
+    const auto heads = [&](Index part) {
+      return split_heads(slice(qkv, 2, part * width, (part + 1) * width), width / settings_.heads);
     };
+    const Tensor mixed = pass.attend(index, last_positions(heads(0), kept), heads(1), heads(2));
+    const Tensor x = last_positions(input, kept) + pass.project(layer.attention_out, mixed)[0];
 
-    Tensor x = embedding(vocabulary_.embedding, pass.ids, DType::kFloat32) +
-               embedding(positions_, pass.positions);
-    for (std::size_t i = 0; i < layers_.size(); ++i) {
-      const Layer& layer = layers_[i];
-      const auto qkv = layer.qkv(layer.attention_norm(x));
-      pass.caches[i].append(heads(qkv[1]), heads(qkv[2]));
+    const Tensor up = pass.project(layer.up, layer.mlp_norm(x))[0];
+    return x + pass.project(layer.down, gelu(up, settings_.form))[0];
+  }
 
-      const Index kept = i + 1 == layers_.size() ? pass.wanted : x.shape(1);
-      const Tensor q = last_positions(heads(qkv[0]), kept);
-      const Tensor mixed = merge_heads(attention(q, pass.caches[i], {.causal = true}));
-      x = last_positions(x, kept) + layer.attention_out(mixed)[0];
-      x = x + layer.down(gelu(layer.up(layer.mlp_norm(x))[0], settings_.form))[0];
-    }
-    return vocabulary_.output(norm_(x))[0];
+  Tensor head(const Pass& pass, const Tensor& x) const override {
+    return pass.project(vocabulary_.output, norm_(x))[0];
   }
 
  private:

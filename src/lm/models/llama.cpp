@@ -83,29 +83,31 @@ class Llama final : public Network {
     }
   }
 
-  Tensor forward(const Pass& pass) const override {
-    const RopeAngles angles = rope_angles(pass.positions, frequencies_);
+  Tensor embed(const Pass& /*pass*/, const Tensor& ids) const override {
+    return embedding(vocabulary_.embedding, ids, DType::kFloat32);
+  }
+
+  Tensor layer(const Pass& pass, Index index, const Tensor& input, Index kept) const override {
+    const Layer& layer = layers_[index];
     const auto heads = [this](const Tensor& x) { return split_heads(x, settings_.head_size); };
+    const auto rotate = [&](const Tensor& x) { return rope(heads(x), *pass.angles, pairing_); };
 
-    Tensor x = embedding(vocabulary_.embedding, pass.ids, DType::kFloat32);
-    for (std::size_t i = 0; i < layers_.size(); ++i) {
-      const Layer& layer = layers_[i];
-      const auto qkv = layer.qkv(rms_norm(x, layer.attention_norm, settings_.eps));
-      pass.caches[i].append(rope(heads(qkv[1]), angles, pairing_), heads(qkv[2]));
+    const auto qkv = pass.project(layer.qkv, rms_norm(input, layer.attention_norm, settings_.eps));
+    const Tensor mixed =
+        pass.attend(index, last_positions(rotate(qkv[0]), kept), rotate(qkv[1]), heads(qkv[2]));
+    const Tensor x = last_positions(input, kept) + pass.project(layer.attention_out, mixed)[0];
 
-      // Past the last keys and values, only the tokens whose logits are wanted still matter.
-      const Index kept = i + 1 == layers_.size() ? pass.wanted : x.shape(1);
-      const Tensor q = last_positions(rope(heads(qkv[0]), angles, pairing_), kept);
-      const Tensor mixed = merge_heads(attention(q, pass.caches[i], {.causal = true}));
-      x = last_positions(x, kept) + layer.attention_out(mixed)[0];
+    const auto gate_up = pass.project(layer.gate_up, rms_norm(x, layer.mlp_norm, settings_.eps));
+    return x + pass.project(layer.down, swiglu(gate_up[0], gate_up[1]))[0];
+  }
 
-      const auto gate_up = layer.gate_up(rms_norm(x, layer.mlp_norm, settings_.eps));
-      x = x + layer.down(swiglu(gate_up[0], gate_up[1]))[0];
-    }
-    return vocabulary_.output(rms_norm(x, norm_, settings_.eps))[0];
+  Tensor head(const Pass& pass, const Tensor& x) const override {
+    return pass.project(vocabulary_.output, rms_norm(x, norm_, settings_.eps))[0];
   }
 
  private:
+  std::span<const double> rope_frequencies() const override { return frequencies_; }
+
   Settings settings_;
   RopePairing pairing_;
   Weights::Vocabulary vocabulary_;
