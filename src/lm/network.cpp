@@ -18,8 +18,8 @@ Pass Network::pass(Index first, Index count, Device device) const {
   std::vector<Index> positions(static_cast<std::size_t>(count));
   std::iota(positions.begin(), positions.end(), first);
   Pass result{.positions = tensor(positions).to(device)};
-  if (!rope_frequencies().empty()) {
-    result.angles = rope_angles(result.positions, rope_frequencies());
+  if (const std::vector<double> turns = frequencies(); !turns.empty()) {
+    result.angles = rope_angles(result.positions, turns);
   }
   return result;
 }

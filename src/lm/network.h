@@ -73,7 +73,7 @@ class Network {
 
  private:
   /// None unless the architecture uses RoPE.
-  virtual std::span<const double> rope_frequencies() const { return {}; }
+  virtual std::vector<double> frequencies() const { return {}; }
 
   Sizes sizes_;
 };

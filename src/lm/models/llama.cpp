@@ -106,7 +106,7 @@ class Llama final : public Network {
   }
 
  private:
-  std::span<const double> rope_frequencies() const override { return frequencies_; }
+  std::vector<double> frequencies() const override { return frequencies_; }
 
   Settings settings_;
   RopePairing pairing_;

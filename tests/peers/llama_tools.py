@@ -1,0 +1,26 @@
+"""llama.cpp's converter and programs, which scripts/setup links into this environment."""
+
+import sys
+from pathlib import Path
+from subprocess import run
+
+SOURCE = Path(sys.prefix) / "llama.cpp/source"
+PROGRAMS = Path(sys.prefix) / "llama.cpp/bin"
+
+
+def output_of(*command):
+    result = run(list(map(str, command)), capture_output=True, text=True, errors="replace")
+    assert result.returncode == 0, result.stderr[-3000:]
+    return result.stdout + result.stderr
+
+
+def llama(program, *arguments):
+    """All that `llama-PROGRAM` printed."""
+    return output_of(PROGRAMS / f"llama-{program}", *arguments)
+
+
+def convert(folder, path, outtype="f32"):
+    """Writes a Hugging Face folder as GGUF."""
+    converter = SOURCE / "convert_hf_to_gguf.py"
+    output_of(sys.executable, converter, folder, "--outtype", outtype, "--outfile", path)
+    return path
