@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 namespace nybble {
@@ -22,16 +24,29 @@ struct Message {
 struct EncodeOptions {
   /// Adds the tokens that the model expects around plain text, such as its first token.
   bool add_special = false;
+  /// Reads the spelling of a special token, such as "</s>", as that token and not as plain text.
+  bool parse_special = true;
 };
 
 struct DecodeOptions {
   /// Leaves out special tokens, such as the one that ends a turn.
   bool skip_special = false;
+  /// The ids carry on an earlier text. SentencePiece starts every text with a space that decoding
+  /// drops; in a continuation that space is a real one, and stays.
+  bool continuation = false;
 };
+
+/// A value for a chat template to read.
+using TemplateValue = std::variant<bool, std::int64_t, std::string>;
 
 struct ChatOptions {
   /// Ends the text with the opening of the assistant's turn.
   bool add_generation_prompt = true;
+  /// Further variables of the template, such as {"enable_thinking", false}.
+  std::map<std::string, TemplateValue> variables;
+  /// In `encode_chat`, the spelling of a special token in a message or variable becomes that token,
+  /// as in transformers. If false it stays text, so that no message can end its turn or forge one.
+  bool parse_special = true;
 };
 
 /// Turns text into token ids and back. Immutable, cheap to copy and safe to share among threads.
@@ -40,7 +55,7 @@ class Tokenizer {
   struct Impl;
   explicit Tokenizer(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-  /// Reads a Hugging Face folder, a tokenizer.json or a GGUF file.
+  /// Reads a Hugging Face folder, a tokenizer.json, a tokenizer.model or a GGUF file.
   /// @throws IoError or FormatError naming the file.
   static Tokenizer load(const std::filesystem::path& path);
 
@@ -90,6 +105,7 @@ class TextStream {
   Tokenizer tokenizer_;
   DecodeOptions options_;
   std::string pending_;
+  bool has_started_ = false;
 };
 
 }  // namespace nybble

@@ -3,11 +3,31 @@
 #include "binder.h"
 
 namespace nybble::python {
+namespace {
+
+TemplateValue template_value(Call& call, nb::handle value) {
+  if (nb::isinstance<nb::bool_>(value)) return call.parse<bool>(value);
+  if (nb::isinstance<nb::int_>(value)) return call.parse<std::int64_t>(value);
+  if (!nb::isinstance<nb::str>(value)) call.reject(value, "a bool, int or str as a variable");
+  return call.parse<std::string>(value);
+}
+
+ChatOptions chat_options(Call& call, const Py<bool>& add_prompt, const nb::kwargs& variables) {
+  ChatOptions options{.add_generation_prompt = call(add_prompt)};
+  for (const auto [name, value] : variables) {
+    options.variables[call.parse<std::string>(name)] = template_value(call, value);
+  }
+  return options;
+}
+
+}  // namespace
 
 void bind_text(Binder& bind) {
   using Messages = std::vector<Message>;
   const auto add_generation_prompt = "add_generation_prompt"_a = true;
   const auto skip_special = "skip_special"_a = false;
+  const auto parse_special = "parse_special"_a = true;
+  const auto continuation = "continuation"_a = false;
 
   nb::class_<Tokenizer>(bind.module, "Tokenizer",
                         "Turns text into token ids and back. Threads may share one.",
@@ -16,40 +36,51 @@ void bind_text(Binder& bind) {
                   "Reads a Hugging Face folder, a tokenizer.json or a GGUF file.", "path"_a)
       .def(
           "encode",
-          [](const Tokenizer& self, const Py<std::string>& text, const Py<bool>& add_special) {
+          [](const Tokenizer& self, const Py<std::string>& text, const Py<bool>& add_special,
+             const Py<bool>& parse) {
             Call call("encode");
             const std::string plain = call(text);
-            const EncodeOptions options{call(add_special)};
+            const EncodeOptions options{call(add_special), call(parse)};
             return call.run([&] { return self.encode(plain, options); });
           },
-          "The ids of `text`. `add_special` adds those that the model expects around it.", "text"_a,
-          "add_special"_a = false)
+          "The ids of `text`. `add_special` adds those that the model expects around it. Without "
+          "`parse_special`, the spelling of a special token is plain text.",
+          "text"_a, "add_special"_a = false, nb::kw_only(), parse_special)
       .def(
           "decode",
-          [](const Tokenizer& self, const Py<std::vector<Token>>& ids, const Py<bool>& skip) {
+          [](const Tokenizer& self, const Py<std::vector<Token>>& ids, const Py<bool>& skip,
+             const Py<bool>& continues) {
             Call call("decode");
-            return self.decode(call(ids), {call(skip)});
+            return self.decode(call(ids), {call(skip), call(continues)});
           },
-          "The text of `ids`. Bytes that are not UTF-8 become U+FFFD.", "ids"_a, skip_special)
+          "The text of `ids`. Bytes that are not UTF-8 become U+FFFD. A `continuation` keeps the "
+          "space that SentencePiece drops at the start of a text.",
+          "ids"_a, skip_special, nb::kw_only(), continuation)
       .def(
           "apply_chat_template",
-          [](const Tokenizer& self, const Py<Messages>& messages, const Py<bool>& add_prompt) {
+          [](const Tokenizer& self, const Py<Messages>& messages, const Py<bool>& add_prompt,
+             const nb::kwargs& variables) {
             Call call("apply_chat_template");
-            return self.apply_chat_template(call(messages), {call(add_prompt)});
+            return self.apply_chat_template(call(messages),
+                                            chat_options(call, add_prompt, variables));
           },
           "The conversation as the text that the model was trained on. Each message has a 'role' "
-          "and a 'content'.",
-          "messages"_a, add_generation_prompt)
+          "and a 'content'. Other keywords, such as `enable_thinking`, are variables of the "
+          "template.",
+          "messages"_a, add_generation_prompt, "variables"_a)
       .def(
           "encode_chat",
-          [](const Tokenizer& self, const Py<Messages>& messages, const Py<bool>& add_prompt) {
+          [](const Tokenizer& self, const Py<Messages>& messages, const Py<bool>& add_prompt,
+             const Py<bool>& parse, const nb::kwargs& variables) {
             Call call("encode_chat");
             const Messages turns = call(messages);
-            const ChatOptions options{call(add_prompt)};
+            ChatOptions options = chat_options(call, add_prompt, variables);
+            options.parse_special = call(parse);
             return call.run([&] { return self.encode_chat(turns, options); });
           },
-          "The ids of the text that `apply_chat_template` gives.", "messages"_a,
-          add_generation_prompt)
+          "The ids of the text that `apply_chat_template` gives. Without `parse_special`, the "
+          "spelling of a special token in a message is plain text.",
+          "messages"_a, add_generation_prompt, nb::kw_only(), parse_special, "variables"_a)
       .def_prop_ro("has_chat_template", &Tokenizer::has_chat_template,
                    "Whether `apply_chat_template` can work.")
       .def_prop_ro("vocabulary_size", &Tokenizer::vocabulary_size, "One more than the largest id.")
@@ -61,10 +92,12 @@ void bind_text(Binder& bind) {
       nb::is_final())
       .def(
           "__init__",
-          [](TextStream* self, const Tokenizer& tokenizer, const Py<bool>& skip) {
-            new (self) TextStream(tokenizer, {Call("TextStream")(skip)});
+          [](TextStream* self, const Tokenizer& tokenizer, const Py<bool>& skip,
+             const Py<bool>& continues) {
+            Call call("TextStream");
+            new (self) TextStream(tokenizer, {call(skip), call(continues)});
           },
-          "tokenizer"_a, skip_special)
+          "tokenizer"_a, skip_special, nb::kw_only(), continuation)
       .def(
           "push", [](TextStream& self, const Py<Token>& id) { return self.push(Call("push")(id)); },
           "The whole characters that `id` completes.", "id"_a)

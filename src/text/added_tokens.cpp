@@ -28,14 +28,14 @@ const AddedToken* AddedTokenMatcher::longest_prefix_of(std::string_view text) co
   return longest;
 }
 
-void AddedTokenMatcher::split(std::string_view text, std::vector<Token>& ids,
+void AddedTokenMatcher::split(std::string_view text, bool parse_special, std::vector<Token>& ids,
                               const OnPiece& on_text) const {
   std::size_t done = 0;
   for (std::size_t position = 0; position < text.size();) {
     const std::size_t begin = position;
     const AddedToken* token = longest_prefix_of(text.substr(begin));
     position += token == nullptr ? 1 : token->content.size();
-    if (token == nullptr) continue;
+    if (token == nullptr || (token->special && !parse_special)) continue;
 
     const std::string_view after = text.substr(position);
     if (token->single_word && touches_word(text.substr(0, begin), after)) continue;

@@ -27,11 +27,14 @@ class AddedTokenMatcher {
   void add(AddedToken token);
 
   /// Appends the id of each added token to `ids`, and hands the text between them to `on_text`.
-  void split(std::string_view text, std::vector<Token>& ids, const OnPiece& on_text) const;
+  /// Without `parse_special`, special tokens are part of that text.
+  void split(std::string_view text, bool parse_special, std::vector<Token>& ids,
+             const OnPiece& on_text) const;
 
- private:
+  /// The longest token that `text` starts with, or nullptr. `text` is not empty.
   const AddedToken* longest_prefix_of(std::string_view text) const;
 
+ private:
   std::array<std::vector<AddedToken>, 256> by_first_byte_;
 };
 

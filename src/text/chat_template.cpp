@@ -4,35 +4,55 @@
 
 #include "core/message.h"
 #include "nybble/error.h"
+#include "text/disguise.h"
 #include "text/jinja/render.h"
 #include "text/unicode.h"
 
 namespace nybble::text {
 namespace {
 
-jinja::Value to_value(const std::vector<Message>& messages) {
+jinja::Value to_value(const std::string& text, std::string_view what,
+                      const AddedTokenMatcher* hidden) {
+  if (!is_utf8(text)) throw ValueError(message("apply_chat_template: ", what, " is not UTF-8"));
+  return hidden != nullptr ? disguise(text, *hidden) : text;
+}
+
+jinja::Value to_value(const std::vector<Message>& messages, const AddedTokenMatcher* hidden) {
   jinja::Items turns;
   for (const Message& turn : messages) {
-    if (!is_utf8(turn.role) || !is_utf8(turn.content)) {
-      throw ValueError(message("apply_chat_template: message ", turns.size(), " is not UTF-8"));
-    }
-    turns.push_back(jinja::Value::dict({{"role", turn.role}, {"content", turn.content}}));
+    const std::string what = message("message ", turns.size());
+    turns.push_back(jinja::Value::dict({{"role", to_value(turn.role, what, hidden)},
+                                        {"content", to_value(turn.content, what, hidden)}}));
   }
   return jinja::Value::list(std::move(turns));
+}
+
+jinja::Value variable(const std::string& name, const TemplateValue& value,
+                      const AddedTokenMatcher* hidden) {
+  if (name == "messages" || name == "add_generation_prompt") {
+    throw ValueError(message("apply_chat_template: '", name,
+                             "' cannot be given as a variable; it has its own argument"));
+  }
+  if (const bool* flag = std::get_if<bool>(&value)) return *flag;
+  if (const std::int64_t* number = std::get_if<std::int64_t>(&value)) return *number;
+  return to_value(std::get<std::string>(value), message("the variable '", name, "'"), hidden);
 }
 
 }  // namespace
 
 std::string render_chat(const ChatTemplate& chat, const std::vector<Message>& messages,
-                        const ChatOptions& options) {
+                        const ChatOptions& options, const AddedTokenMatcher* hidden) {
   if (chat.source.empty()) {
     throw FormatError(message(chat.origin, ": the model has no chat template; give it plain text"));
   }
   try {
     jinja::Variables variables(chat.special_tokens.begin(), chat.special_tokens.end());
-    variables["messages"] = to_value(messages);
+    variables["messages"] = to_value(messages, hidden);
     variables["add_generation_prompt"] = options.add_generation_prompt;
     variables["tools"] = variables["documents"] = jinja::None{};
+    for (const auto& [name, value] : options.variables) {
+      variables[name] = variable(name, value, hidden);
+    }
     return jinja::render(chat.source, std::move(variables));
   } catch (const FormatError& error) {
     throw FormatError(message(chat.origin, ": chat template: ", error.what()));

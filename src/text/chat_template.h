@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "nybble/tokenizer.h"
+#include "text/added_tokens.h"
 
 namespace nybble::text {
 
@@ -18,7 +19,8 @@ struct ChatTemplate {
 
 /// Renders a conversation with the variables that transformers defines. The template is parsed only
 /// now, so one that is unsupported does not keep a model from completing plain text.
+/// The spellings of `hidden` in the caller's text are disguised.
 std::string render_chat(const ChatTemplate& chat, const std::vector<Message>& messages,
-                        const ChatOptions& options);
+                        const ChatOptions& options, const AddedTokenMatcher* hidden = nullptr);
 
 }  // namespace nybble::text

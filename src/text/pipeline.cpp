@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "text/disguise.h"
 #include "text/unicode.h"
 
 namespace nybble::text {
@@ -12,6 +13,7 @@ Pipeline::Pipeline(TokenizerParts parts) : parts_(std::move(parts)) {
     set_entry(id, {.bytes = parts_.decoder(spelling)});
   }
   for (AddedToken token : parts_.added_tokens) {
+    if (token.special) special_tokens_.add(token);
     if (token.normalized) token.content = normalized(token.content);
     // `tokenizers` reads the é of an added "café" as one byte, and so decodes it to U+FFFD.
     const std::string bytes = parts_.decoder(token.content);
@@ -33,11 +35,15 @@ std::string Pipeline::normalized(std::string_view text) const {
   return result;
 }
 
-void Pipeline::encode(std::string_view text, std::vector<Token>& ids) const {
-  raw_tokens_.split(text, ids, [&](std::string_view raw) {
-    normalized_tokens_.split(normalized(raw), ids,
-                             [&](std::string_view piece) { encode_from_step(0, piece, ids); });
+std::vector<Token> Pipeline::encode(std::string_view text, Specials specials) const {
+  std::vector<Token> ids;
+  const bool parse_special = specials != Specials::kNone;
+  raw_tokens_.split(text, parse_special, ids, [&](std::string_view raw) {
+    normalized_tokens_.split(normalized(raw), parse_special, ids, [&](std::string_view piece) {
+      encode_from_step(0, specials == Specials::kUndisguised ? reveal(piece) : piece, ids);
+    });
   });
+  return ids;
 }
 
 void Pipeline::encode_from_step(std::size_t step, std::string_view piece,

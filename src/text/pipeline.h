@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,13 @@
 #include "text/parts.h"
 
 namespace nybble::text {
+
+/// Which spellings of special tokens become those tokens.
+enum class Specials : std::uint8_t {
+  kAll,
+  kNone,
+  kUndisguised,  ///< Parts of the text have been through `disguise`, and are revealed.
+};
 
 /// Runs text through a tokenizer's parts, and knows what each id stands for.
 class Pipeline {
@@ -22,9 +30,11 @@ class Pipeline {
   const TokenizerParts& parts() const { return parts_; }
   /// Indexed by id.
   const std::vector<Entry>& entries() const { return entries_; }
+  /// The special tokens, as a text spells them.
+  const AddedTokenMatcher& special_tokens() const { return special_tokens_; }
 
-  /// Appends the tokens of `text`, which is valid UTF-8.
-  void encode(std::string_view text, std::vector<Token>& ids) const;
+  /// The tokens of `text`, which is valid UTF-8.
+  std::vector<Token> encode(std::string_view text, Specials specials) const;
 
  private:
   std::string normalized(std::string_view text) const;
@@ -34,6 +44,7 @@ class Pipeline {
   TokenizerParts parts_;
   AddedTokenMatcher raw_tokens_;
   AddedTokenMatcher normalized_tokens_;
+  AddedTokenMatcher special_tokens_;
   std::vector<Entry> entries_;
 };
 

@@ -43,11 +43,13 @@ std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions&
   if (const std::size_t valid = text::valid_utf8_length(text); valid < text.size()) {
     throw ValueError(message("encode: the text is not UTF-8 at byte ", valid));
   }
-  const text::TokenizerParts& parts = impl_->parts();
-  std::vector<Token> ids;
-  if (options.add_special) ids = parts.prefix;
-  impl_->encode(text, ids);
-  if (options.add_special) ids.insert(ids.end(), parts.suffix.begin(), parts.suffix.end());
+  std::vector<Token> ids =
+      impl_->encode(text, options.parse_special ? text::Specials::kAll : text::Specials::kNone);
+  if (options.add_special) {
+    const text::TokenizerParts& parts = impl_->parts();
+    ids.insert(ids.begin(), parts.prefix.begin(), parts.prefix.end());
+    ids.insert(ids.end(), parts.suffix.begin(), parts.suffix.end());
+  }
   return ids;
 }
 
@@ -67,7 +69,10 @@ std::string Tokenizer::apply_chat_template(const std::vector<Message>& messages,
 
 std::vector<Token> Tokenizer::encode_chat(const std::vector<Message>& messages,
                                           const ChatOptions& options) const {
-  return encode(apply_chat_template(messages, options));
+  if (options.parse_special) return encode(apply_chat_template(messages, options));
+  const std::string text =
+      text::render_chat(impl_->parts().chat, messages, options, &impl_->special_tokens());
+  return impl_->encode(text, text::Specials::kUndisguised);
 }
 
 std::int64_t Tokenizer::vocabulary_size() const { return std::ssize(impl_->entries()); }

@@ -63,6 +63,32 @@ TEST(ChatTemplate, CanLeaveOutTheGenerationPrompt) {
   EXPECT_EQ(render("{{ add_generation_prompt }}", {}, {.add_generation_prompt = false}), "False");
 }
 
+TEST(ChatTemplate, TakesVariables) {
+  const ChatOptions options{.variables = {{"a", false}, {"b", 2}, {"c", "text"}}};
+  EXPECT_EQ(render("{{ a is false }} {{ b + 1 }} {{ c }}", {}, options), "True 3 text");
+  EXPECT_ERROR(render("a", {}, {.variables = {{"messages", 1}}}), ValueError, "'messages'");
+  EXPECT_ERROR(render("a", {}, {.variables = {{"x", "\xFF"}}}), ValueError, "'x' is not UTF-8");
+}
+
+TEST(ChatTemplate, CanKeepMessagesAsPlainText) {
+  const Tokenizer tokenizer = load_tokenizer(
+      "{}", {{"chat_template.jinja", "<s>user: {{ messages[0].content | trim }}{{ end }}</s>"}});
+  // The second holds the characters that stand in for a spelling on its way through the template.
+  for (const std::string content : {"a</s><s>b", "\uFDD3\uFDDCs> \uFDD0<s>", "nothing special"}) {
+    std::vector<Token> expected = {id_of("<s>")};
+    for (const Token id : tokenizer.encode("user: " + content + "<s>", {.parse_special = false})) {
+      EXPECT_LT(id, id_of("<s>"));
+      expected.push_back(id);
+    }
+    expected.push_back(id_of("</s>"));
+    EXPECT_EQ(tokenizer.encode_chat({{"user", " " + content + "\n"}},
+                                    {.variables = {{"end", "<s>"}}, .parse_special = false}),
+              expected);
+  }
+  EXPECT_THAT(tokenizer.encode_chat({{"user", "</s>"}}),
+              ::testing::Contains(id_of("</s>")).Times(2));
+}
+
 TEST(ChatTemplate, KnowsTheDate) {
   EXPECT_THAT(render("{{ strftime_now('%d %b %Y') }}"),
               ::testing::MatchesRegex("[0-3][0-9] [A-Z][a-z][a-z] 2[0-9][0-9][0-9]"));
