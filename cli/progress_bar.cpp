@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "interrupt.h"
 #include "output.h"
 
 namespace nybble::cli {
@@ -46,7 +47,7 @@ void ProgressBar::update(const Progress& progress) {
 ProgressCallback ProgressBar::callback() {
   return [this](const Progress& progress) {
     update(progress);
-    return true;
+    return !interrupted();
   };
 }
 

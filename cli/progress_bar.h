@@ -18,7 +18,7 @@ class ProgressBar {
 
   void update(const Progress& progress);
 
-  /// Calls `update`. Valid for as long as this bar is.
+  /// Calls `update`, and cancels on Ctrl-C under an InterruptGuard. Valid for as long as this bar is.
   ProgressCallback callback();
 
  private:

@@ -1,0 +1,36 @@
+#include "interrupt.h"
+
+#include <atomic>
+
+namespace nybble::cli {
+namespace {
+
+std::atomic<bool>& flag() {
+  static constinit std::atomic<bool> is_set = false;
+  return is_set;
+}
+
+void on_interrupt(int /*signal*/) { flag() = true; }
+
+}  // namespace
+
+InterruptGuard::InterruptGuard() {
+  sigaction(SIGINT, nullptr, &previous_);
+  // A shell has its background jobs ignore the signal.
+  is_installed_ = previous_.sa_handler != SIG_IGN && previous_.sa_handler != on_interrupt && !flag();
+  if (!is_installed_) return;
+  struct sigaction action {};
+  action.sa_handler = on_interrupt;
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigaction(SIGINT, &action, nullptr);
+}
+
+InterruptGuard::~InterruptGuard() {
+  if (!is_installed_) return;
+  sigaction(SIGINT, &previous_, nullptr);
+  flag() = false;
+}
+
+bool interrupted() { return flag(); }
+
+}  // namespace nybble::cli

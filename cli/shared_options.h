@@ -1,0 +1,12 @@
+#pragma once
+
+#include "commands.h"
+#include "options.h"
+
+// The options that several commands take.
+namespace nybble::cli {
+
+void add_model_options(Command& command, ModelArguments& arguments);
+void add_sampling_options(Command& command, GenerateOptions& options);
+
+}  // namespace nybble::cli
