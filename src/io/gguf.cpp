@@ -106,7 +106,7 @@ Json read_metadata(ByteReader& in, std::uint64_t count) {
 }
 
 Header read_header(ByteReader& in) {
-  reject_lfs_pointer(in.file().path(), in.file().bytes());
+  reject_failed_download(in.file().path(), in.file().bytes());
   if (const std::string_view magic = in.read_bytes(4); magic != "GGUF") {
     in.reject("not a GGUF file: it begins with '", printable(magic), "'");
   }

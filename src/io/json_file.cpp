@@ -97,13 +97,12 @@ std::string read_text_file(const std::filesystem::path& path) {
     reject_file(path, "is UTF-16 text; save it as UTF-8");
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  reject_failed_download(path, text);
   return std::string(text);
 }
 
 Json read_json_object(const std::filesystem::path& path) {
-  const std::string text = read_text_file(path);
-  reject_lfs_pointer(path, text);
-  return parse_json_object(text, path);
+  return parse_json_object(read_text_file(path), path);
 }
 
 Json parse_json_object(std::string_view text, const std::filesystem::path& path) {

@@ -115,7 +115,7 @@ Metadata take_metadata(const MappedFile& file, UnreadTensors& arrays) {
 }  // namespace
 
 OpenedFile open_npy(const MappedFile& file, const std::string& name) {
-  reject_lfs_pointer(file.path(), file.bytes());
+  reject_failed_download(file.path(), file.bytes());
   const auto open = [file]() -> ByteStream {
     return [next = file.bytes().data()](char* destination, Index count) mutable {
       std::copy_n(next, count, destination);
@@ -127,7 +127,7 @@ OpenedFile open_npy(const MappedFile& file, const std::string& name) {
 
 OpenedFile open_npz(const MappedFile& file) {
   constexpr std::string_view kExtension = ".npy";
-  reject_lfs_pointer(file.path(), file.bytes());
+  reject_failed_download(file.path(), file.bytes());
   OpenedFile arrays;
   for (const ZipMember& member : read_zip(file)) {
     std::string name = member.name;

@@ -11,6 +11,7 @@
 #include "core/ascii.h"
 #include "core/shapes.h"
 #include "io/file_error.h"
+#include "io/file_type.h"
 #include "io/json_file.h"
 #include "io/safetensors_types.h"
 #include "io/shard_index.h"
@@ -37,7 +38,7 @@ struct Entry {
 
 std::string_view header_text(const MappedFile& file) {
   const std::string_view bytes = file.bytes();
-  reject_lfs_pointer(file.path(), bytes);
+  reject_failed_download(file.path(), bytes);
   if (bytes.size() < kLengthBytes) reject_file(file.path(), "cut off before the header");
   std::uint64_t length = 0;
   std::memcpy(&length, bytes.data(), kLengthBytes);
@@ -159,6 +160,29 @@ bool is_present(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, absent));
 }
 
+// What to do about a folder without weights, judged by what it does hold.
+std::string advice_for(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  std::ranges::sort(paths);
+  for (const fs::path& path : paths) {
+    const std::string name = path.filename().string();
+    if (file_type_of(path) == FileType::kGguf) return "name a GGUF file itself: " + path.string();
+    if (file_type_of(path) == FileType::kSafetensors) {
+      return message("download the index that lists ", name,
+                     ", or if that file is the whole model, ", "rename it");
+    }
+    if (name.starts_with("pytorch_model")) return std::string(kConvertPickles);
+    if (is_present(path / kWeightsFile) || is_present(path / kShardIndexFile)) {
+      return message("did you mean ", path.string(), "?");
+    }
+  }
+  return "name a model's own folder, or download its weights";
+}
+
 }  // namespace
 
 OpenedFile open_safetensors(const MappedFile& file) {
@@ -185,6 +209,10 @@ OpenedFile open_safetensors_shards(const fs::path& index_path) {
   OpenedFile whole;
   for (const auto& [shard_name, tensor_names] : read_shard_index(index_path)) {
     const fs::path shard_path = index_path.parent_path() / shard_name;
+    if (!is_present(shard_path)) {
+      throw IoError(message(shard_path.string(), ": cannot open this shard, which ",
+                            index_path.filename().string(), " lists: it is missing; download it"));
+    }
     OpenedFile shard = open_safetensors(MappedFile(shard_path));
     for (const std::string& name : tensor_names) {
       if (!shard.tensors.contains(name)) {
@@ -203,10 +231,8 @@ OpenedFile open_safetensors_folder(const fs::path& folder) {
     return open_safetensors_shards(folder / kShardIndexFile);
   if (is_present(folder / kWeightsFile)) return open_safetensors(MappedFile(folder / kWeightsFile));
   if (!is_present(folder)) throw IoError(message(folder.string(), ": no such folder"));
-  const char* advice =
-      is_present(folder / "pytorch_model.bin") ? "; convert pytorch_model.bin to safetensors" : "";
-  throw IoError(
-      message(folder.string(), ": has neither ", kWeightsFile, " nor ", kShardIndexFile, advice));
+  throw IoError(message(folder.string(), ": has neither ", kWeightsFile, " nor ", kShardIndexFile,
+                        "; ", advice_for(folder)));
 }
 
 }  // namespace nybble

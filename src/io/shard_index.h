@@ -12,6 +12,11 @@ namespace nybble {
 inline constexpr std::string_view kWeightsFile = "model.safetensors";
 inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.json";
 
+/// What to tell someone whose model has neither.
+inline constexpr std::string_view kConvertPickles =
+    "convert pytorch_model.bin to safetensors, since a pickle can run any code: in transformers, "
+    "AutoModelForCausalLM.from_pretrained(MODEL).save_pretrained(FOLDER)";
+
 /// For each shard's file name, the tensors to take from it.
 using ShardIndex = std::map<std::string, std::vector<std::string>>;
 

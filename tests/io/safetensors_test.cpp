@@ -165,6 +165,7 @@ TEST(Safetensors, ListsADtypeThatItCannotRead) {
   EXPECT_ERROR(load(path), FormatError, "'x' has dtype F4; supported are BOOL");
 }
 
+// P-24
 TEST(Shards, TheIndexDecidesTensorByTensor) {
   const TempFolder folder;
   folder.write("1.safetensors", shard(10, 11));
@@ -180,6 +181,7 @@ TEST(Shards, TheIndexDecidesTensorByTensor) {
   EXPECT_FALSE(load(index).contains("a"));
 }
 
+// P-24
 TEST(Shards, NamesAMissingShardOrTensor) {
   const TempFolder folder;
   const fs::path index = folder.write(kIndex, R"({"weight_map": {"c": "1.safetensors"}})");
