@@ -6,6 +6,7 @@
 #include "core/message.h"
 #include "io/gguf.h"
 #include "io/safetensors.h"
+#include "lm/layouts/layouts.h"
 
 namespace nybble {
 namespace {
@@ -90,11 +91,12 @@ Checkpoint open_checkpoint(const std::filesystem::path& path) {
     }
     return open_gguf(path);
   }
+  UnreadTensors tensors = open_safetensors_folder(path).tensors;
   const std::filesystem::path config_path = path / "config.json";
   Config config(read_json_object(config_path), config_path.string());
-  if (config.has("quantization_config"))
-    config.reject("quantization_config", "unquantized weights, or a GGUF file");
-  return {std::move(config), open_safetensors_folder(path).tensors};
+  std::vector<std::string> notices = join_quantized_weights(path, tensors);
+  return {
+      .config = std::move(config), .tensors = std::move(tensors), .notices = std::move(notices)};
 }
 
 }  // namespace nybble

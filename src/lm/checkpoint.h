@@ -14,6 +14,7 @@ struct Checkpoint {
   UnreadTensors tensors;
   /// llama.cpp reorders the rows of Q and K so that adjacent values turn together.
   RopePairing pairing = RopePairing::kHalves;
+  std::vector<std::string> notices{};  ///< For ModelInfo.
 };
 
 /// Opens a Hugging Face folder or a GGUF file.
