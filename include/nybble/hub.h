@@ -21,7 +21,9 @@ class HubUnreachable : public IoError {
 };
 
 /// The local path of a model. `source` is a folder or a file, which is returned as it is, or a
-/// Hugging Face name ("owner/model"), whose files are downloaded unless the cache has them.
+/// Hugging Face name, whose files are downloaded unless the cache has them. "owner/model" gives a
+/// folder. "owner/model/file.gguf" and "owner/model:Q4_K_M" give a GGUF file, or the first part of
+/// a split one, with the others beside it.
 ///
 /// The cache is huggingface_hub's, and its variables apply: HF_HOME, HF_HUB_CACHE, HF_TOKEN,
 /// HF_ENDPOINT and HF_HUB_OFFLINE among them. A cached model is not checked for a newer version.

@@ -5,8 +5,10 @@
 #include "core/ascii.h"
 #include "core/host_memory.h"
 #include "core/progress.h"
+#include "io/json_file.h"
+#include "lm/hub/fetch.h"
+#include "lm/layouts/layouts.h"
 #include "lm/sequence.h"
-#include "nybble/hub.h"
 
 namespace nybble {
 namespace {
@@ -30,6 +32,12 @@ const Architecture& find_architecture(const Config& config) {
   return *found;
 }
 
+void check_settings(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / "config.json";
+  find_architecture(Config(read_json_object(path), path.string()));
+  check_quantization_settings(folder);
+}
+
 void load_tokenizer(const std::filesystem::path& path, Model::Impl& model) {
   try {
     model.tokenizer = Tokenizer::load(path);
@@ -47,12 +55,13 @@ Model Model::load(std::string_view source, const ModelOptions& options) {
   parse_weight_format(options.format);
   const KvCache trial(options.kv);
 
-  const std::filesystem::path path = fetch_model(source, options.progress);
+  const std::filesystem::path path = hub::fetch(source, options.progress, check_settings);
   Checkpoint checkpoint = open_checkpoint(path);
   const Architecture& architecture = find_architecture(checkpoint.config);
 
   auto model = std::make_shared<Impl>();
   model->info.architecture = architecture.model_type;
+  model->info.notices = checkpoint.notices;
   model->device = options.device;
   model->kv = options.kv;
   model->end_tokens = checkpoint.config.integers("eos_token_id");

@@ -1,5 +1,7 @@
 """A wrong call exits with 2 and a failure with 1. Both name their cause."""
 
+import json
+
 import pytest
 from safetensors.numpy import load_file, save_file
 
@@ -79,12 +81,64 @@ def test_broken_gguf(tmp_path, contents):
     assert assert_fails(path, path) == "FormatError"
 
 
+FAILED_DOWNLOADS = {
+    "git lfs pull": "version https://git-lfs.github.com/spec/v1\noid sha256:0123\nsize 269060552\n",
+    "is a web page": "\n<!DOCTYPE html>\n<html><body>model.safetensors at main</body></html>",
+    "accept its licence": "Access to model owner/model is restricted. Please log in.",
+}
+
+
+def shard(folder):
+    """Makes the weights the one shard of an index, and returns its path."""
+    path = (folder / "model.safetensors").rename(folder / "model-00001-of-00001.safetensors")
+    index = {"weight_map": dict.fromkeys(load_file(path), path.name)}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index, indent=2))
+    return path
+
+
+@pytest.mark.parametrize("advice", FAILED_DOWNLOADS)
+@pytest.mark.parametrize(
+    "name", ["model.safetensors", "shard", "model.gguf", "tokenizer.json", "config.json"]
+)
+def test_failed_download(model_copy, name, advice):
+    path = shard(model_copy) if name == "shard" else model_copy / name
+    path.write_text(FAILED_DOWNLOADS[advice])
+    assert assert_fails(path if name == "model.gguf" else model_copy, path, advice) == "FormatError"
+
+
+# P-24
+def test_missing_shard(model_copy):
+    path = shard(model_copy)
+    path.rename(model_copy / "model.safetensors")
+    assert_fails(model_copy, path, "download it")
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("pytorch_model.bin", "save_pretrained"),
+        ("pytorch_model-00001-of-00002.bin", "save_pretrained"),
+        ("model-Q4_K_M.gguf", "name a GGUF file itself"),
+        ("model-00001-of-00002.safetensors", "download the index"),
+        ("snapshot/model.safetensors", "did you mean"),
+    ],
+)
+def test_folder_without_weights_that_open(tmp_path, name, advice):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("x")
+    assert_fails(tmp_path, advice)
+
+
+def test_mistyped_path(model_copy):
+    assert_fails(model_copy.with_name("Modal"), f"Did you mean {model_copy}?")
+
+
 @pytest.mark.parametrize(
     ("changes", "causes"),
     [
         ({"model_type": "mamba", "architectures": ["MambaForCausalLM"]}, ["mamba", "llama"]),
         ({"rope_scaling": {"rope_type": "spiral", "factor": 2.0}}, ["spiral"]),
-        ({"quantization_config": {"quant_method": "awq"}}, ["quantization"]),
+        ({"quantization_config": {"quant_method": "awq"}}, ["quant_method", "awq"]),
         ({"hidden_act": "mish"}, ["mish"]),
         ({"remove": ["hidden_size"]}, ["hidden_size"]),
         ({"hidden_size": "wide"}, ["hidden_size"]),

@@ -35,8 +35,9 @@ TEST_F(Cache, APathIsReturnedAsItIs) {
 }
 
 TEST_F(Cache, WhatIsNeitherAPathNorANameNeverReachesTheHub) {
-  for (const char* source : {"", "gpt2", "./x", "../x", "/x", "a/", "a/..", "a/b/c", "a b/c",
-                             "a/b?c", "a--b/c", "models/x.gguf"}) {
+  for (const char* source :
+       {"", "gpt2", "./x", "../x", "/x", "a/", "a/..", "a/b/c", "a b/c", "a/b?c", "a--b/c",
+        "models/x.gguf", "a/b:", "a/b:c/d", "a/b/../x.gguf", "a/b//x.gguf"}) {
     EXPECT_ERROR(fetch_model(source), IoError,
                  "no such file or folder, and not a Hugging Face name");
   }

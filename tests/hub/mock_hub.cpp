@@ -119,6 +119,11 @@ void HubTest::alter_weight_downloads(int times, const std::function<void(MockRep
 
 MockReply HubTest::answer(const MockRequest& request) const {
   std::string target = request.target;
+  if (target.ends_with(message("/api/models/", kModel))) {
+    Json listed = Json::array();
+    for (const auto& [name, contents] : files) listed.push_back({{"rfilename", name}});
+    return {.body = Json{{"sha", kCommit}, {"siblings", listed}}.dump()};
+  }
   if (const std::size_t space = target.find("%20"); space != std::string::npos)
     target.replace(space, 3, " ");
   for (const auto& [name, contents] : files) {

@@ -51,6 +51,10 @@ std::optional<std::string> Downloader::find_main_commit(std::string_view file) {
   return found->commit;
 }
 
+std::optional<std::vector<std::string>> Downloader::list() {
+  return with_retries([&] { return remote_.list(); });
+}
+
 bool Downloader::is_served(std::string_view commit, std::string_view file) {
   try {
     return remote_.look_up(commit, file).has_value();

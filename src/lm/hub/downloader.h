@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/file.h"
 #include "lm/hub/model_cache.h"
@@ -20,6 +21,9 @@ class Downloader {
 
   /// The commit of the main branch, if it has `file`.
   std::optional<std::string> find_main_commit(std::string_view file);
+
+  /// The files of the main branch, if the hub lists them.
+  std::optional<std::vector<std::string>> list();
 
   /// Whether the hub serves `file` right now. Asks only once.
   bool is_served(std::string_view commit, std::string_view file);

@@ -1,5 +1,6 @@
 #include "lm/hub/model_cache.h"
 
+#include <algorithm>
 #include <fstream>
 #include <random>
 #include <system_error>
@@ -62,6 +63,25 @@ std::optional<std::string> ModelCache::main_commit() const {
 void ModelCache::set_main_commit(std::string_view commit) const {
   publish(folder_ / "refs" / "main",
           [&](const fs::path& path) { File(path, File::Mode::kAppend).append(commit); });
+}
+
+std::vector<std::string> ModelCache::commits() const {
+  std::vector<std::string> commits;
+  std::error_code none;
+  for (const auto& entry : fs::directory_iterator(folder_ / "snapshots", none)) {
+    if (entry.is_directory()) commits.push_back(entry.path().filename());
+  }
+  const std::optional<std::string> main = main_commit();
+  std::ranges::sort(commits, {}, [&](const std::string& c) { return std::pair(c != main, c); });
+  return commits;
+}
+
+std::vector<std::string> ModelCache::files(std::string_view commit) const {
+  std::vector<std::string> files;
+  for (const auto& entry : fs::recursive_directory_iterator(snapshot(commit))) {
+    if (entry.is_regular_file()) files.push_back(entry.path().lexically_relative(snapshot(commit)));
+  }
+  return files;
 }
 
 bool ModelCache::has(std::string_view commit, std::string_view file) const {

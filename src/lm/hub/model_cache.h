@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace nybble::hub {
 
@@ -27,6 +28,10 @@ class ModelCache {
 
   std::optional<std::string> main_commit() const;
   void set_main_commit(std::string_view commit) const;
+
+  /// Those that have a snapshot, the main one first.
+  std::vector<std::string> commits() const;
+  std::vector<std::string> files(std::string_view commit) const;
 
   bool has(std::string_view commit, std::string_view file) const;
   void add(std::string_view commit, std::string_view file, std::string_view etag) const;

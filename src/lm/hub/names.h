@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace nybble::hub {
@@ -18,12 +20,17 @@ constexpr bool is_plain_name(std::string_view text) {
          std::ranges::all_of(text, is_name_character);
 }
 
-/// Whether `text` is "owner/model", and does not look more like the path of a weights file.
-constexpr bool is_model_name(std::string_view text) {
-  const std::size_t slash = text.find('/');
-  return slash != std::string_view::npos && is_plain_name(text.substr(0, slash)) &&
-         is_plain_name(text.substr(slash + 1)) && text.find("--") == std::string_view::npos &&
-         !text.ends_with(".gguf") && !text.ends_with(".safetensors");
-}
+/// Whether `text` is the path of a GGUF file that stays inside a snapshot.
+bool is_gguf_path(std::string_view text);
+
+/// "owner/model", "owner/model/file.gguf" or "owner/model:TAG".
+struct HubName {
+  std::string model;
+  std::string file{};
+  std::string tag{};
+};
+
+/// Nothing if `text` is none of those, or looks more like the path of a weights file.
+std::optional<HubName> parse_hub_name(std::string_view text);
 
 }  // namespace nybble::hub

@@ -5,6 +5,7 @@
 
 #include "core/progress.h"
 #include "io/file_error.h"
+#include "io/json_file.h"
 #include "lm/hub/names.h"
 
 namespace nybble::hub {
@@ -17,6 +18,8 @@ constexpr int kNotFound = 404;
 constexpr int kRequestTimeout = 408;
 constexpr int kRangeNotSatisfiable = 416;
 constexpr int kTooManyRequests = 429;
+
+constexpr std::size_t kMaxListBytes = 32 << 20;
 
 // The hub's own header describes the file; the standard one, whatever answered last.
 std::string_view linked_or(const Response& response, std::string_view linked,
@@ -61,11 +64,30 @@ void prepare_for_body(const Response& response, const RemoteFile& file, File& pa
   if (first_byte != partial.size()) start_over(partial, file, "resumed at the wrong byte");
 }
 
+bool is_gated(const Response& response) { return response.header("x-error-code") == "GatedRepo"; }
+
+std::optional<std::vector<std::string>> files_in(std::string_view description) {
+  try {
+    const Json model = parse_json_object(description, "");
+    std::vector<std::string> files;
+    for (const Json& file : model.at("siblings")) files.push_back(file.at("rfilename"));
+    return files;
+  } catch (const FormatError&) {
+    return std::nullopt;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 RemoteModel::RemoteModel(const Settings& settings, std::string_view model,
                          const ProgressCallback& progress)
-    : client_(settings), model_(model), endpoint_(settings.endpoint), progress_(progress) {}
+    : client_(settings),
+      model_(model),
+      endpoint_(settings.endpoint),
+      has_token_(!settings.token.empty()),
+      progress_(progress) {}
 
 std::optional<RemoteFile> RemoteModel::look_up(std::string_view revision, std::string_view name) {
   const Response response = client_.send({
@@ -87,6 +109,24 @@ std::optional<RemoteFile> RemoteModel::look_up(std::string_view revision, std::s
                 ", so it is not a Hugging Face hub; check HF_ENDPOINT and any proxy"));
   }
   return file;
+}
+
+std::optional<std::vector<std::string>> RemoteModel::list() {
+  std::string body;
+  const auto keep = [&](const Response& /*response*/, std::string_view piece) {
+    if ((body += piece).size() > kMaxListBytes) {
+      throw HubUnreachable(message("its list of files is over ", kMaxListBytes, " bytes"));
+    }
+  };
+  const Response response = client_.send({
+      .url = message(endpoint_, "/api/models/", model_),
+      .on_data = keep,
+      .on_wait = [&] { report(progress_, {.task = "Waiting for the hub"}); },
+  });
+  const bool is_declined = response.status == kNotFound || response.status == kForbidden;
+  if (is_declined && !is_gated(response)) return std::nullopt;
+  if (response.status / 100 != 2) fail(response, "the list of files");
+  return files_in(body);
 }
 
 void RemoteModel::download(const RemoteFile& file, File& partial) {
@@ -122,6 +162,24 @@ std::string RemoteModel::url_of(std::string_view revision, std::string_view name
   return message(endpoint_, "/", model_, "/resolve/", revision, "/", escape_path(name));
 }
 
+std::string RemoteModel::refusal(const Response& response, std::string_view cause) const {
+  // Without a token, 401 is also the answer for a model that does not exist.
+  if (has_token_ && response.status == kUnauthorized &&
+      response.header("x-error-code") != "RepoNotFound") {
+    return message("the hub did not accept your token: ", cause,
+                   "; put a current one in HF_TOKEN, or remove it from there and from the token "
+                   "file if the model is public");
+  }
+  if (is_gated(response)) {
+    return message("the model is gated; accept its licence at ", origin_of(endpoint_), "/", model_,
+                   has_token_ ? " with the account that HF_TOKEN belongs to, and let that token "
+                                "read gated models"
+                              : ", then set HF_TOKEN to a token of that account");
+  }
+  return message("no such folder, and ", cause,
+                 "; check the name, or set HF_TOKEN if the model is private or gated");
+}
+
 void RemoteModel::fail(const Response& response, std::string_view name) const {
   const int status = response.status;
   std::string cause = message(origin_of(endpoint_), " answered ", status, " for ", name);
@@ -129,9 +187,7 @@ void RemoteModel::fail(const Response& response, std::string_view name) const {
     cause += message(" (", printable(detail), ")");
   }
   if (status == kUnauthorized || status == kForbidden || status == kNotFound) {
-    throw ModelNotFound(
-        message(model_, ": no such folder, and ", cause,
-                "; check the name, or set HF_TOKEN if the model is private or gated"));
+    throw ModelNotFound(message(model_, ": ", refusal(response, cause)));
   }
   if (status == kRequestTimeout || status == kTooManyRequests || status / 100 == 5) {
     throw TransientError(cause);

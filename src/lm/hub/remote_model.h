@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/file.h"
 #include "lm/hub/http.h"
@@ -28,6 +29,9 @@ class RemoteModel {
   /// @throws ModelNotFound if the hub refuses to say.
   std::optional<RemoteFile> look_up(std::string_view revision, std::string_view name);
 
+  /// The files of the main branch, if the hub lists them. Many mirrors do not.
+  std::optional<std::vector<std::string>> list();
+
   /// Completes `partial`, which holds the first bytes of `file`, or none. On a failure it still
   /// does; on return it has the file's size.
   void download(const RemoteFile& file, File& partial);
@@ -35,10 +39,12 @@ class RemoteModel {
  private:
   std::string url_of(std::string_view revision, std::string_view name) const;
   [[noreturn]] void fail(const Response& response, std::string_view name) const;
+  std::string refusal(const Response& response, std::string_view cause) const;
 
   HttpClient client_;
   std::string model_;
   std::string endpoint_;
+  bool has_token_;
   const ProgressCallback& progress_;
 };
 

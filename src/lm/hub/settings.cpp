@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <fstream>
 #include <initializer_list>
 
 #include "core/ascii.h"
 #include "io/file_error.h"
+#include "io/json_file.h"
 
 namespace nybble::hub {
 namespace {
@@ -64,11 +64,19 @@ fs::path find_cache(const fs::path& home) {
   return home / "hub";
 }
 
+std::string token_in(const fs::path& file) {
+  try {
+    return std::string(trim(read_text_file(file)));
+  } catch (const IoError&) {
+    return {};
+  }
+}
+
 std::string find_token(const fs::path& home) {
   std::string token = variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"});
   fs::path file = path_variable({"HF_TOKEN_PATH"});
   if (file.empty() && !home.empty()) file = home / "token";
-  if (token.empty()) std::ifstream(file) >> token;
+  if (token.empty()) token = token_in(file);
 
   // The token goes into a request's header, where a line break would start another.
   if (!std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
