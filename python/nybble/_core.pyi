@@ -1860,23 +1860,29 @@ class Tokenizer:
 
     @staticmethod
     def load(path: nybble._typing.PathLike) -> Tokenizer:
-        """Reads a Hugging Face folder, a tokenizer.json or a GGUF file."""
-
-    def encode(self, text: str, add_special: bool = False) -> list[int]:
         """
-        The ids of `text`. `add_special` adds those that the model expects around it.
+        Reads a Hugging Face folder, a tokenizer.json, a tokenizer.model or a GGUF file.
         """
 
-    def decode(self, ids: nybble._typing.Ids, skip_special: bool = False) -> str:
-        """The text of `ids`. Bytes that are not UTF-8 become U+FFFD."""
-
-    def apply_chat_template(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True) -> str:
+    def encode(self, text: str, add_special: bool = False, *, parse_special: bool = True) -> list[int]:
         """
-        The conversation as the text that the model was trained on. Each message has a 'role' and a 'content'.
+        The ids of `text`. `add_special` adds those that the model expects around it. Without `parse_special`, the spelling of a special token is plain text.
         """
 
-    def encode_chat(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True) -> list[int]:
-        """The ids of the text that `apply_chat_template` gives."""
+    def decode(self, ids: nybble._typing.Ids, skip_special: bool = False, *, continuation: bool = False) -> str:
+        """
+        The text of `ids`. Bytes that are not UTF-8 become U+FFFD. A `continuation` keeps the space that SentencePiece drops at the start of a text.
+        """
+
+    def apply_chat_template(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True, **variables) -> str:
+        """
+        The conversation as the text that the model was trained on. Each message has a 'role' and a 'content'. Other keywords, such as `enable_thinking`, are variables of the template.
+        """
+
+    def encode_chat(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True, *, parse_special: bool = True, **variables) -> list[int]:
+        """
+        The ids of the text that `apply_chat_template` gives. Without `parse_special`, the spelling of a special token in a message is plain text.
+        """
 
     @property
     def has_chat_template(self) -> bool:
@@ -1895,7 +1901,7 @@ class TextStream:
     Decodes tokens as they come, holding back the bytes of an unfinished character.
     """
 
-    def __init__(self, tokenizer: Tokenizer, skip_special: bool = False) -> None: ...
+    def __init__(self, tokenizer: Tokenizer, skip_special: bool = False, *, continuation: bool = False) -> None: ...
 
     def push(self, id: int) -> str:
         """The whole characters that `id` completes."""

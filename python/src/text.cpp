@@ -32,8 +32,10 @@ void bind_text(Binder& bind) {
   nb::class_<Tokenizer>(bind.module, "Tokenizer",
                         "Turns text into token ids and back. Threads may share one.",
                         nb::is_final())
-      .def_static("load", adapt("load", Tokenizer::load),
-                  "Reads a Hugging Face folder, a tokenizer.json or a GGUF file.", "path"_a)
+      .def_static(
+          "load", adapt("load", Tokenizer::load),
+          "Reads a Hugging Face folder, a tokenizer.json, a tokenizer.model or a GGUF file.",
+          "path"_a)
       .def(
           "encode",
           [](const Tokenizer& self, const Py<std::string>& text, const Py<bool>& add_special,

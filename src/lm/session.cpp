@@ -90,7 +90,8 @@ Generation Session::complete(std::vector<Token> prompt, const TokenCallback& on_
   result.prompt_tokens_per_second = per_second(prompt.end() - fresh, start);
   result.prompt_tokens = std::move(prompt);
 
-  TextStream stream(*model.tokenizer);
+  const bool is_raw = options.raw || !model.tokenizer->has_chat_template();
+  TextStream stream(*model.tokenizer, {.continuation = is_raw});
   const auto emit = [&](const std::string& text) {
     result.text += text;
     return text.empty() || !on_token || on_token(text);

@@ -39,8 +39,13 @@ void Bpe::add_merge(std::string_view left, std::string_view right) {
     throw FormatError(message("the merge '", left, " ", right, "' needs '", spelling,
                               "', which is not in the vocabulary"));
   };
-  const std::uint64_t key = pair_key(id_of(left), id_of(right));
-  merges_[key] = {.rank = next_rank_++, .result = id_of(std::string(left).append(right))};
+  const Rule rule{
+      id_of(left), id_of(right), {next_rank_++, id_of(std::string(left).append(right))}};
+  add_merge(rule.left, rule.right, rule.merge);
+}
+
+void Bpe::add_merge(Token left, Token right, Merge merge) {
+  merges_[pair_key(left, right)] = merge;
 }
 
 void Bpe::add_merge(std::string_view pair) {
@@ -49,6 +54,16 @@ void Bpe::add_merge(std::string_view pair) {
   }
   const std::size_t space = pair.find(' ');
   add_merge(pair.substr(0, space), pair.substr(space + 1));
+}
+
+std::vector<Bpe::Rule> Bpe::rules() const {
+  std::vector<Rule> all;
+  all.reserve(merges_.size());
+  for (const auto& [key, merge] : merges_) {
+    all.push_back({static_cast<Token>(key >> 32), static_cast<Token>(key), merge});
+  }
+  std::ranges::sort(all, {}, [](const Rule& rule) { return rule.merge.rank; });
+  return all;
 }
 
 std::optional<Token> Bpe::find(std::string_view spelling) const {
@@ -61,18 +76,32 @@ const Bpe::Merge* Bpe::find_merge(Token left, Token right) const {
   return entry == merges_.end() ? nullptr : &entry->second;
 }
 
+bool Bpe::append_bytes(std::string_view character, std::vector<Token>& tokens) const {
+  constexpr std::string_view kHex = "0123456789ABCDEF";
+  const std::size_t size = tokens.size();
+  for (const unsigned char byte : character) {
+    const auto id = find(std::string{'<', '0', 'x', kHex[byte / 16], kHex[byte % 16], '>'});
+    if (!id) {
+      tokens.resize(size);
+      return false;
+    }
+    tokens.push_back(*id);
+  }
+  return true;
+}
+
 std::vector<Token> Bpe::characters_of(std::string_view word) const {
   std::vector<Token> tokens;
   tokens.reserve(word.size());
   bool after_unknown = false;
   for_each_character(word, [&](std::string_view character) {
     const std::optional<Token> id = find(character);
-    if (id) {
-      tokens.push_back(*id);
-    } else if (options_.unknown && !(options_.fuse_unknown && after_unknown)) {
+    if (id) tokens.push_back(*id);
+    const bool is_known = id || (options_.byte_fallback && append_bytes(character, tokens));
+    if (!is_known && options_.unknown && !(options_.fuse_unknown && after_unknown)) {
       tokens.push_back(*options_.unknown);
     }
-    after_unknown = !id;
+    after_unknown = !is_known;
   });
   return tokens;
 }

@@ -22,6 +22,8 @@ struct BpeOptions {
   std::optional<Token> unknown;
   /// A run of unknown characters is one token.
   bool fuse_unknown = false;
+  /// A character outside the vocabulary is spelled in tokens such as <0x0A>, if they are there.
+  bool byte_fallback = false;
 };
 
 /// Byte-pair encoding: a word starts as characters, and neighbours merge in order of rank.
@@ -32,6 +34,15 @@ class Bpe {
   };
   using Vocabulary = std::unordered_map<std::string, Token, Hash, std::equal_to<>>;
 
+  struct Merge {
+    std::int32_t rank;
+    Token result;
+  };
+  struct Rule {
+    Token left, right;
+    Merge merge;
+  };
+
   Bpe() = default;
   Bpe(Vocabulary vocabulary, const BpeOptions& options);
 
@@ -40,7 +51,12 @@ class Bpe {
   void add_merge(std::string_view left, std::string_view right);
   /// The same, for a merge written as "left right".
   void add_merge(std::string_view pair);
+  /// Adds a merge of any rank. Among equal ranks, the leftmost pair merges first.
+  void add_merge(Token left, Token right, Merge merge);
 
+  /// The merges, by rising rank.
+  std::vector<Rule> rules() const;
+  const BpeOptions& options() const { return options_; }
   const Vocabulary& vocabulary() const { return vocabulary_; }
   std::optional<Token> find(std::string_view spelling) const;
 
@@ -48,12 +64,8 @@ class Bpe {
   void encode(std::string_view word, std::vector<Token>& ids) const;
 
  private:
-  struct Merge {
-    std::int32_t rank;
-    Token result;
-  };
-
   std::vector<Token> characters_of(std::string_view word) const;
+  bool append_bytes(std::string_view character, std::vector<Token>& tokens) const;
   const Merge* find_merge(Token left, Token right) const;
 
   Vocabulary vocabulary_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "core/message.h"
 #include "text/split.h"
 #include "text/unicode.h"
 
@@ -48,19 +49,22 @@ std::string spell(std::string_view bytes) {
 }  // namespace
 
 PreTokenizer byte_level(const ByteLevelOptions& options) {
-  const PreTokenizer split_words = options.use_regex ? split(Regex(kGpt2Words)) : nullptr;
-  return [=](std::string_view text, const OnPiece& on_piece) {
+  const PreTokenizer split_words = options.use_regex ? split(Regex(kGpt2Words)) : PreTokenizer{};
+  const auto respell = [=](std::string_view text, bool is_first, const OnPiece& on_piece) {
     std::string prefixed;
     if (options.add_prefix_space && !text.starts_with(' ')) {
       prefixed.append(" ").append(text);
       text = prefixed;
     }
-    if (split_words) {
-      split_words(text, [&](std::string_view word) { on_piece(spell(word)); });
+    if (options.use_regex) {
+      split_words.run(text, is_first, [&](std::string_view word) { on_piece(spell(word)); });
     } else {
       on_piece(spell(text));
     }
   };
+  return {message("ByteLevel(add_prefix_space=", options.add_prefix_space,
+                  ", use_regex=", options.use_regex, ")"),
+          respell};
 }
 
 std::string decode_byte_level(std::string_view spelling) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "text/added_tokens.h"
@@ -10,26 +12,37 @@
 
 namespace nybble::text {
 
-/// A tokenizer as its files describe it, in the order that text passes through.
-struct TokenizerParts {
-  std::vector<AddedToken> added_tokens;
+struct Steps {
   std::vector<Normalizer> normalizers;
   std::vector<PreTokenizer> pre_tokenizers;
+  Decoder decoder;
+};
+
+/// A tokenizer as its files describe it.
+struct TokenizerParts {
+  std::vector<AddedToken> added_tokens;
+  Steps steps;
   Bpe model;
   std::vector<Token> prefix;  ///< What `add_special` puts before a text.
   std::vector<Token> suffix;  ///< What `add_special` puts after it.
-  Decoder decoder;
 
-  std::vector<Token> end_tokens;  ///< May hold an id twice.
+  std::map<std::string, Token> roles;  ///< The ids of "bos_token" and its kin.
+  std::vector<Token> end_tokens;       ///< May hold an id twice.
   ChatTemplate chat;
 };
 
 // Each reader throws IoError or FormatError naming the file.
 
-TokenizerParts read_tokenizer_json(const std::filesystem::path& path);
+/// Whatever `Tokenizer::load` takes.
+TokenizerParts read_tokenizer(const std::filesystem::path& path);
+
 TokenizerParts read_gguf_tokenizer(const std::filesystem::path& path);
 
-/// Adds what the files beside a tokenizer.json say: the chat template and the special tokens.
-void read_tokenizer_config(const std::filesystem::path& folder, TokenizerParts& parts);
+// These read the one file of a folder that holds the vocabulary.
+
+TokenizerParts read_tokenizer_json(const std::filesystem::path& path);
+TokenizerParts read_sentencepiece_model(const std::filesystem::path& path);
+/// Also reads the merges.txt beside it, and leaves the steps to the caller.
+TokenizerParts read_vocab_json(const std::filesystem::path& path);
 
 }  // namespace nybble::text

@@ -10,13 +10,13 @@ namespace nybble::text {
 Pipeline::Pipeline(TokenizerParts parts) : parts_(std::move(parts)) {
   entries_.reserve(parts_.model.vocabulary().size() + parts_.added_tokens.size());
   for (const auto& [spelling, id] : parts_.model.vocabulary()) {
-    set_entry(id, {.bytes = parts_.decoder(spelling)});
+    set_entry(id, {.bytes = parts_.steps.decoder.bytes_of(spelling)});
   }
   for (AddedToken token : parts_.added_tokens) {
     if (token.special) special_tokens_.add(token);
     if (token.normalized) token.content = normalized(token.content);
     // `tokenizers` reads the é of an added "café" as one byte, and so decodes it to U+FFFD.
-    const std::string bytes = parts_.decoder(token.content);
+    const std::string bytes = parts_.steps.decoder.bytes_of(token.content);
     set_entry(token.id,
               {.bytes = is_utf8(bytes) ? bytes : token.content, .special = token.special});
     AddedTokenMatcher& matcher = token.normalized ? normalized_tokens_ : raw_tokens_;
@@ -31,7 +31,7 @@ void Pipeline::set_entry(Token id, Entry entry) {
 
 std::string Pipeline::normalized(std::string_view text) const {
   std::string result(text);
-  for (const Normalizer& normalizer : parts_.normalizers) result = normalizer(result);
+  for (const Normalizer& normalizer : parts_.steps.normalizers) result = normalizer.run(result);
   return result;
 }
 
@@ -48,12 +48,14 @@ std::vector<Token> Pipeline::encode(std::string_view text, Specials specials) co
 
 void Pipeline::encode_from_step(std::size_t step, std::string_view piece,
                                 std::vector<Token>& ids) const {
-  if (step == parts_.pre_tokenizers.size()) {
+  if (piece.empty()) return;
+  if (step == parts_.steps.pre_tokenizers.size()) {
     parts_.model.encode(piece, ids);
     return;
   }
-  parts_.pre_tokenizers[step](
-      piece, [&](std::string_view smaller) { encode_from_step(step + 1, smaller, ids); });
+  parts_.steps.pre_tokenizers[step].run(
+      piece, /*is_first=*/ids.empty(),
+      [&](std::string_view smaller) { encode_from_step(step + 1, smaller, ids); });
 }
 
 }  // namespace nybble::text

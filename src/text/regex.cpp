@@ -91,7 +91,7 @@ PCRE2_SPTR bytes_of(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>
 
 }  // namespace
 
-Regex::Regex(std::string_view pattern) {
+Regex::Regex(std::string_view pattern) : source_(pattern) {
   const std::string translated = "(*LF)" + Translator(pattern).translate();
   int error = 0;
   PCRE2_SIZE offset = 0;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 struct pcre2_real_code_8;
@@ -19,12 +20,15 @@ class Regex {
   /// Matches exactly `text`.
   static Regex literal(std::string_view text);
 
+  const std::string& source() const { return source_; }
+
   using OnMatch = std::function<void(std::size_t begin, std::size_t end)>;
 
   /// Reports the matches from left to right. `text` must be valid UTF-8: it is not checked again.
   void for_each_match(std::string_view text, const OnMatch& on_match) const;
 
  private:
+  std::string source_;
   std::shared_ptr<pcre2_real_code_8> code_;
 };
 

@@ -1,6 +1,6 @@
 #include "text/split.h"
 
-#include <utility>
+#include "core/message.h"
 
 namespace nybble::text {
 namespace {
@@ -53,16 +53,21 @@ class PieceBuilder {
 
 }  // namespace
 
-PreTokenizer split(Regex delimiter, SplitBehavior behavior, bool invert) {
-  return [=, regex = std::move(delimiter)](std::string_view text, const OnPiece& on_piece) {
+PreTokenizer split(const Regex& delimiter, SplitBehavior behavior, bool invert) {
+  const auto cut = [=](std::string_view text, bool /*is_first*/, const OnPiece& on_piece) {
     PieceBuilder pieces(text, behavior, on_piece);
-    regex.for_each_match(text, [&pieces, invert](std::size_t begin, std::size_t end) {
+    delimiter.for_each_match(text, [&pieces, invert](std::size_t begin, std::size_t end) {
       pieces.add_gap(begin, invert);
       pieces.add_span(end, !invert);
     });
     pieces.add_gap(text.size(), invert);
     pieces.finish_piece();
   };
+  constexpr const char* kNames[] = {"Removed", "Isolated", "MergedWithPrevious", "MergedWithNext",
+                                    "Contiguous"};
+  return {message("Split(", delimiter.source(), ", ", kNames[static_cast<std::size_t>(behavior)],
+                  invert ? ", inverted)" : ")"),
+          cut};
 }
 
 PreTokenizer split_digits(bool individually) {

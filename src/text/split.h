@@ -17,7 +17,7 @@ enum class SplitBehavior : std::uint8_t {
 };
 
 /// Cuts text at the matches of `delimiter` or, with `invert`, at what lies between them.
-PreTokenizer split(Regex delimiter, SplitBehavior behavior = SplitBehavior::kIsolated,
+PreTokenizer split(const Regex& delimiter, SplitBehavior behavior = SplitBehavior::kIsolated,
                    bool invert = false);
 
 /// Cuts off each digit, or each run of digits.

@@ -1,7 +1,6 @@
 #include "nybble/tokenizer.h"
 
 #include <algorithm>
-#include <system_error>
 #include <utility>
 
 #include "core/message.h"
@@ -11,16 +10,6 @@
 
 namespace nybble {
 namespace {
-
-text::TokenizerParts read_parts(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const bool is_folder = std::filesystem::is_directory(path, ignored);
-  if (!is_folder && path.extension() != ".json") return text::read_gguf_tokenizer(path);
-  const std::filesystem::path file = is_folder ? path / "tokenizer.json" : path;
-  text::TokenizerParts parts = text::read_tokenizer_json(file);
-  text::read_tokenizer_config(file.parent_path(), parts);
-  return parts;
-}
 
 void sort_and_drop_repeats(std::vector<Token>& ids) {
   std::ranges::sort(ids);
@@ -34,7 +23,7 @@ struct Tokenizer::Impl : text::Pipeline {
 };
 
 Tokenizer Tokenizer::load(const std::filesystem::path& path) {
-  text::TokenizerParts parts = read_parts(path);
+  text::TokenizerParts parts = text::read_tokenizer(path);
   sort_and_drop_repeats(parts.end_tokens);
   return Tokenizer(std::make_shared<const Impl>(std::move(parts)));
 }
@@ -86,7 +75,14 @@ std::string TextStream::push(Token id) {
   }
   const text::Pipeline::Entry& entry = tokenizer_.impl_->entries()[id];
   if (entry.special && options_.skip_special) return "";
-  pending_ += entry.bytes;
+  std::string_view bytes = entry.bytes;
+  const bool is_first = !has_started_ && !options_.continuation;
+  has_started_ = has_started_ || !bytes.empty();
+  if (is_first && tokenizer_.impl_->parts().steps.decoder.drops_first_space &&
+      bytes.starts_with(' ')) {
+    bytes.remove_prefix(1);
+  }
+  pending_ += bytes;
   return text::take_whole_characters(pending_);
 }
 

@@ -1,14 +1,17 @@
-// Reads the tokenizer.json that Hugging Face's `tokenizers` writes. Its truncation and padding are
+// Reads the files that Hugging Face's `tokenizers` writes. Their truncation and padding are
 // left out, as transformers leaves them out unless a call asks for them.
 
 #include <algorithm>
 #include <optional>
+#include <sstream>
 #include <utility>
 
 #include "core/ascii.h"
 #include "text/byte_level.h"
 #include "text/json_fields.h"
+#include "text/normalizers.h"
 #include "text/parts.h"
+#include "text/sentencepiece.h"
 #include "text/split.h"
 #include "text/unicode.h"
 
@@ -52,20 +55,52 @@ std::vector<const Node*> steps_of(const Node& root, const char* key, const char*
   return steps;
 }
 
+Regex read_pattern(const Node& step) {
+  const Node& pattern = step.at("pattern");
+  const Node* literal = find_field(pattern, "String");
+  return literal != nullptr ? Regex::literal(as_string(*literal))
+                            : Regex(as_string(pattern.at("Regex")));
+}
+
 template <NormalForm kForm>
-std::string normalize_to(std::string_view text) {
-  return normalize(text, kForm);
+Normalizer read_normal_form(const Node& /*step*/) {
+  return to_normal_form(kForm);
+}
+
+Normalizer read_replace(const Node& step) {
+  return replace_matches(read_pattern(step), as_string(step.at("content")));
+}
+
+Normalizer read_strip(const Node& step) {
+  return strip_spaces(step.at("strip_left").get<bool>(), step.at("strip_right").get<bool>());
 }
 
 Normalizer read_normalizer(const Node& step) {
-  constexpr Named<std::string (*)(std::string_view)> kNormalizers[] = {
-      {"NFC", normalize_to<NormalForm::kNfc>},
-      {"NFD", normalize_to<NormalForm::kNfd>},
-      {"NFKC", normalize_to<NormalForm::kNfkc>},
-      {"NFKD", normalize_to<NormalForm::kNfkd>},
-      {"Lowercase", lowercase},
+  constexpr Named<Normalizer (*)(const Node&)> kReaders[] = {
+      {"NFC", read_normal_form<NormalForm::kNfc>},
+      {"NFD", read_normal_form<NormalForm::kNfd>},
+      {"NFKC", read_normal_form<NormalForm::kNfkc>},
+      {"NFKD", read_normal_form<NormalForm::kNfkd>},
+      {"Lowercase",
+       [](const Node&) {
+         return Normalizer{"Lowercase", lowercase};
+       }},
+      {"Prepend", [](const Node& node) { return prepend(as_string(node.at("prepend"))); }},
+      {"Replace", read_replace},
+      {"Strip", read_strip},
   };
-  return look_up(kNormalizers, "normalizer", step.at("type"));
+  return look_up(kReaders, "normalizer", step.at("type"))(step);
+}
+
+// Older files say only whether to add a space.
+PrependScheme read_prepend_scheme(const Node& step) {
+  if (!step.value("add_prefix_space", true)) return PrependScheme::kNever;
+  return parse_prepend_scheme(step.value("prepend_scheme", "always"));
+}
+
+PreTokenizer read_metaspace(const Node& step) {
+  return metaspace(read_prepend_scheme(step), as_string(step.at("replacement")),
+                   step.value("split", true));
 }
 
 PreTokenizer read_byte_level(const Node& step) {
@@ -85,11 +120,7 @@ PreTokenizer read_split(const Node& step) {
       {"MergedWithNext", SplitBehavior::kMergedWithNext},
       {"Contiguous", SplitBehavior::kContiguous},
   };
-  const Node& pattern = step.at("pattern");
-  const Node* literal = find_field(pattern, "String");
-  return split(literal != nullptr ? Regex::literal(as_string(*literal))
-                                  : Regex(as_string(pattern.at("Regex"))),
-               look_up(kBehaviors, "split behavior", step.at("behavior")),
+  return split(read_pattern(step), look_up(kBehaviors, "split behavior", step.at("behavior")),
                step.value("invert", false));
 }
 
@@ -97,20 +128,82 @@ PreTokenizer read_pre_tokenizer(const Node& step) {
   constexpr Named<PreTokenizer (*)(const Node&)> kReaders[] = {
       {"ByteLevel", read_byte_level},
       {"Digits", read_digits},
+      {"Metaspace", read_metaspace},
       {"Split", read_split},
   };
   return look_up(kReaders, "pre-tokenizer", step.at("type"))(step);
 }
 
-Decoder read_decoder(const std::vector<const Node*>& steps) {
-  constexpr Named<std::string (*)(std::string_view)> kDecoders[] = {
-      {"ByteLevel", decode_byte_level},
-  };
-  Decoder decoder;
-  for (const Node* step : steps) decoder = look_up(kDecoders, "decoder", step->at("type"));
-  if (steps.size() != 1) throw FormatError(message("got ", steps.size(), " decoders; expected 1"));
-  return decoder;
-}
+// Turns the decoders, which `tokenizers` runs on whole texts, into work on one token at a time.
+class DecoderReader {
+ public:
+  Decoder read(const std::vector<const Node*>& steps) {
+    constexpr Named<void (DecoderReader::*)(const Node&)> kReaders[] = {
+        {"ByteFallback", &DecoderReader::byte_fallback},
+        {"ByteLevel", &DecoderReader::byte_level},
+        {"Fuse", &DecoderReader::fuse},
+        {"Metaspace", &DecoderReader::metaspace},
+        {"Replace", &DecoderReader::replace},
+        {"Strip", &DecoderReader::strip},
+    };
+    if (steps.empty()) throw FormatError("got 0 decoders; expected at least 1");
+    for (const Node* step : steps) (this->*look_up(kReaders, "decoder", step->at("type")))(*step);
+    const auto bytes_of = [rewrites = rewrites_](std::string_view spelling) {
+      std::string bytes(spelling);
+      // A token that has become a part of a character is finished.
+      for (const Rewrite& rewrite : rewrites) {
+        if (is_utf8(bytes)) bytes = rewrite(bytes);
+      }
+      return bytes;
+    };
+    return {bytes_of, drops_first_space_};
+  }
+
+ private:
+  using Rewrite = decltype(Decoder::bytes_of);
+
+  void add(const Node& step, Rewrite rewrite) {
+    if (is_fused_) {
+      throw FormatError(message("unsupported decoder '", as_string(step.at("type")),
+                                "' after tokens are joined"));
+    }
+    rewrites_.push_back(std::move(rewrite));
+  }
+
+  void byte_fallback(const Node& step) {
+    add(step, [](std::string_view spelling) {
+      const std::optional<char> byte = fallback_byte(spelling);
+      return byte ? std::string(1, *byte) : std::string(spelling);
+    });
+  }
+
+  void byte_level(const Node& step) {
+    add(step, decode_byte_level);
+    is_fused_ = true;
+  }
+
+  void fuse(const Node& /*step*/) { is_fused_ = true; }
+
+  void metaspace(const Node& step) {
+    add(step, replace_matches(Regex::literal(as_string(step.at("replacement"))), " ").run);
+    drops_first_space_ = read_prepend_scheme(step) != PrependScheme::kNever;
+  }
+
+  void replace(const Node& step) { add(step, read_replace(step).run); }
+
+  void strip(const Node& step) {
+    if (step.at("start") == 0 && step.at("stop") == 0) return;
+    if (!is_fused_ || drops_first_space_ || as_string(step.at("content")) != " " ||
+        step.at("start") != 1 || step.at("stop") != 0) {
+      throw FormatError("unsupported decoder 'Strip'; expected one leading space, after Fuse");
+    }
+    drops_first_space_ = true;
+  }
+
+  std::vector<Rewrite> rewrites_;
+  bool is_fused_ = false;
+  bool drops_first_space_ = false;
+};
 
 void read_template_processing(const Node& step, TokenizerParts& parts) {
   if (!parts.prefix.empty() || !parts.suffix.empty()) {
@@ -144,8 +237,7 @@ void require_plain_bpe(const Node& model) {
   // Old files such as GPT-2's do not name their type.
   const std::string type = model.value("type", model.contains("merges") ? "BPE" : "unnamed");
   if (type != "BPE") throw FormatError(message("unsupported model '", type, "'; expected BPE"));
-  for (const char* key :
-       {"dropout", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback"}) {
+  for (const char* key : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
     const Node* setting = find_field(model, key);
     if (setting == nullptr || *setting == false || *setting == 0) continue;
     if (!setting->is_string() || !as_string(*setting).empty()) {
@@ -154,23 +246,27 @@ void require_plain_bpe(const Node& model) {
   }
 }
 
-Bpe read_model(const Node& model) {
-  require_plain_bpe(model);
-  const Node& entries = model.at("vocab");
+Bpe::Vocabulary read_vocabulary(const Node& entries) {
   if (!entries.is_object()) throw FormatError("'vocab' is not an object");
   Bpe::Vocabulary vocabulary(entries.size());
   for (const auto& [spelling, id] : entries.get_ref<const Node::object_t&>()) {
     vocabulary.emplace(spelling, as_token(id));
   }
+  return vocabulary;
+}
 
+Bpe read_model(const Node& model) {
+  require_plain_bpe(model);
+  const Node& entries = model.at("vocab");
   BpeOptions options{.ignore_merges = model.value("ignore_merges", false),
-                     .fuse_unknown = model.value("fuse_unk", false)};
+                     .fuse_unknown = model.value("fuse_unk", false),
+                     .byte_fallback = model.value("byte_fallback", false)};
   // Some files name an unknown token that they neither hold nor need, having every byte.
   if (const Node* name = find_field(model, "unk_token")) {
     if (const Node* id = find_field(entries, as_string(*name))) options.unknown = as_token(*id);
   }
 
-  Bpe bpe(std::move(vocabulary), options);
+  Bpe bpe(read_vocabulary(entries), options);
   for (const Node& merge : as_array(model.at("merges"))) {
     if (merge.is_array() && merge.size() == 2) {
       bpe.add_merge(as_string(merge[0]), as_string(merge[1]));
@@ -208,20 +304,20 @@ TokenizerParts read_parts(const Node& root) {
     parts.added_tokens = read_added_tokens(*entries, parts.model);
   }
   for (const Node* step : steps_of(root, "normalizer", "normalizers")) {
-    parts.normalizers.push_back(read_normalizer(*step));
+    parts.steps.normalizers.push_back(read_normalizer(*step));
   }
   for (const Node* step : steps_of(root, "pre_tokenizer", "pretokenizers")) {
-    parts.pre_tokenizers.push_back(read_pre_tokenizer(*step));
+    parts.steps.pre_tokenizers.push_back(read_pre_tokenizer(*step));
   }
   // Each of them calls the next, so their number is a depth of the stack.
   constexpr std::size_t kMaxPreTokenizers = 64;
-  if (parts.pre_tokenizers.size() > kMaxPreTokenizers) {
+  if (parts.steps.pre_tokenizers.size() > kMaxPreTokenizers) {
     throw FormatError(message("more than ", kMaxPreTokenizers, " pre-tokenizers"));
   }
   for (const Node* step : steps_of(root, "post_processor", "processors")) {
     read_post_processor(*step, parts);
   }
-  parts.decoder = read_decoder(steps_of(root, "decoder", "decoders"));
+  parts.steps.decoder = DecoderReader().read(steps_of(root, "decoder", "decoders"));
   return parts;
 }
 
@@ -230,6 +326,21 @@ TokenizerParts read_parts(const Node& root) {
 TokenizerParts read_tokenizer_json(const std::filesystem::path& path) {
   const std::string contents = read_text_file(path);
   return naming_file(path, [&] { return read_parts(Node::parse(contents)); });
+}
+
+TokenizerParts read_vocab_json(const std::filesystem::path& path) {
+  const std::string contents = read_text_file(path);
+  TokenizerParts parts;
+  parts.model = naming_file(path, [&] { return Bpe(read_vocabulary(Node::parse(contents)), {}); });
+
+  const std::filesystem::path merges_path = path.parent_path() / "merges.txt";
+  std::istringstream lines(read_text_file(merges_path));
+  naming_file(merges_path, [&] {
+    for (std::string line; std::getline(lines, line);) {
+      if (!trim(line).empty() && !line.starts_with("#version")) parts.model.add_merge(trim(line));
+    }
+  });
+  return parts;
 }
 
 }  // namespace nybble::text

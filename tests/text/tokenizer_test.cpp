@@ -121,7 +121,6 @@ TEST(Load, NamesWhatItDoesNotSupport) {
   } kCases[] = {
       {R"({"model": {"type": "Unigram"}})", "tokenizer.json: unsupported model 'Unigram'"},
       {R"({"model": {"dropout": 0.1}})", "'dropout'"},
-      {R"({"model": {"byte_fallback": true}})", "'byte_fallback'"},
       {R"({"model": {"end_of_word_suffix": "</w>"}})", "'end_of_word_suffix'"},
       {R"({"model": {"merges": ["a"]}})", "the merge 'a'"},
       {R"({"model": {"merges": [["z", "z"]]}})", "needs 'zz'"},
@@ -130,7 +129,8 @@ TEST(Load, NamesWhatItDoesNotSupport) {
       {R"({"model": {"vocab": {"a": 1.5}}})", "whole token id"},
       {R"({"model": null})", "'model' not found"},
       {R"({"normalizer": {"type": "Precompiled"}})", "normalizer 'Precompiled'"},
-      {R"({"pre_tokenizer": {"type": "Metaspace"}})", "pre-tokenizer 'Metaspace'"},
+      {R"({"pre_tokenizer": {"type": "Whitespace"}})", "pre-tokenizer 'Whitespace'"},
+      {R"({"decoder": {"type": "Strip", "content": " ", "start": 2, "stop": 0}})", "'Strip'"},
       {R"({"post_processor": {"type": "BertProcessing"}})", "post-processor 'BertProcessing'"},
       {R"({"decoder": {"type": "WordPiece"}})", "decoder 'WordPiece'"},
       {R"({"decoder": null})", "got 0 decoders"},
@@ -166,6 +166,23 @@ TEST(Load, TakesAJsonFileWithAByteOrderMark) {
   const TempFolder folder;
   const std::string contents = "\xEF\xBB\xBF" + recorded().at("base").dump() + "\r\n";
   expect_recorded_ids(Tokenizer::load(folder.write("any.json", contents)), "gpt-2");
+}
+
+TEST(Load, TakesVocabAndMergesAsWindowsSavesThem) {
+  const Json& model = recorded().at("base").at("model");
+  std::string merges = "\xEF\xBB\xBF#version: 0.2\r\n";
+  for (const Json& pair : model.at("merges")) {
+    merges += pair[0].get<std::string>() + " " + pair[1].get<std::string>() + "\r\n";
+  }
+  const TempFolder folder;
+  folder.write("vocab.json", model.at("vocab").dump());
+  folder.write("merges.txt", merges + "\r\n");
+  folder.write("added_tokens.json", Json{{"<s>", id_of("<s>")}, {"</s>", id_of("</s>")}}.dump());
+  expect_recorded_ids(Tokenizer::load(folder.path()), "gpt-2");
+  folder.write("config.json", R"({"model_type": "qwen2"})");
+  expect_recorded_ids(Tokenizer::load(folder.path()), "qwen2");
+  folder.write("config.json", R"({"model_type": "llama"})");
+  EXPECT_ERROR(Tokenizer::load(folder.path()), FormatError, "does not say how text is cut");
 }
 
 TEST(Load, GathersEndTokensFromEveryFile) {
