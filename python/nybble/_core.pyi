@@ -1513,7 +1513,7 @@ def dequantize(x: nybble._typing.TensorLike, dtype: nybble._typing.DTypeLike | N
 
 def pack(w: nybble._typing.TensorLike) -> Tensor:
     """
-    The matrix `w` laid out for fast products. Every operation gives the same bits for it.
+    The matrix `w`, or a stack of experts, laid out for fast products. No result changes.
     """
 
 def from_codes(format: str, shape: nybble._typing.Ints, codes: nybble._typing.BytesLike, scales: nybble._typing.BytesLike | None = None, dtype: nybble._typing.DTypeLike = 'float32', tensor_scale: nybble._typing.TensorLike | None = None, block: nybble._typing.Ints | None = None, *, tensor_divisor: nybble._typing.TensorLike | None = None, amax: nybble._typing.TensorLike | None = None, element: nybble._typing.DTypeLike | None = None, zero_points: nybble._typing.TensorLike | None = None) -> Tensor:

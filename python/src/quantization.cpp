@@ -143,7 +143,7 @@ void bind_quantization(Binder& bind) {
             "The exact values of the codes, in `dtype` or else the tensor's own.", unset("dtype"));
   bind.function(
       "pack", pack,
-      "The matrix `w` laid out for fast products. Every operation gives the same bits for it.",
+      "The matrix `w`, or a stack of experts, laid out for fast products. No result changes.",
       "w"_a);
   bind.module
       .def("from_codes", assemble,

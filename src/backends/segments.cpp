@@ -5,12 +5,12 @@
 
 namespace nybble {
 
-std::vector<Segment> read_segments(const Array& indices, const Array& counts, Index experts,
+std::vector<Segment> read_segments(const Array* indices, const Array& counts, Index experts,
                                    Index rows) {
   std::vector<Segment> segments;
   Index first = 0;
-  for (Index i = 0; i < indices.size(); ++i) {
-    const Index expert = indices.data<Index>()[i];
+  for (Index i = 0; i < counts.size(); ++i) {
+    const Index expert = indices != nullptr ? indices->data<Index>()[i] : i;
     const Index count = counts.data<Index>()[i];
     if (expert < 0) continue;
     if (expert >= experts) {

@@ -14,8 +14,9 @@ struct Segment {
 };
 
 /// The segments that have rows, from the int64 operands of `segmented_linear`, on the CPU.
+/// Without `indices`, the experts come in order.
 /// @throws IndexError, ValueError or ShapeError if they do not fit `experts` and `rows`.
-std::vector<Segment> read_segments(const Array& indices, const Array& counts, Index experts,
+std::vector<Segment> read_segments(const Array* indices, const Array& counts, Index experts,
                                    Index rows);
 
 }  // namespace nybble

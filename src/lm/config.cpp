@@ -1,5 +1,6 @@
 #include "lm/config.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -11,6 +12,13 @@ namespace nybble {
 
 Config::Config(Json object, std::string source)
     : object_(std::make_shared<Json>(std::move(object))), source_(std::move(source)) {}
+
+Config Config::with_defaults(std::string_view defaults) const {
+  Json object = *object_;
+  const Json given = Json::parse(defaults);
+  for (const auto& [key, value] : given.items()) object.emplace(key, Json(value));
+  return {std::move(object), source_};
+}
 
 bool Config::empty() const { return object_->empty(); }
 
@@ -36,6 +44,11 @@ Index Config::size(std::string_view key, std::optional<Index> fallback) const {
     reject(key, "a positive 32-bit integer");
   }
   return value->get<Index>();
+}
+
+Index Config::count(std::string_view key, std::optional<Index> fallback) const {
+  const Json* value = find(key);
+  return value != nullptr && *value == 0 ? 0 : size(key, fallback);
 }
 
 double Config::number(std::string_view key, std::optional<double> fallback) const {
@@ -71,6 +84,15 @@ std::vector<Index> Config::integers(std::string_view key) const {
     }
   }
   return result;
+}
+
+std::vector<std::string> Config::texts(std::string_view key) const {
+  const Json* value = find(key);
+  if (value == nullptr) return {};
+  if (!value->is_array() || !std::ranges::all_of(*value, &Json::is_string)) {
+    reject(key, "a list of strings");
+  }
+  return value->get<std::vector<std::string>>();
 }
 
 Config Config::section(std::string_view key) const {

@@ -18,17 +18,24 @@ class Config {
  public:
   Config(nlohmann::ordered_json object, std::string source);
 
+  /// This, with the keys of the JSON object `defaults` that it does not have even as null.
+  Config with_defaults(std::string_view defaults) const;
+
   bool empty() const;
   bool has(std::string_view key) const { return find(key) != nullptr; }
 
   /// An integer from 1 to 2^31 - 1.
   Index size(std::string_view key, std::optional<Index> fallback = {}) const;
+  /// The same, or 0.
+  Index count(std::string_view key, std::optional<Index> fallback = {}) const;
   /// A finite number, not negative.
   double number(std::string_view key, std::optional<double> fallback = {}) const;
   bool flag(std::string_view key, bool fallback) const;
   std::string text(std::string_view key, std::optional<std::string> fallback = {}) const;
   /// One integer or a list of them; none if missing.
   std::vector<Index> integers(std::string_view key) const;
+  /// A list of strings; none if missing.
+  std::vector<std::string> texts(std::string_view key) const;
   /// A nested object; an empty one if missing.
   Config section(std::string_view key) const;
 

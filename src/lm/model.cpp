@@ -2,35 +2,16 @@
 
 #include <algorithm>
 
-#include "core/ascii.h"
 #include "core/host_memory.h"
 #include "core/progress.h"
 #include "io/json_file.h"
 #include "lm/hub/fetch.h"
 #include "lm/layouts/layouts.h"
+#include "lm/models/architectures.h"
 #include "lm/sequence.h"
 
 namespace nybble {
 namespace {
-
-struct Architecture {
-  std::string_view model_type;
-  std::unique_ptr<Network> (*load)(const Checkpoint& checkpoint, Weights& weights);
-};
-
-constexpr Architecture kArchitectures[] = {{"gpt2", load_gpt2}, {"llama", load_llama}};
-
-const Architecture& find_architecture(const Config& config) {
-  const std::string type = to_lower(config.text("model_type"));
-  const auto* found = std::ranges::find(kArchitectures, type, &Architecture::model_type);
-  if (found == std::end(kArchitectures)) {
-    config.reject("model_type", "a known architecture: " +
-                                    join_names(kArchitectures, [](const Architecture& known) {
-                                      return known.model_type;
-                                    }));
-  }
-  return *found;
-}
 
 void check_settings(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / "config.json";
@@ -67,7 +48,8 @@ Model Model::load(std::string_view source, const ModelOptions& options) {
   model->end_tokens = checkpoint.config.integers("eos_token_id");
   load_tokenizer(path, *model);
 
-  Weights weights(std::move(checkpoint.tensors), path.string(), options, model->info);
+  Weights weights(std::move(checkpoint.tensors), path.string(), options, model->info,
+                  checkpoint.name_in_file);
   model->network = architecture.load(checkpoint, weights);
   weights.finish();
   model->info.context_length = model->network->sizes().context;

@@ -22,6 +22,11 @@ class Interceptor {
 
   /// Takes the place of `projections(x)`.
   virtual std::vector<Tensor> project(const Projections& projections, const Tensor& x) = 0;
+
+  /// Takes the place of `experts(x, counts)`.
+  virtual Tensor project_experts(const Experts& experts, const Tensor& x, const Tensor& counts) {
+    return experts(x, counts);
+  }
 };
 
 /// What the layers of one forward pass share. An architecture reaches its weight matrices and its
@@ -35,6 +40,11 @@ struct Pass {
 
   std::vector<Tensor> project(const Projections& projections, const Tensor& x) const {
     return interceptor != nullptr ? interceptor->project(projections, x) : projections(x);
+  }
+
+  Tensor project(const Experts& experts, const Tensor& x, const Tensor& counts) const {
+    return interceptor != nullptr ? interceptor->project_experts(experts, x, counts)
+                                  : experts(x, counts);
   }
 
   /// Causal attention with merged heads. `q` may hold only the last positions of `k` and `v`.
@@ -77,8 +87,5 @@ class Network {
 
   Sizes sizes_;
 };
-
-std::unique_ptr<Network> load_llama(const Checkpoint& checkpoint, Weights& weights);
-std::unique_ptr<Network> load_gpt2(const Checkpoint& checkpoint, Weights& weights);
 
 }  // namespace nybble

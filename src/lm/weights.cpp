@@ -7,6 +7,10 @@
 #include "core/ascii.h"
 #include "core/message.h"
 #include "core/progress.h"
+#include "io/file_error.h"
+#include "io/gguf_fp4.h"
+#include "nybble/ops/indexing.h"
+#include "nybble/ops/math.h"
 #include "nybble/ops/shape.h"
 #include "nybble/quantize.h"
 #include "tensor/tensor_impl.h"
@@ -55,13 +59,18 @@ WeightFormat parse_weight_format(const std::optional<std::string>& name) {
 }
 
 Weights::Weights(UnreadTensors tensors, std::string source, const ModelOptions& options,
-                 ModelInfo& info)
+                 ModelInfo& info, NameInFile name_in_file)
     : unread_(std::move(tensors)),
       source_(std::move(source)),
+      name_in_file_(std::move(name_in_file)),
       options_(&options),
       format_(parse_weight_format(options.format)),
       info_(&info) {
   for (const auto& [name, tensor] : unread_) total_bytes_ += tensor.info.bytes;
+}
+
+std::string Weights::about(const std::string& name) const {
+  return message(source_, ": tensor ", printable(name_in_file_(name)));
 }
 
 void Weights::skip(const std::string& name) {
@@ -70,11 +79,11 @@ void Weights::skip(const std::string& name) {
 
 Tensor Weights::take(const std::string& name, const Shape& shape) {
   report(options_->progress, {kTask, read_bytes_, total_bytes_, Progress::Unit::kBytes});
-  if (!has(name)) throw FormatError(message(source_, ": tensor ", name, " is missing"));
+  if (!has(name)) throw FormatError(about(name) + " is missing");
   Tensor stored = unread_.at(name).read();
   if (stored.shape() != shape || !is_floating(stored.dtype())) {
-    throw FormatError(message(source_, ": tensor ", name, " is ", stored.dtype(), " ",
-                              stored.shape(), "; the model's settings call for floats ", shape));
+    throw FormatError(message(about(name), " is ", stored.dtype(), " ", stored.shape(),
+                              "; the model's settings call for floats ", shape));
   }
   skip(name);
   return stored;
@@ -91,12 +100,19 @@ Tensor Weights::floats(const std::string& name, const Shape& shape) {
   return keep(tensor(take(name, shape).to_vector<float>(), shape).to(options_->device));
 }
 
+bool Weights::needs_conversion(const Tensor& stored) const {
+  if (const auto* format = std::get_if<Format>(&format_)) return stored.format() != *format;
+  if (const auto* dtype = std::get_if<DType>(&format_)) {
+    return stored.format() || stored.dtype() != *dtype;
+  }
+  return stored.dtype() == DType::kFloat64;
+}
+
 Tensor Weights::convert(const std::string& name, const Tensor& stored) {
+  if (!needs_conversion(stored)) return stored;
   if (const auto* dtype = std::get_if<DType>(&format_)) return stored.dequantize(*dtype);
   const auto* format = std::get_if<Format>(&format_);
-  if (format == nullptr)
-    return stored.dtype() == DType::kFloat64 ? stored.cast(DType::kFloat32) : stored;
-  if (stored.format() == *format) return stored;
+  if (format == nullptr) return stored.cast(DType::kFloat32);
 
   const Index row = stored.shape(1);
   const Format used = format_for_rows(*format, row);
@@ -108,7 +124,7 @@ Tensor Weights::convert(const std::string& name, const Tensor& stored) {
   try {
     return quantize(stored, used);
   } catch (const FormatError& error) {
-    throw FormatError(message(source_, ": tensor ", name, ": ", error.what()));
+    throw FormatError(message(about(name), ": ", error.what()));
   }
 }
 
@@ -126,15 +142,62 @@ NamedProjection Weights::projection(const std::string& name, Index outputs, Inde
 
 Projections Weights::group(const std::vector<NamedProjection>& parts) const {
   Projections result;
-  bool gains = true;
+  std::vector<Tensor> matrices;
   for (const auto& [name, part] : parts) {
     result.names.push_back(name);
     result.parts.push_back(part);
-    gains = gains && part.weight.device().backend().has_integer_product(array_of(part.weight));
+    matrices.push_back(part.weight);
   }
-  result.activations =
-      options_->activations.value_or(gains ? Activations::kInt8 : Activations::kFloat);
+  result.activations = activations_for(matrices);
   return result;
+}
+
+Activations Weights::activations_for(std::span<const Tensor> weights) const {
+  const bool gains = std::ranges::all_of(weights, [](const Tensor& weight) {
+    return weight.device().backend().has_integer_product(array_of(weight));
+  });
+  return options_->activations.value_or(gains ? Activations::kInt8 : Activations::kFloat);
+}
+
+Projections Weights::router(const std::string& name, const Shape& shape) {
+  return {.names = {name}, .parts = {{pack(floats(name, shape))}}, .is_router = true};
+}
+
+Experts Weights::prepare(Experts experts, std::vector<std::string> names) {
+  experts.names = std::move(names);
+  for (Tensor& stack : experts.stacks) stack = keep(pack(stack.to(options_->device)));
+  if (experts.scales) {
+    experts.scales = experts.scales->to(options_->device);
+    info_->weight_bytes += experts.scales->nbytes();
+  }
+  experts.activations = activations_for(experts.stacks);
+  return experts;
+}
+
+Experts Weights::separate_experts(FunctionRef<std::string(Index)> name_of, const Shape& shape) {
+  std::vector<std::string> names;
+  std::vector<Tensor> matrices;
+  for (Index i = 0; i < shape[0]; ++i) {
+    const std::string& name = names.emplace_back(name_of(i));
+    matrices.push_back(convert(name, take(name, {shape[1], shape[2]})));
+  }
+  return prepare(stack_experts(matrices), std::move(names));
+}
+
+Experts Weights::stacked_experts(const std::string& name, const Shape& shape) {
+  const Tensor stored = take(name, shape);
+  std::optional<Tensor> scales;
+  if (const std::string scale_name = gguf_scale_name(name); has(scale_name)) {
+    scales = tensor(take(scale_name, {shape[0]}).to_vector<float>());
+  }
+  if (!needs_conversion(stored)) return prepare({.stacks = {stored}, .scales = scales}, {name});
+
+  std::vector<Tensor> matrices = unstack(stored);
+  for (Index i = 0; i < shape[0]; ++i) {
+    if (scales) matrices[i] = matrices[i] * (*scales)[{i}];
+    matrices[i] = convert(name, matrices[i]);
+  }
+  return prepare(stack_experts(matrices), {name});
 }
 
 Weights::Vocabulary Weights::vocabulary(const std::string& name, const Shape& shape, bool tied) {
@@ -154,7 +217,7 @@ Weights::Vocabulary Weights::vocabulary(const std::string& name, const Shape& sh
 
 void Weights::finish() const {
   if (!unread_.empty()) {
-    throw FormatError(message(source_, ": tensor ", unread_.begin()->first, " has no place in the ",
+    throw FormatError(message(about(unread_.begin()->first), " has no place in the ",
                               info_->architecture, " model that the settings describe"));
   }
   report(options_->progress, {kTask, total_bytes_, total_bytes_, Progress::Unit::kBytes});

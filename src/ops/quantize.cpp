@@ -155,8 +155,9 @@ Tensor Tensor::dequantize(std::optional<DType> dtype) const {
 }
 
 Tensor pack(const Tensor& w) {
-  if (w.ndim() != 2) {
-    throw ShapeError(message("pack: got shape ", w.shape(), "; expected a matrix"));
+  if (w.ndim() != 2 && w.ndim() != 3) {
+    throw ShapeError(
+        message("pack: got shape ", w.shape(), "; expected a matrix, or a stack [E, N, K]"));
   }
   if (w.is_packed()) return w;
   if (!w.format() && widened(w.dtype()) != DType::kFloat32) {

@@ -1,3 +1,5 @@
+#include "ops/segmented.h"
+
 #include "nybble/ops/creation.h"
 #include "nybble/ops/products.h"
 #include "ops/checks.h"
@@ -11,7 +13,7 @@ using primitive::SegmentedLinear;
 // Each op here is linear in its first two inputs, so their derivatives are each other. The indices
 // and the counts are their last two.
 struct Segments {
-  Tensor indices;
+  Tensor indices;  // Undefined if the experts come in order.
   Tensor counts;
 };
 
@@ -80,8 +82,9 @@ void check_operands(const Tensor& x, const Tensor& w, const Segments& segments,
     throw ShapeError(message(kName, ": got x ", x.shape(), " and w ", w.shape(),
                              "; expected [M, K] and [E, N, K]"));
   }
-  if (segments.indices.ndim() != 1 || segments.indices.shape() != segments.counts.shape()) {
-    throw ShapeError(message(kName, ": got indices ", segments.indices.shape(), " and counts ",
+  const Shape listed = segments.indices.defined() ? segments.indices.shape() : Shape{w.shape(0)};
+  if (listed.size() != 1 || listed != segments.counts.shape()) {
+    throw ShapeError(message(kName, ": got indices ", listed, " and counts ",
                              segments.counts.shape(), "; expected two vectors of one length"));
   }
   if (options.bias && options.bias->shape() != Shape{w.shape(0), w.shape(1)}) {
@@ -91,24 +94,36 @@ void check_operands(const Tensor& x, const Tensor& w, const Segments& segments,
   require_floating(kName, "x", x.dtype());
   require_floating(kName, "w", w.dtype());
   if (options.bias) require_floating(kName, "bias", options.bias->dtype());
-  require_integer(kName, "indices", segments.indices.dtype());
+  if (segments.indices.defined()) require_integer(kName, "indices", segments.indices.dtype());
   require_integer(kName, "counts", segments.counts.dtype());
   check_int8_depth(kName, w, options.activations);
 }
 
-}  // namespace
-
-Tensor segmented_linear(const Tensor& x, const Tensor& w, const Tensor& indices,
-                        const Tensor& counts, const LinearOptions& options) {
-  check_operands(x, w, {indices, counts}, options);
+Tensor checked_product(const Tensor& x, const Tensor& w, const Segments& segments,
+                       const LinearOptions& options) {
+  check_operands(x, w, segments, options);
   const DType dtype = promote_types(x.dtype(), w.dtype());
   const DType sums = options.activations == Activations::kInt8 ? DType::kFloat32 : widened(dtype);
   // The kernel reads a weight as it is stored only when it sums in float32.
   const bool converts = sums == DType::kFloat64 || (!w.format() && w.dtype() == DType::kFloat64);
   return project({options.activations, false}, dense(x, sums), converts ? w.dequantize(sums) : w,
-                 {dense(indices, DType::kInt64), dense(counts, DType::kInt64)},
-                 dense(options.bias, sums))
+                 segments, dense(options.bias, sums))
       .cast(dtype);
+}
+
+// Other dtypes are left for `check_operands` to refuse.
+Tensor as_int64(const Tensor& x) { return is_integer(x.dtype()) ? dense(x, DType::kInt64) : x; }
+
+}  // namespace
+
+Tensor segmented_linear(const Tensor& x, const Tensor& w, const Tensor& indices,
+                        const Tensor& counts, const LinearOptions& options) {
+  return checked_product(x, w, {as_int64(indices), as_int64(counts)}, options);
+}
+
+Tensor linear_by_expert(const Tensor& x, const Tensor& w, const Tensor& counts,
+                        Activations activations) {
+  return checked_product(x, w, {.counts = as_int64(counts)}, {.activations = activations});
 }
 
 }  // namespace nybble

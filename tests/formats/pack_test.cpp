@@ -25,6 +25,19 @@ TEST_P(Pack, LosesNothing) {
   }
 }
 
+// 19 rows, so that a panel would straddle two matrices.
+TEST_P(Pack, LosesNothingOfAStack) {
+  for (const Shape& shape : {Shape{3, 19, fit(45)}, Shape{2, 32, fit(64)}, Shape{0, 4, fit(32)}}) {
+    const Tensor w = stored(RandomData().normal(shape));
+    const Tensor packed = pack(w);
+    EXPECT_TRUE(packed.is_packed());
+    EXPECT_TRUE(same_bits(packed, w));
+    EXPECT_TRUE(same_bits(packed.to(Device()), w));
+    EXPECT_TRUE(shape[0] == 0 || same_bits(packed[{1}], w[{1}]));
+    EXPECT_TRUE(!is_format() || same_bits(packed.codes(), w.codes())) << shape;
+  }
+}
+
 TEST_P(Pack, AddsNoBytesToWholePanels) {
   const Tensor w = stored(RandomData().normal({32, fit(64)}));
   EXPECT_EQ(pack(w).nbytes(), w.nbytes());
@@ -56,6 +69,7 @@ TEST_P(Pack, RowsCanBeGathered) {
 
 TEST(PackArguments, MustBeAMatrixOfWeights) {
   EXPECT_ERROR(pack(filled({32}, 1)), ShapeError, "expected a matrix");
+  EXPECT_ERROR(pack(filled({1, 1, 2, 32}, 1)), ShapeError, "or a stack");
   EXPECT_ERROR(pack(filled({2, 2}, 1, DType::kInt32)), DTypeError, "int32");
 }
 

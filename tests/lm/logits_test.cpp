@@ -1,3 +1,4 @@
+#include <cmath>
 #include <map>
 #include <set>
 #include <thread>
@@ -21,33 +22,74 @@ Tensor rows_of(const Tensor& table, const std::vector<Token>& ids) {
 
 Tensor as_heads(const Tensor& x, Index heads) { return reshape(x, {1, x.shape(0), heads, -1}); }
 
-Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v) {
-  return reshape(reference::attention(q, k, v, {.causal = true}), {q.shape(1), -1});
+Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, std::optional<Index> window = {}) {
+  return reshape(reference::attention(q, k, v, {.causal = true, .window = window}),
+                 {q.shape(1), -1});
 }
 
+// Each token's sum over its best experts. `outputs` has what every expert gives for every token.
+Tensor mix(const Tensor& scores, const std::vector<Values>& outputs, Index chosen,
+           bool normalizes) {
+  const Values all(scores);
+  const Index experts = scores.shape(1);
+  return tabulate({scores.shape(0), 64}, [&](Index i) {
+    const std::span own(all.real.data() + i / 64 * experts, static_cast<std::size_t>(experts));
+    double sum = 0;
+    double total = 0;
+    for (Index e = 0; e < experts; ++e) {
+      const bool is_chosen =
+          std::ranges::count_if(own, [&](double s) { return s > own[e]; }) < chosen;
+      if (is_chosen) sum += std::exp(own[e]) * outputs[e].real[i];
+      if (is_chosen || !normalizes) total += std::exp(own[e]);
+    }
+    return sum / total;
+  });
+}
+
+// Any family of the decoder, as its tensors and a window for every layer describe it.
 Tensor reference_llama(const TinyModel& model, const std::vector<Token>& ids) {
+  const bool is_mixtral = model.config.at("model_type") == "mixtral";
+  std::optional<Index> window;
+  if (model.config.contains("sliding_window"))
+    window = model.config.at("sliding_window").get<Index>();
+  const auto has = [&](const std::string& name) { return model.tensors.contains(name); };
   const auto dense = [&](const Tensor& x, const std::string& name) {
     LinearOptions options;
-    if (model.tensors.contains(name + ".bias")) options.bias = model.tensors.at(name + ".bias");
+    if (has(name + ".bias")) options.bias = model.tensors.at(name + ".bias");
     return reference::linear(x, model.tensors.at(name + ".weight"), options);
   };
   const auto norm = [&](const Tensor& x, const std::string& name) {
     return reference::rms_norm(x, model.tensors.at(name + ".weight"), 1e-3);
   };
-  const auto turn = [&](const Tensor& x) {
-    return reference::rope(x, counting({x.shape(1)}),
-                           {.base = 500, .pairing = RopePairing::kHalves});
+  const auto turned = [&](const Tensor& x, const std::string& name, Index count) {
+    const Tensor heads = as_heads(dense(x, name + "_proj"), count);
+    return reference::rope(has(name + "_norm.weight") ? norm(heads, name + "_norm") : heads,
+                           counting({x.shape(0)}), {.base = 500, .pairing = RopePairing::kHalves});
+  };
+  const auto mlp = [&](const Tensor& x, const std::string& prefix) {
+    const Tensor gate = dense(x, prefix + (is_mixtral ? "w1" : "gate_proj"));
+    const Tensor up = dense(x, prefix + (is_mixtral ? "w3" : "up_proj"));
+    return dense(reference::swiglu(gate, up), prefix + (is_mixtral ? "w2" : "down_proj"));
+  };
+  const auto mixture = [&](const Tensor& x, const std::string& block) {
+    const Tensor scores = dense(x, block + "gate");
+    std::vector<Values> outputs;
+    outputs.reserve(scores.shape(1));
+    for (Index e = 0; e < scores.shape(1); ++e) {
+      outputs.emplace_back(mlp(x, block + "experts." + std::to_string(e) + "."));
+    }
+    return mix(scores, outputs, model.config.at("num_experts_per_tok"),
+               model.config.value("norm_topk_prob", is_mixtral));
   };
   Tensor x = rows_of(model.tensors.at("model.embed_tokens.weight"), ids);
   for (const std::string layer : {"model.layers.0.", "model.layers.1."}) {
     Tensor h = norm(x, layer + "input_layernorm");
-    h = attend(turn(as_heads(dense(h, layer + "self_attn.q_proj"), 4)),
-               turn(as_heads(dense(h, layer + "self_attn.k_proj"), 2)),
-               as_heads(dense(h, layer + "self_attn.v_proj"), 2));
+    h = attend(turned(h, layer + "self_attn.q", 4), turned(h, layer + "self_attn.k", 2),
+               as_heads(dense(h, layer + "self_attn.v_proj"), 2), window);
     x = reference::add(x, dense(h, layer + "self_attn.o_proj"));
     h = norm(x, layer + "post_attention_layernorm");
-    h = reference::swiglu(dense(h, layer + "mlp.gate_proj"), dense(h, layer + "mlp.up_proj"));
-    x = reference::add(x, dense(h, layer + "mlp.down_proj"));
+    const std::string block = layer + (is_mixtral ? "block_sparse_moe." : "mlp.");
+    x = reference::add(x, has(block + "gate.weight") ? mixture(h, block) : mlp(h, block));
   }
   return dense(norm(x, "model.norm"), "lm_head");
 }
@@ -82,6 +124,21 @@ TEST_P(Logits, OfLlamaMatchTheReference) {
     const TinyModel tiny = TinyModel::llama(patch);
     const Model model = tiny.load({.device = target_device(), .kv = DType::kFloat32});
     EXPECT_TRUE(tight(model.logits(ids), reference_llama(tiny, ids))) << patch;
+  }
+}
+
+TEST_P(Logits, OfTheOtherFamiliesMatchTheReference) {
+  const std::vector<Token> ids = random_tokens(40);
+  for (const TinyModel& tiny :
+       {TinyModel::llama(R"({"model_type": "mistral", "sliding_window": 9})"),
+        TinyModel::llama(R"({"model_type": "qwen2"})"),
+        TinyModel::llama(R"({"model_type": "qwen3", "head_dim": 24})"), TinyModel::mixtral(),
+        TinyModel::qwen3_moe(), TinyModel::qwen3_moe(R"({"norm_topk_prob": true})")}) {
+    const Model model = tiny.load({.device = target_device(), .kv = DType::kFloat32});
+    const Tensor want = reference_llama(tiny, ids);
+    for (const Index batch : {40, 3}) {
+      EXPECT_TRUE(tight(model.logits(ids, batch), want)) << tiny.config << " by " << batch;
+    }
   }
 }
 
@@ -129,7 +186,9 @@ TEST_P(CpuStoredLogits, DependOnNeitherBatchNorThreads) {
   const std::set<std::string> at_length = {"f32",  "f16",  "bf16", "int8",
                                            "q8_0", "q4_0", "q5_1", "nvfp4"};
   const std::vector<Token> ids = random_tokens(at_length.contains(type()) ? 600 : 16);
-  for (const TinyModel& tiny : {TinyModel::llama(), TinyModel::gpt2()}) {
+  const TinyModel mixture =
+      TinyModel::qwen3_moe(R"({"use_sliding_window": true, "sliding_window": 150})");
+  for (const TinyModel& tiny : {TinyModel::llama(), TinyModel::gpt2(), mixture}) {
     const Model model = tiny.load({.format = type(), .device = target_device()});
     const ScopedThreads one(1);
     const Tensor want = model.logits(ids, 600);
@@ -149,13 +208,14 @@ TEST_P(StoredLogits, AreThoseOfTheRoundedWeights) {
   const std::map<std::string, std::string> stand_ins = {{"q2_k", "q4_0"}, {"q3_k", "q4_0"},
                                                         {"q4_k", "q5_0"}, {"q5_k", "q5_1"},
                                                         {"q6_k", "q8_0"}, {"iq4_xs", "iq4_nl"}};
-  TinyModel tiny = TinyModel::llama(R"({"intermediate_size": 256})");
+  TinyModel tiny =
+      TinyModel::qwen3_moe(R"({"intermediate_size": 256, "moe_intermediate_size": 256})");
   const Model model = tiny.load({.format = type(),
                                  .activations = Activations::kFloat,
                                  .device = target_device(),
                                  .kv = DType::kFloat32});
   for (auto& [name, weight] : tiny.tensors) {
-    if (weight.ndim() != 2) continue;
+    if (weight.ndim() != 2 || name.ends_with("mlp.gate.weight")) continue;  // The router stays.
     weight = fit(weight.shape(1)) == weight.shape(1) ? stored(weight)
                                                      : quantize(weight, stand_ins.at(type()));
   }

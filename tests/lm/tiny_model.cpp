@@ -58,33 +58,63 @@ TinyModel TinyModel::llama(std::string_view patch) {
                    {"rms_norm_eps", 1e-3},
                    {"rope_theta", 500}}};
   model.config.merge_patch(Json::parse(patch));
-  const Index head = model.config.value("head_dim", 16);
-  const Index hidden = model.config.at("intermediate_size");
-  const struct {
-    const char* name;
-    Index rows, columns;
-    const char* bias_key;
-  } kMatrices[] = {{"self_attn.q_proj", 4 * head, 64, "attention_bias"},
-                   {"self_attn.k_proj", 2 * head, 64, "attention_bias"},
-                   {"self_attn.v_proj", 2 * head, 64, "attention_bias"},
-                   {"self_attn.o_proj", 64, 4 * head, "attention_bias"},
-                   {"mlp.gate_proj", hidden, 64, "mlp_bias"},
-                   {"mlp.up_proj", hidden, 64, "mlp_bias"},
-                   {"mlp.down_proj", 64, hidden, "mlp_bias"}};
+  const Json& config = model.config;
+  const std::string type = config.at("model_type");
+  const Index head = config.value("head_dim", 16);
+  const Index hidden = config.at("intermediate_size");
+  const Index experts = config.value("num_experts", 0);
 
   TensorMaker make(model.tensors);
+  const auto dense = [&](const std::string& name, Index rows, Index columns, bool has_bias) {
+    make.matrix(name, rows, columns);
+    if (has_bias) make.bias(name, rows);
+  };
+  const auto mlp = [&](const std::string& prefix, Index width) {
+    const bool has_bias = config.value("mlp_bias", false);
+    dense(prefix + (type == "mixtral" ? "w1" : "gate_proj"), width, 64, has_bias);
+    dense(prefix + (type == "mixtral" ? "w3" : "up_proj"), width, 64, has_bias);
+    dense(prefix + (type == "mixtral" ? "w2" : "down_proj"), 64, width, has_bias);
+  };
   make.matrix("model.embed_tokens", kVocabulary, 64);
   make.matrix("lm_head", kVocabulary, 64);
   make.gain("model.norm", 64);
-  for (const std::string layer : {"model.layers.0.", "model.layers.1."}) {
+  for (const Index index : {0, 1}) {
+    const std::string layer = "model.layers." + std::to_string(index) + ".";
+    const bool has_bias = config.value("attention_bias", false);
     make.gain(layer + "input_layernorm", 64);
     make.gain(layer + "post_attention_layernorm", 64);
-    for (const auto& matrix : kMatrices) {
-      make.matrix(layer + matrix.name, matrix.rows, matrix.columns);
-      if (model.config.value(matrix.bias_key, false)) make.bias(layer + matrix.name, matrix.rows);
+    dense(layer + "self_attn.q_proj", 4 * head, 64, has_bias || type == "qwen2");
+    dense(layer + "self_attn.k_proj", 2 * head, 64, has_bias || type == "qwen2");
+    dense(layer + "self_attn.v_proj", 2 * head, 64, has_bias || type == "qwen2");
+    dense(layer + "self_attn.o_proj", 64, 4 * head, has_bias);
+    if (type.starts_with("qwen3")) {
+      make.gain(layer + "self_attn.q_norm", head);
+      make.gain(layer + "self_attn.k_norm", head);
+    }
+    const std::string block = layer + (type == "mixtral" ? "block_sparse_moe." : "mlp.");
+    if (experts == 0 || (index + 1) % config.value("decoder_sparse_step", 1) != 0) {
+      mlp(block, hidden);
+      continue;
+    }
+    make.matrix(block + "gate", experts, 64);
+    for (Index i = 0; i < experts; ++i) {
+      mlp(block + "experts." + std::to_string(i) + ".",
+          config.value("moe_intermediate_size", hidden));
     }
   }
   return model;
+}
+
+TinyModel TinyModel::mixtral() {
+  return llama(R"({"model_type": "mixtral", "num_experts": 4, "num_experts_per_tok": 2,
+                   "sliding_window": 9})");
+}
+
+TinyModel TinyModel::qwen3_moe(std::string_view patch) {
+  Json settings = Json::parse(R"({"model_type": "qwen3_moe", "num_experts": 5,
+      "num_experts_per_tok": 3, "moe_intermediate_size": 32, "decoder_sparse_step": 2})");
+  settings.update(Json::parse(patch));
+  return llama(settings.dump());
 }
 
 TinyModel TinyModel::gpt2() {

@@ -8,7 +8,7 @@ namespace {
 
 TEST(WebGpuModel, ReadsBackOnlyTheLogits) {
   const std::vector<Token> ids = random_tokens(21);
-  for (const TinyModel& tiny : {TinyModel::llama(), TinyModel::gpt2()}) {
+  for (const TinyModel& tiny : {TinyModel::llama(), TinyModel::gpt2(), TinyModel::qwen3_moe()}) {
     for (const char* format : {"q4_0", "nvfp4"}) {
       SCOPED_TRACE(format);
       OwnGpu gpu;

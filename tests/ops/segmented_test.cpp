@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "nybble/nybble.h"
+#include "ops/segmented.h"
 #include "support/compare.h"
 #include "support/data.h"
 #include "support/errors.h"
@@ -68,6 +69,19 @@ TEST_P(SegmentedWeights, MatchTheReferenceBothWays) {
     EXPECT_TRUE(tight(y, kMixed.reference(x, w, {bias, activations})));
     if (!runs_many_rows()) continue;
     EXPECT_TRUE(tight(vjp(y, x, g), dx));
+  }
+}
+
+TEST_P(SegmentedWeights, GiveTheSameBitsWhenPacked) {
+  RandomData random;
+  const Tensor x = variable(random.normal({kMixedRows, fit(45)}));
+  const Tensor w = stored(random.normal({4, 19, fit(45)}));
+  const Tensor g = random.normal({kMixedRows, 19});
+  for (const Activations activations : {Activations::kFloat, Activations::kInt8}) {
+    const Tensor want = kMixed.apply(x, w, {.activations = activations});
+    const Tensor got = kMixed.apply(x, pack(w), {.activations = activations});
+    EXPECT_TRUE(same_bits(got, want));
+    EXPECT_TRUE(!runs_many_rows() || tight(vjp(got, x, g), vjp(want, x, g)));
   }
 }
 
@@ -169,6 +183,22 @@ TEST_P(CpuSegmented, GivesTheBitsOfLinearOnAnyThreads) {
       const ScopedThreads use(count);
       EXPECT_TRUE(same_bits(segments.apply(x, w, options), want));
     }
+  }
+}
+
+TEST_P(Segmented, TakesExpertsInOrderWithoutIndices) {
+  RandomData random;
+  // For the kernel of few rows and that of many. Each leaves rows over.
+  for (const Segments& runs : {Segments{{0, 1, 2}, {5, 0, 1}}, Segments{{0, 1, 2}, {0, 130, 64}}}) {
+    const Tensor counts = from_values(runs.counts, {3}, DType::kInt32);
+    const Tensor x = variable(random.normal({sum(counts).item<Index>() + 5, 32}));
+    const Tensor w = variable(random.normal({3, 19, 32}));
+    const Tensor g = random.normal({x.shape(0), 19});
+    const Tensor y = linear_by_expert(x, w, counts, Activations::kFloat);
+    EXPECT_TRUE(tight(y, runs.reference(x, w)));
+    const std::vector<Tensor> got = vjp(y, {x, w}, g);
+    const std::vector<Tensor> want = vjp(runs.apply(x, w), {x, w}, g);
+    for (const int i : {0, 1}) EXPECT_TRUE(tight(got[i], want[i]));
   }
 }
 

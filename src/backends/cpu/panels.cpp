@@ -51,6 +51,7 @@ Panels::Panels(const Array& matrix, Index index)
     : matrix_(&matrix),
       rows_(matrix.shape[matrix.ndim() - 2]),
       first_row_(index * rows_),
+      first_panel_(index * count()),
       step_values_(matrix.quantized ? kBlock : 1),
       block_bytes_(matrix.quantized ? matrix.encoding()->row_bytes(kBlock)
                                     : itemsize(matrix.dtype)) {}
@@ -70,8 +71,9 @@ Lookahead Panels::source(Index panel, Index first_step, Index round) const {
 }
 
 void Panels::pack(Index panel, Index first_step, Index step_count, std::byte* out) const {
-  const Index stride =
-      matrix_->quantized ? matrix_->row_bytes() : matrix_->strides[0] * itemsize(matrix_->dtype);
+  const Index stride = matrix_->quantized || matrix_->ndim() == 3
+                           ? matrix_->row_bytes()
+                           : matrix_->strides[0] * itemsize(matrix_->dtype);
   const Index rows = std::min(kPanel, rows_ - panel * kPanel);
   const Index row_bytes = unpacked_bytes(first_step, step_count);
   const std::byte* source =
@@ -102,8 +104,10 @@ void Panels::pack(Index panel, Index first_step, Index step_count, std::byte* ou
 }
 
 void Panels::unpack_row(Index row, Index first_step, Index step_count, std::byte* out) const {
-  const std::byte* panel = matrix_->data() + offset(row / kPanel, first_step);
-  for_each_piece(block_bytes_, row % kPanel, unpacked_bytes(first_step, step_count),
+  const Index own = row % rows_;
+  const std::byte* panel =
+      matrix_->data() + offset(row / rows_ * count() + own / kPanel, first_step);
+  for_each_piece(block_bytes_, own % kPanel, unpacked_bytes(first_step, step_count),
                  [panel, out](Index to, Index from, Index bytes) {
                    std::memcpy(out + to, panel + from, static_cast<std::size_t>(bytes));
                  });
@@ -114,12 +118,15 @@ void run(const primitive::Pack& /*params*/, Arrays in, Arrays out) {
   if (weight_kernels(matrix) == nullptr) {
     std::copy_n(matrix.data(), matrix.bytes(), out[0]->data());
   } else {
-    const Panels panels(matrix);
-    parallel_ranges(panels.count(), kPanel * matrix.shape[1], [&](Index begin, Index end) {
-      for (Index panel = begin; panel < end; ++panel) {
-        panels.pack(panel, 0, panels.steps(), out[0]->data() + panels.offset(panel, 0));
-      }
-    });
+    const Panels first(matrix);
+    const Index count = first.count();
+    parallel_ranges(first.matrices() * count, kPanel * matrix.shape.back(),
+                    [&](Index begin, Index end) {
+                      for (Index i = begin; i < end; ++i) {
+                        Panels(matrix, i / count)
+                            .pack(i % count, 0, first.steps(), out[0]->data() + first.offset(i, 0));
+                      }
+                    });
   }
   if (matrix.buffer->file_backed) release_file_pages(matrix.data(), matrix.bytes());
 }
@@ -131,7 +138,7 @@ void run(const primitive::Unpack& /*params*/, Arrays in, Arrays out) {
     return;
   }
   const Panels panels(matrix);
-  parallel_ranges(matrix.shape[0], matrix.shape[1], [&](Index begin, Index end) {
+  parallel_ranges(row_count(matrix.shape), matrix.shape.back(), [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       panels.unpack_row(row, out[0]->data() + row * matrix.row_bytes());
     }

@@ -19,8 +19,8 @@ const WeightKernels* weight_kernels(const Array& matrix);
 /// float itself), then the rest in 4-byte words. Rows and values past the edge are zero bytes.
 class Panels {
  public:
-  /// `matrix` may be packed or not, and must outlive this. An unpacked one may be a stack of
-  /// matrices [E, N, K], of which this is the one at `index`.
+  /// `matrix` may be packed or not, and must outlive this. It may be a stack of matrices
+  /// [E, N, K], of which this is the one at `index`. Each has panels of its own.
   explicit Panels(const Array& matrix, Index index = 0);
 
   Index rows() const { return rows_; }
@@ -30,10 +30,15 @@ class Panels {
   Index steps() const { return ceil_div(matrix_->shape.back(), step_values_); }
   Index step_values() const { return step_values_; }
   Index step_bytes() const { return kPanel * block_bytes_; }
-  Index bytes() const { return count() * steps() * step_bytes(); }
+  Index panel_bytes() const { return steps() * step_bytes(); }
+  /// How many matrices the stack has, and the bytes of them all.
+  Index matrices() const { return matrix_->ndim() == 3 ? matrix_->shape[0] : 1; }
+  Index bytes() const { return matrices() * count() * panel_bytes(); }
 
-  /// Where a step starts, in bytes from the first panel.
-  Index offset(Index panel, Index step) const { return (panel * steps() + step) * step_bytes(); }
+  /// Where a step starts, in bytes from the first panel of the stack.
+  Index offset(Index panel, Index step) const {
+    return (first_panel_ + panel) * panel_bytes() + step * step_bytes();
+  }
 
   /// Where the steps of a panel lie, from `first_step` on, for a tile with `round` values a round.
   /// The matrix is packed or quantized.
@@ -42,7 +47,8 @@ class Panels {
   /// Packs some steps of one panel of an unpacked matrix whose rows are contiguous.
   void pack(Index panel, Index first_step, Index step_count, std::byte* out) const;
 
-  /// Writes some steps of one row of a packed matrix, as they were before packing.
+  /// Writes some steps of one row of a packed matrix, as they were before packing. Rows count on
+  /// through the matrices that follow.
   void unpack_row(Index row, Index first_step, Index step_count, std::byte* out) const;
   void unpack_row(Index row, std::byte* out) const { unpack_row(row, 0, steps(), out); }
 
@@ -53,6 +59,7 @@ class Panels {
   const Array* matrix_;
   Index rows_;
   Index first_row_;
+  Index first_panel_;
   Index step_values_;
   Index block_bytes_;
 };

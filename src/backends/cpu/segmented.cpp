@@ -75,7 +75,7 @@ void run(const primitive::SegmentedLinear& params, Arrays in, Arrays out) {
   const Matrix x = matrix_of(*in[0]);
   const Array& w = *in[1];
   const Matrix y = matrix_of(*out[0]);
-  const std::vector<Segment> segments = read_segments(*in[3], *in[4], w.shape[0], x.rows);
+  const std::vector<Segment> segments = read_segments(in[3], *in[4], w.shape[0], x.rows);
   share_out(
       std::ssize(segments), [&](Index i) { return segments[i].rows; },
       [&](Index i) {
@@ -93,7 +93,7 @@ void run(const primitive::SegmentedOuter& /*params*/, Arrays in, Arrays out) {
   const Index experts = out[0]->shape[0];
   std::vector<std::vector<Segment>> by_expert(experts);
   std::vector<Index> rows(experts);
-  for (const Segment& segment : read_segments(*in[2], *in[3], experts, a.rows)) {
+  for (const Segment& segment : read_segments(in[2], *in[3], experts, a.rows)) {
     by_expert[segment.expert].push_back(segment);
     rows[segment.expert] += segment.rows;
   }

@@ -14,7 +14,7 @@ class Weight {
   Weight(const Array& matrix, Index index, const float* bias, float* out, Activations activations);
 
   Index panels() const { return panels_.count(); }
-  Index panel_bytes() const { return panels_.offset(1, 0); }
+  Index panel_bytes() const { return panels_.panel_bytes(); }
 
   /// The integer method, or null if the product is in floats.
   const IntegerProduct* integer() const { return integer_; }

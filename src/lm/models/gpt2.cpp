@@ -1,23 +1,25 @@
 #include "core/message.h"
+#include "lm/models/architectures.h"
 #include "lm/models/heads.h"
-#include "lm/network.h"
 #include "nybble/nybble.h"
 
 namespace nybble {
 namespace {
 
 struct Settings {
-  explicit Settings(const Config& config)
-      : width(config.size("n_embd", 768)),
+  Settings(const Config& config, bool has_conv1d)
+      : width(config.size("n_embd")),
         mlp_width(config.size("n_inner", 4 * width)),
-        heads(config.size("n_head", 12)),
-        eps(config.number("layer_norm_epsilon", 1e-5)) {
+        heads(config.size("n_head")),
+        eps(config.number("layer_norm_epsilon")),
+        is_transposed(has_conv1d) {
     const std::string activation = config.text("activation_function", "gelu_new");
     if (activation == "gelu") {
       form = GeluForm::kExact;
     } else if (activation != "gelu_new" && activation != "gelu_pytorch_tanh") {
       config.reject("activation_function", "gelu, gelu_new or gelu_pytorch_tanh");
     }
+    if (!config.flag("is_causal", true)) config.reject("is_causal", "true");
     if (width % heads != 0) config.reject("n_head", "a divisor of n_embd");
     if (!config.flag("scale_attn_weights", true)) config.reject("scale_attn_weights", "true");
     if (config.flag("scale_attn_by_inverse_layer_idx", false))
@@ -28,6 +30,7 @@ struct Settings {
   Index mlp_width;
   Index heads;
   double eps;
+  bool is_transposed;  // Matrices are stored as [inputs, outputs].
   GeluForm form = GeluForm::kTanh;
 };
 
@@ -44,9 +47,9 @@ struct Norm {
   double eps;
 };
 
-// GPT-2 stores a matrix as [inputs, outputs].
-Projections load_transposed(Weights& weights, const std::string& name, Index inputs,
-                            Index outputs) {
+Projections load_dense(Weights& weights, const std::string& name, const Settings& s, Index inputs,
+                       Index outputs) {
+  if (!s.is_transposed) return weights.group({weights.projection(name, outputs, inputs, true)});
   const Tensor matrix = transpose(weights.take(name + ".weight", {inputs, outputs}));
   const Projection projection{weights.prepare(name + ".weight", matrix),
                               weights.floats(name + ".bias", {outputs})};
@@ -56,11 +59,11 @@ Projections load_transposed(Weights& weights, const std::string& name, Index inp
 struct Layer {
   Layer(Weights& weights, const std::string& prefix, const Settings& s)
       : attention_norm(weights, prefix + "ln_1", s),
-        qkv(load_transposed(weights, prefix + "attn.c_attn", s.width, 3 * s.width)),
-        attention_out(load_transposed(weights, prefix + "attn.c_proj", s.width, s.width)),
+        qkv(load_dense(weights, prefix + "attn.c_attn", s, s.width, 3 * s.width)),
+        attention_out(load_dense(weights, prefix + "attn.c_proj", s, s.width, s.width)),
         mlp_norm(weights, prefix + "ln_2", s),
-        up(load_transposed(weights, prefix + "mlp.c_fc", s.width, s.mlp_width)),
-        down(load_transposed(weights, prefix + "mlp.c_proj", s.mlp_width, s.width)) {
+        up(load_dense(weights, prefix + "mlp.c_fc", s, s.width, s.mlp_width)),
+        down(load_dense(weights, prefix + "mlp.c_proj", s, s.mlp_width, s.width)) {
     // Old checkpoints store the causal mask.
     weights.skip(prefix + "attn.bias");
     weights.skip(prefix + "attn.masked_bias");
@@ -76,11 +79,11 @@ struct Layer {
 
 class Gpt2 final : public Network {
  public:
-  Gpt2(const Config& config, Weights& weights, const std::string& prefix)
-      : Network({.layers = config.size("n_layer", 12),
-                 .context = config.size("n_positions", 1024),
-                 .vocabulary = config.size("vocab_size", 50257)}),
-        settings_(config),
+  Gpt2(const Config& config, bool has_conv1d, Weights& weights, const std::string& prefix)
+      : Network({.layers = config.size("n_layer"),
+                 .context = config.size("n_positions"),
+                 .vocabulary = config.size("vocab_size")}),
+        settings_(config, has_conv1d),
         vocabulary_(weights.vocabulary(prefix + "wte.weight", {sizes().vocabulary, settings_.width},
                                        config.flag("tie_word_embeddings", true))),
         positions_(weights.floats(prefix + "wpe.weight", {sizes().context, settings_.width})),
@@ -123,9 +126,11 @@ class Gpt2 final : public Network {
 
 }  // namespace
 
-std::unique_ptr<Network> load_gpt2(const Checkpoint& checkpoint, Weights& weights) {
+std::unique_ptr<Network> load_gpt2(const Architecture& architecture, const Checkpoint& checkpoint,
+                                   Weights& weights) {
   const char* prefix = weights.has("transformer.wpe.weight") ? "transformer." : "";
-  return std::make_unique<Gpt2>(checkpoint.config, weights, prefix);
+  return std::make_unique<Gpt2>(checkpoint.config.with_defaults(architecture.defaults),
+                                checkpoint.has_conv1d, weights, prefix);
 }
 
 }  // namespace nybble

@@ -39,6 +39,9 @@ std::vector<double> configured_frequencies(const Config& config, Index head_size
   for (const Config* place : {&config, &rope, &parameters}) {
     if (place->number("partial_rotary_factor", 1) != 1) place->reject("partial_rotary_factor", "1");
   }
+  for (const char* layer_type : {"full_attention", "sliding_attention"}) {
+    if (rope.has(layer_type)) rope.reject(layer_type, "one set of RoPE settings for all layers");
+  }
   double base = 10000;
   for (const Config* place : {&config, &parameters, &rope}) {
     base = positive(*place, "rope_theta", base);

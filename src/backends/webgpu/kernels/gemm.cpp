@@ -170,6 +170,25 @@ void multiply(Gemm gemm, std::span<const GemmPart> parts) {
   launch(gemm, tiling, terms(longest), list);
 }
 
+void multiply_runs(Gemm gemm, const Array& counts) {
+  if (gemm.y.size() == 0) return;
+  const Index rows = rows_of(gemm.y);
+  const Index depth = gemm.a.shape.back();
+  const Tiling tiling = tiling_for(gemm, ceil_div(rows, counts.size()));
+  // Each run, and the rest, may end in a partial tile.
+  const Index jobs = std::min(rows, rows / tiling.rows + counts.size() + 1);
+  const Array list = scratch(gemm.y, {jobs, 5}, DType::kInt32);
+  Dispatch("products/list_jobs.wgsl")
+      .param("matrices", counts.size())
+      .param("rows", rows)
+      .param("tile_rows", tiling.rows)
+      .param("depth", depth)
+      .input("counts", &counts)
+      .output("list", &list)
+      .run_each(jobs);
+  launch(gemm, tiling, depth, list);
+}
+
 Array transposed(Array matrices) {
   const Index last = matrices.ndim() - 1;
   std::swap(matrices.shape[last - 1], matrices.shape[last]);

@@ -48,6 +48,13 @@ void multiply(Gemm gemm);
 /// some of the depth only where both operands are plain floats.
 void multiply(Gemm gemm, std::span<const GemmPart> parts);
 
+/// Keeps `multiply_runs` within the limit on loops.
+inline constexpr Index kMostRuns = 32768;
+
+/// Gives each matrix of b, in order, a run of as many rows as its int64 count on the device says.
+/// Rows after the last run are zeros. There is no bias.
+void multiply_runs(Gemm gemm, const Array& counts);
+
 /// A view of plain `matrices` with the last two axes exchanged.
 Array transposed(Array matrices);
 

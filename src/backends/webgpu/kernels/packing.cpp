@@ -62,7 +62,9 @@ Records::Records(const Array& x, bool packed) {
 
 Array plain_if_floats(Array x) {
   if (!x.packed || x.quantized) return x;
-  x.strides = {Records(x, /*packed=*/true).body.pitch / itemsize(x.dtype), 1};
+  Shape padded = x.shape;
+  padded.back() = Records(x, /*packed=*/true).body.pitch / itemsize(x.dtype);
+  x.strides = row_major_strides(padded);
   x.packed = false;
   return x;
 }

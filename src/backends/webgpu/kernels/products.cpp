@@ -96,9 +96,10 @@ class LeftOperand {
 };
 
 // Waits for the device, unless the host knows both arrays.
-std::vector<Segment> fetch_segments(const Array& indices, const Array& counts, Index experts,
+std::vector<Segment> fetch_segments(const Array* indices, const Array& counts, Index experts,
                                     Index rows) {
-  return read_segments(to_host(indices), to_host(counts), experts, rows);
+  const Array listed = indices != nullptr ? to_host(*indices) : Array();
+  return read_segments(indices != nullptr ? &listed : nullptr, to_host(counts), experts, rows);
 }
 
 // The rows of x that `segments` name, one after another.
@@ -147,16 +148,24 @@ void run(const primitive::SegmentedLinear& params, Arrays in, Arrays out) {
   const Array& x = *in[0];
   const Array& w = *in[1];
   const Array& y = *out[0];
+  const auto product = [&](Index rows) {
+    Gemm gemm = LeftOperand(some_rows(as_matrix(x), 0, rows), params.activations)
+                    .times(w, in[2], some_rows(y, 0, rows));
+    if (params.transposed) gemm.turn_b();
+    return gemm;
+  };
+  // Counts that come without indices need no check, so they can stay on the device.
+  if (in[3] == nullptr && w.shape[0] <= kMostRuns) {
+    multiply_runs(product(x.shape[0]), *in[4]);
+    return;
+  }
   std::vector<GemmPart> parts;
   Index reached = 0;
-  for (const auto& [expert, first, rows] : fetch_segments(*in[3], *in[4], w.shape[0], x.shape[0])) {
+  for (const auto& [expert, first, rows] : fetch_segments(in[3], *in[4], w.shape[0], x.shape[0])) {
     reached = first + rows;
     parts.push_back({expert, first, reached, 0, x.shape[1]});
   }
-  Gemm gemm = LeftOperand(some_rows(as_matrix(x), 0, reached), params.activations)
-                  .times(w, in[2], some_rows(y, 0, reached));
-  if (params.transposed) gemm.turn_b();
-  multiply(gemm, parts);
+  multiply(product(reached), parts);
   fill_with_zeros(some_rows(y, reached, y.shape[0]));
 }
 
@@ -165,7 +174,7 @@ void run(const primitive::SegmentedOuter& /*params*/, Arrays in, Arrays out) {
   Array b = *in[1];
   const Array& y = *out[0];
   const Index experts = y.shape[0];
-  std::vector<Segment> segments = fetch_segments(*in[2], *in[3], experts, a.shape[0]);
+  std::vector<Segment> segments = fetch_segments(in[2], *in[3], experts, a.shape[0]);
 
   // The rows of an expert must be one run of the depth.
   if (!std::ranges::is_sorted(segments, {}, &Segment::expert)) {
