@@ -685,7 +685,7 @@ class Tensor:
     def log_softmax(self, axis: int = -1) -> Tensor:
         """log(softmax(x)), without underflow."""
 
-    def quantize(self, format: str, *, pow2: bool | None = None, eps: float | None = None, multiplier: float | None = None, element: nybble._typing.DTypeLike | None = None, rule: str | None = None, hadamard: bool = False, stochastic: bool = False, seed: int | None = None, refine: bool = False, block: nybble._typing.Ints | None = None, importance: nybble._typing.TensorLike | None = None, columnwise: bool = False) -> Tensor:
+    def quantize(self, format: str, *, pow2: bool | None = None, eps: float | None = None, multiplier: float | None = None, element: nybble._typing.DTypeLike | None = None, rule: str | None = None, hadamard: bool = False, stochastic: bool = False, seed: int | None = None, refine: bool = False, block: nybble._typing.Ints | None = None, importance: nybble._typing.TensorLike | None = None, columnwise: bool = False, search: bool = False, input_moments: nybble._typing.TensorLike | None = None) -> Tensor:
         """
         Rounds `x` to `format` along its last axis. The result is a tensor like any other.
 
@@ -699,8 +699,10 @@ class Tensor:
         stochastic, seed: NVFP4 rounds at random, without bias.
         refine: fits each scale of an integer format by least squares.
         block: a number of values or (rows, columns), for palettes, blockwise FP8 and integers.
-        importance: how much each value's error counts in a GGUF type. It broadcasts to `x`.
+        importance: how much each value's error counts in a search. It broadcasts to `x`.
         columnwise: also keeps the quantized transpose.
+        search: tries several scales for each block, and keeps the one with the least error.
+        input_moments: `inputs.T @ inputs`, for the inputs that `x` will multiply. Each rounding then makes up for those before it (GPTQ).
         """
 
     def dequantize(self, dtype: nybble._typing.DTypeLike | None = None) -> Tensor:
@@ -1490,7 +1492,7 @@ def projected_attention(q: nybble._typing.TensorLike, k: nybble._typing.TensorLi
     `w` is [N, Hq * Dv], in any format. Gives the projection [B, R, N] and the heads [B, R, Hq, Dv].
     """
 
-def quantize(x: nybble._typing.TensorLike, format: str, *, pow2: bool | None = None, eps: float | None = None, multiplier: float | None = None, element: nybble._typing.DTypeLike | None = None, rule: str | None = None, hadamard: bool = False, stochastic: bool = False, seed: int | None = None, refine: bool = False, block: nybble._typing.Ints | None = None, importance: nybble._typing.TensorLike | None = None, columnwise: bool = False) -> Tensor:
+def quantize(x: nybble._typing.TensorLike, format: str, *, pow2: bool | None = None, eps: float | None = None, multiplier: float | None = None, element: nybble._typing.DTypeLike | None = None, rule: str | None = None, hadamard: bool = False, stochastic: bool = False, seed: int | None = None, refine: bool = False, block: nybble._typing.Ints | None = None, importance: nybble._typing.TensorLike | None = None, columnwise: bool = False, search: bool = False, input_moments: nybble._typing.TensorLike | None = None) -> Tensor:
     """
     Rounds `x` to `format` along its last axis. The result is a tensor like any other.
 
@@ -1504,8 +1506,10 @@ def quantize(x: nybble._typing.TensorLike, format: str, *, pow2: bool | None = N
     stochastic, seed: NVFP4 rounds at random, without bias.
     refine: fits each scale of an integer format by least squares.
     block: a number of values or (rows, columns), for palettes, blockwise FP8 and integers.
-    importance: how much each value's error counts in a GGUF type. It broadcasts to `x`.
+    importance: how much each value's error counts in a search. It broadcasts to `x`.
     columnwise: also keeps the quantized transpose.
+    search: tries several scales for each block, and keeps the one with the least error.
+    input_moments: `inputs.T @ inputs`, for the inputs that `x` will multiply. Each rounding then makes up for those before it (GPTQ).
     """
 
 def dequantize(x: nybble._typing.TensorLike, dtype: nybble._typing.DTypeLike | None = None) -> Tensor:

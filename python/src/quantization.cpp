@@ -15,7 +15,8 @@ Maybe<To> narrowed(const Maybe<From>& value) {
 Tensor quantize_with(const Tensor& x, Format format, Maybe<bool> pow2, Maybe<double> eps,
                      Maybe<double> multiplier, Maybe<Element> element, Maybe<ScaleRule> rule,
                      bool hadamard, bool stochastic, Maybe<Seed> seed, bool refine,
-                     Maybe<BlockShape> block, const Maybe<Tensor>& importance, bool columnwise) {
+                     Maybe<BlockShape> block, const Maybe<Tensor>& importance, bool columnwise,
+                     bool search, const Maybe<Tensor>& input_moments) {
   return quantize(x, format,
                   {.pow2 = pow2,
                    .eps = narrowed<float>(eps),
@@ -28,7 +29,9 @@ Tensor quantize_with(const Tensor& x, Format format, Maybe<bool> pow2, Maybe<dou
                    .refine = refine,
                    .block = block,
                    .importance = importance,
-                   .columnwise = columnwise});
+                   .columnwise = columnwise,
+                   .search = search,
+                   .input_moments = input_moments});
 }
 
 using Part = Py<Maybe<Tensor>>;
@@ -134,11 +137,15 @@ void bind_quantization(Binder& bind) {
       "stochastic, seed: NVFP4 rounds at random, without bias.\n"
       "refine: fits each scale of an integer format by least squares.\n"
       "block: a number of values or (rows, columns), for palettes, blockwise FP8 and integers.\n"
-      "importance: how much each value's error counts in a GGUF type. It broadcasts to `x`.\n"
-      "columnwise: also keeps the quantized transpose.",
+      "importance: how much each value's error counts in a search. It broadcasts to `x`.\n"
+      "columnwise: also keeps the quantized transpose.\n"
+      "search: tries several scales for each block, and keeps the one with the least error.\n"
+      "input_moments: `inputs.T @ inputs`, for the inputs that `x` will multiply. Each rounding "
+      "then makes up for those before it (GPTQ).",
       "format"_a, nb::kw_only(), unset("pow2"), unset("eps"), unset("multiplier"), unset("element"),
       unset("rule"), "hadamard"_a = false, "stochastic"_a = false, unset("seed"),
-      "refine"_a = false, unset("block"), unset("importance"), "columnwise"_a = false);
+      "refine"_a = false, unset("block"), unset("importance"), "columnwise"_a = false,
+      "search"_a = false, unset("input_moments"));
   bind.both("dequantize", dequantize,
             "The exact values of the codes, in `dtype` or else the tensor's own.", unset("dtype"));
   bind.function(

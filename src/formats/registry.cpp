@@ -84,6 +84,24 @@ Index bytes_with_scales(const Encoding& encoding, const Shape& shape, DType dtyp
   return codes + element_count(encoding.scale_shape(shape)) * itemsize(encoding.scale_dtype());
 }
 
+std::vector<std::string_view> own_options(const FormatSpec& spec) {
+  switch (spec.family) {
+    case Family::kFp8:
+      if (spec.block.rows == 0) return {"pow2", "eps", "multiplier"};
+      return {"pow2", "eps", "element", "block"};
+    case Family::kMx:
+      return {"rule"};
+    case Family::kNvfp4:
+      return {"hadamard", "stochastic", "seed"};
+    case Family::kInteger:
+      return {"refine", "block"};
+    case Family::kPalette:
+      return {"block"};
+    default:
+      return {};
+  }
+}
+
 }  // namespace
 
 Format::Format(std::string_view name) : spec_(&find_format(name)) {}
@@ -108,21 +126,13 @@ Index Format::nbytes(const Shape& shape, DType dtype) const {
 }
 
 std::vector<std::string_view> Format::options() const {
-  switch (spec_->family) {
-    case Family::kFp8:
-      if (block().rows == 0) return {"pow2", "eps", "multiplier", "columnwise"};
-      return {"pow2", "eps", "element", "block", "columnwise"};
-    case Family::kMx:
-      return {"rule", "columnwise"};
-    case Family::kNvfp4:
-      return {"hadamard", "stochastic", "seed", "columnwise"};
-    case Family::kInteger:
-      return {"refine", "block", "columnwise"};
-    case Family::kPalette:
-      return {"block", "columnwise"};
-    default:
-      return {"importance", "columnwise"};
+  std::vector<std::string_view> names = own_options(*spec_);
+  // A palette is already the best for its values, and has no scale to search for.
+  if (spec_->family != Family::kPalette) {
+    names.insert(names.end(), {"search", "importance", "input_moments"});
   }
+  names.emplace_back("columnwise");
+  return names;
 }
 
 void require_option(std::string_view op, const FormatSpec& format, std::string_view option) {

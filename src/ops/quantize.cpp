@@ -13,6 +13,7 @@
 #include "nybble/random.h"
 #include "ops/checks.h"
 #include "ops/encode.h"
+#include "ops/fitted.h"
 #include "ops/parts.h"
 #include "tensor/recording.h"
 
@@ -37,6 +38,8 @@ void check_given_options(const FormatSpec& format, const QuantizeOptions& option
       {options.seed.has_value(), "seed"},
       {options.block.has_value(), "block"},
       {options.importance.has_value(), "importance"},
+      {options.search, "search"},
+      {options.input_moments.has_value(), "input_moments"},
   };
   for (const auto& [is_given, option] : given) {
     if (is_given) require_option("quantize", format, option);
@@ -62,26 +65,10 @@ Encoding chosen_encoding(const FormatSpec& format, const QuantizeOptions& option
   return encoding;
 }
 
-Tensor checked_importance(const Tensor& given, const Shape& shape) {
-  if (is_complex(given.dtype())) require_floating("quantize", "importance", given.dtype());
-  if (!broadcasts_to(given.shape(), shape)) {
-    throw ShapeError(message("quantize: got importance ", given.shape(), " for shape ", shape,
-                             "; expected one weight for each column, or each value"));
-  }
-  const ScopedRecording off(false);
-  const Tensor weights = dense(given, DType::kFloat32);
-  if (weights.size() > 0 &&
-      (!std::isfinite(peak_of(weights).item<float>()) || min(weights).item<float>() < 0)) {
-    throw ValueError("quantize: importance holds a weight that is negative or not finite");
-  }
-  return broadcast_to(weights, shape);
-}
-
-Tensor quantize_with(const Tensor& x, const Encoding& encoding, const EncodeInputs& inputs) {
+Tensor quantize_with(const Tensor& x, const Encoding& encoding, FunctionRef<Tensor()> encoder) {
   require_floating("quantize", "x", x.dtype());
   encoding.check("quantize", x.shape());
-  return dispatch_composite(kQuantize, primitive::Quantize{}, {x},
-                            [&] { return encode(x, encoding, x.dtype(), inputs); });
+  return dispatch_composite(kQuantize, primitive::Quantize{}, {x}, encoder);
 }
 
 // What the columnwise copy is made from.
@@ -130,17 +117,21 @@ Tensor encode(const Tensor& x, const Encoding& encoding, DType dtype, const Enco
 }
 
 Tensor quantize_by(const Tensor& x, Format format, const Tensor& multiplier, bool columnwise) {
-  return quantize_with(x, Encoding(format.spec()),
-                       {.multiplier = multiplier, .columnwise = columnwise});
+  const Encoding encoding(format.spec());
+  return quantize_with(x, encoding, [&] {
+    return encode(x, encoding, x.dtype(), {.multiplier = multiplier, .columnwise = columnwise});
+  });
 }
 
 Tensor quantize(const Tensor& x, Format format, const QuantizeOptions& options) {
   const Encoding encoding = chosen_encoding(format.spec(), options);
+  if (asks_for_fit(options)) {
+    return quantize_with(x, encoding, [&] { return encode_fitted(x, encoding, options); });
+  }
   EncodeInputs inputs{.columnwise = options.columnwise};
   if (options.seed) inputs.seed = tensor({static_cast<Index>(*options.seed)}).to(x.device());
   if (options.multiplier) inputs.multiplier = tensor({*options.multiplier}).to(x.device());
-  if (options.importance) inputs.importance = checked_importance(*options.importance, x.shape());
-  return quantize_with(x, encoding, inputs);
+  return quantize_with(x, encoding, [&] { return encode(x, encoding, x.dtype(), inputs); });
 }
 
 Tensor dequantize(const Tensor& x, std::optional<DType> dtype) {

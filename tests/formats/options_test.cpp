@@ -86,7 +86,7 @@ TEST_P(Options, ImportanceLowersTheWeightedErrorAndZerosMeanNone) {
       return sum(importance * (q - x) * (q - x)).item<double>();
     };
     const double ratio = error(quantize(x, format, {.importance = importance})) / error(unweighted);
-    EXPECT_LE(ratio, format == Format("q8_0") ? 1 : 0.8);
+    EXPECT_LE(ratio, 0.8);
     EXPECT_TRUE(same_storage(quantize(x, format, {.importance = filled({512}, 0)}), unweighted));
     EXPECT_TRUE(
         within_abs(quantize(x * 1e-11, format, {.importance = importance}), x * 1e-11, 1e-10));
@@ -198,7 +198,7 @@ TEST_P(Options, TheSecondCopyPassesGradientsOrRaises) {
 TEST_P(Options, ThoseThatAFormatLacksAreNamed) {
   const Tensor x = filled({32}, 1);
   EXPECT_ERROR(quantize(x, "q4_0", {.refine = true}), FormatError,
-               "no option 'refine'; it takes importance");
+               "no option 'refine'; it takes search, importance");
   EXPECT_ERROR(quantize(x, "nvfp4", {.rule = ScaleRule::kFloor}), FormatError, "'rule'");
   EXPECT_ERROR(quantize(x, "mxfp4", {.block = 16}), FormatError, "'block'");
   EXPECT_ERROR(quantize(x, "fp8_block", {.element = Element::kE2M1}), FormatError, "e4m3 or e5m2");

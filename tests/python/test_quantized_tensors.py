@@ -25,6 +25,8 @@ OPTIONS = {
     "block": 48,
     "importance": 1.0,
     "columnwise": True,
+    "search": True,
+    "input_moments": 1.0,
 }
 
 
@@ -35,7 +37,8 @@ def name(request):
 
 def options_of(name):
     """As many as go together and leave `requantize` repeatable."""
-    taken = set(ny.format_info(name).options) - {"multiplier", "stochastic", "seed", "importance"}
+    one_time = {"multiplier", "stochastic", "seed", "search", "importance", "input_moments"}
+    taken = set(ny.format_info(name).options) - one_time
     return {option: OPTIONS[option] for option in taken}
 
 

@@ -44,9 +44,10 @@ void decode_run(Bytes codes, float zero, float* x, const ValueOf& value_of) {
   }
 }
 
-template <class Block>
-void encode_small_blocks(std::span<const float> values, std::span<const float> importance,
-                         std::byte* blocks) {
+/// Calls `take(index, block)` for each block of `values`.
+template <class Block, class Take>
+void fit_small_blocks(std::span<const float> values, std::span<const float> importance,
+                      const Take& take) {
   constexpr std::size_t kBatch = kLanes * kSmallBlock;
   for (std::size_t first = 0; first < values.size(); first += kBatch) {
     const auto x = values.subspan(first, std::min(kBatch, values.size() - first));
@@ -54,20 +55,57 @@ void encode_small_blocks(std::span<const float> values, std::span<const float> i
     const auto batch = std::span(storage).first(x.size() / kSmallBlock);
     Block::fit(x, batch);
     if (!importance.empty()) improve(Block::kType, x, importance.subspan(first, x.size()), batch);
-    for (std::size_t j = 0; j < batch.size(); ++j)
-      as_blocks<Block>(blocks)[first / kSmallBlock + j].put(batch[j]);
+    for (std::size_t j = 0; j < batch.size(); ++j) take(first / kSmallBlock + j, batch[j]);
   }
 }
 
-template <class Block>
-void encode_super_blocks(std::span<const float> values, std::span<const float> importance,
-                         std::byte* blocks) {
+template <class Block, class Take>
+void fit_super_blocks(std::span<const float> values, std::span<const float> importance,
+                      const Take& take) {
   for (std::size_t first = 0; first < values.size(); first += kSuperBlock) {
     const auto x = values.subspan(first, kSuperBlock);
     SuperBlock unpacked = Block::fit(x);
     if (!importance.empty())
       improve(Block::kType, x, importance.subspan(first, x.size()), unpacked);
-    as_blocks<Block>(blocks)[first / kSuperBlock].put(unpacked);
+    take(first / kSuperBlock, unpacked);
+  }
+}
+
+template <class Block>
+constexpr bool kIsSuper = std::is_same_v<decltype(Block::kType), const SuperType>;
+
+template <class Block, class Take>
+void fit_blocks(std::span<const float> values, std::span<const float> importance,
+                const Take& take) {
+  if constexpr (kIsSuper<Block>) {
+    fit_super_blocks<Block>(values, importance, take);
+  } else {
+    fit_small_blocks<Block>(values, importance, take);
+  }
+}
+
+template <class Block>
+void encode_blocks(std::span<const float> values, std::span<const float> importance,
+                   std::byte* blocks) {
+  fit_blocks<Block>(values, importance, [blocks](std::size_t i, const auto& unpacked) {
+    as_blocks<Block>(blocks)[i].put(unpacked);
+  });
+}
+
+template <class Block>
+void choose_scalings(std::span<const float> values, std::span<const float> importance,
+                     std::span<Scaling> scalings) {
+  fit_blocks<Block>(values, importance, [scalings](std::size_t i, const auto& unpacked) {
+    read_scalings(Block::kType, unpacked, &scalings[i * Block::kType.parts()]);
+  });
+}
+
+template <class Block, std::size_t kValues>
+void write_blocks(std::span<const Scaling> scalings, std::span<const float> levels,
+                  std::byte* blocks) {
+  for (std::size_t i = 0; i < levels.size() / kValues; ++i) {
+    as_blocks<Block>(blocks)[i].put(block_of(Block::kType, &scalings[i * Block::kType.parts()],
+                                             levels.subspan(i * kValues, kValues)));
   }
 }
 
@@ -80,15 +118,16 @@ template <class Block, std::size_t kValues>
 }
 
 template <class Block>
-constexpr BlockCodec small_codec(std::uint32_t type) {
-  return {type, kSmallBlock, sizeof(Block), encode_small_blocks<Block>,
-          decode_blocks<Block, kSmallBlock>};
-}
-
-template <class Block>
-constexpr BlockCodec super_codec(std::uint32_t type) {
-  return {type, kSuperBlock, sizeof(Block), encode_super_blocks<Block>,
-          decode_blocks<Block, kSuperBlock>};
+constexpr BlockCodec codec_of(std::uint32_t type) {
+  constexpr std::size_t kValues = kIsSuper<Block> ? kSuperBlock : kSmallBlock;
+  return {.type = type,
+          .values = kValues,
+          .bytes = sizeof(Block),
+          .encode = encode_blocks<Block>,
+          .decode = decode_blocks<Block, kValues>,
+          .spec = Block::kType.spec(),
+          .choose = choose_scalings<Block>,
+          .write = write_blocks<Block, kValues>};
 }
 
 }  // namespace nybble::gguf

@@ -5,10 +5,11 @@
 #include <span>
 
 #include "core/integers.h"
+#include "formats/levels.h"
 
 namespace nybble::gguf {
 
-/// Turns values into one of GGUF's block types and back. Both functions take whole blocks, and
+/// Turns values into one of GGUF's block types and back. The functions take whole blocks, and
 /// assume no alignment of `blocks`.
 struct BlockCodec {
   std::uint32_t type;  ///< The number in a GGUF file.
@@ -16,11 +17,19 @@ struct BlockCodec {
   Index bytes;         ///< Of a block.
 
   /// `values` is a row, which the caller has checked to be finite. `importance` is empty, or one
-  /// finite weight >= 0 for each value; the squared error is then weighted by it, except in Q8_0.
+  /// finite weight >= 0 for each value; the squared error is then weighted by it.
   /// @throws FormatError if a scale overflows float16.
   void (*encode)(std::span<const float> values, std::span<const float> importance,
                  std::byte* blocks);
   void (*decode)(const std::byte* blocks, std::span<float> values);
+
+  LevelSpec spec;
+  /// The scalings that `encode` would store, one for each part.
+  void (*choose)(std::span<const float> values, std::span<const float> importance,
+                 std::span<Scaling> scalings);
+  /// Packs scalings, whose units are those of `choose`, and a level for each value.
+  void (*write)(std::span<const Scaling> scalings, std::span<const float> levels,
+                std::byte* blocks);
 };
 
 extern const BlockCodec kQ4_0, kQ4_1, kQ5_0, kQ5_1, kQ8_0, kQ2_K, kQ3_K, kQ4_K, kQ5_K, kQ6_K,

@@ -301,10 +301,10 @@ struct Q6_K {
 
 }  // namespace
 
-constinit const BlockCodec kQ2_K = super_codec<Q2_K>(10);
-constinit const BlockCodec kQ3_K = super_codec<Q3_K>(11);
-constinit const BlockCodec kQ4_K = super_codec<Q4_K>(12);
-constinit const BlockCodec kQ5_K = super_codec<Q5_K>(13);
-constinit const BlockCodec kQ6_K = super_codec<Q6_K>(14);
+constinit const BlockCodec kQ2_K = codec_of<Q2_K>(10);
+constinit const BlockCodec kQ3_K = codec_of<Q3_K>(11);
+constinit const BlockCodec kQ4_K = codec_of<Q4_K>(12);
+constinit const BlockCodec kQ5_K = codec_of<Q5_K>(13);
+constinit const BlockCodec kQ6_K = codec_of<Q6_K>(14);
 
 }  // namespace nybble::gguf

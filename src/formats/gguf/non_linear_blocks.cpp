@@ -113,7 +113,7 @@ struct Iq4Xs {
 
 }  // namespace
 
-constinit const BlockCodec kIq4Nl = small_codec<Iq4Nl>(20);
-constinit const BlockCodec kIq4Xs = super_codec<Iq4Xs>(23);
+constinit const BlockCodec kIq4Nl = codec_of<Iq4Nl>(20);
+constinit const BlockCodec kIq4Xs = codec_of<Iq4Xs>(23);
 
 }  // namespace nybble::gguf

@@ -138,20 +138,29 @@ struct Shifted {
 };
 
 struct Q8_0 {
-  // Ignores importance, as ggml does: the error is too small for a search to be worth its time.
-  static void encode(std::span<const float> values, std::span<const float> /*importance*/,
-                     std::byte* blocks) {
-    for (std::size_t j = 0; j < values.size() / kSmallBlock; ++j) {
-      const auto x = values.subspan(j * kSmallBlock).first<kSmallBlock>();
-      const float step = reduce(x, [](Floats a, Floats b) { return max(abs(a), abs(b)); }) / 127;
-      Q8_0& block = as_blocks<Q8_0>(blocks)[j];
-      block.scale = narrow_scale("q8_0", step);
-      write_codes(x, block.codes.data(), [multiplier = inverse(step)](Floats value) {
-        // Rounds halves away from zero, as std::round does.
-        constexpr float kBelowHalf = 0x1.fffffep-2F;
-        const Floats scaled = value * multiplier;
-        return truncate(scaled + copysign(splat(kBelowHalf), scaled));
-      });
+  // ggml's products cannot take -128.
+  static constexpr SmallType kType = {"q8_0", {-127, 127}};
+
+  static void fit(std::span<const float> x, std::span<SmallBlock> blocks) {
+    fit_each<fit_one>(x, blocks);
+  }
+
+  static void fit_one(BlockValues x, SmallBlock& block) {
+    const float step = reduce(x, [](Floats a, Floats b) { return max(abs(a), abs(b)); }) / 127;
+    block.scale = narrow_scale(kType.name, step);
+    block.offset = {};
+    write_codes(x, block.codes.data(), [multiplier = inverse(step)](Floats value) {
+      // Rounds halves away from zero, as std::round does.
+      constexpr float kBelowHalf = 0x1.fffffep-2F;
+      const Floats scaled = value * multiplier;
+      return truncate(scaled + copysign(splat(kBelowHalf), scaled)) + 127;
+    });
+  }
+
+  void put(const SmallBlock& block) {
+    scale = block.scale;
+    for (std::size_t i = 0; i < kSmallBlock; i += kRun) {
+      store(&codes[i], load<Bytes>(&block.codes[i]) - 127);
     }
   }
 
@@ -168,11 +177,10 @@ struct Q8_0 {
 
 }  // namespace
 
-constinit const BlockCodec kQ4_0 = small_codec<Centered<4>>(2);
-constinit const BlockCodec kQ4_1 = small_codec<Shifted<4>>(3);
-constinit const BlockCodec kQ5_0 = small_codec<Centered<5>>(6);
-constinit const BlockCodec kQ5_1 = small_codec<Shifted<5>>(7);
-constinit const BlockCodec kQ8_0 = {8, kSmallBlock, sizeof(Q8_0), Q8_0::encode,
-                                    decode_blocks<Q8_0, kSmallBlock>};
+constinit const BlockCodec kQ4_0 = codec_of<Centered<4>>(2);
+constinit const BlockCodec kQ4_1 = codec_of<Shifted<4>>(3);
+constinit const BlockCodec kQ5_0 = codec_of<Centered<5>>(6);
+constinit const BlockCodec kQ5_1 = codec_of<Shifted<5>>(7);
+constinit const BlockCodec kQ8_0 = codec_of<Q8_0>(8);
 
 }  // namespace nybble::gguf

@@ -29,4 +29,33 @@ void round_to_scales(const SuperType& type, std::span<const float> x, SuperBlock
   }
 }
 
+void read_scalings(const SmallType& /*type*/, const SmallBlock& block, Scaling* scalings) {
+  *scalings = {{static_cast<float>(block.scale)}, {static_cast<float>(block.offset)}};
+}
+
+void read_scalings(const SuperType& type, const SuperBlock& block, Scaling* scalings) {
+  for (std::size_t j = 0; j < type.parts(); ++j) {
+    scalings[j] = {{block.scales[j], static_cast<float>(block.d)},
+                   {block.mins[j], -static_cast<float>(block.dmin)}};
+  }
+}
+
+SmallBlock block_of(const SmallType& type, const Scaling* scalings, std::span<const float> levels) {
+  SmallBlock block{Float16(scalings->scale.stored), Float16(scalings->offset.stored)};
+  write_codes(levels, block.codes.data(), [&](Floats x) { return type.levels.nearest_code(x); });
+  return block;
+}
+
+SuperBlock block_of(const SuperType& type, const Scaling* scalings, std::span<const float> levels) {
+  SuperBlock block{};
+  block.d = Float16(scalings->scale.unit);
+  block.dmin = Float16(-scalings->offset.unit);
+  for (std::size_t j = 0; j < type.parts(); ++j) {
+    block.scales[j] = scalings[j].scale.stored;
+    block.mins[j] = scalings[j].offset.stored;
+  }
+  write_codes(levels, block.codes.data(), [&](Floats x) { return type.levels.nearest_code(x); });
+  return block;
+}
+
 }  // namespace nybble::gguf

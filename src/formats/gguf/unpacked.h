@@ -8,6 +8,7 @@
 #include "core/half.h"
 #include "formats/gguf/bit_planes.h"
 #include "formats/gguf/grid.h"
+#include "formats/levels.h"
 
 // Blocks as the encoders see them, before their bits are packed.
 namespace nybble::gguf {
@@ -16,6 +17,11 @@ inline constexpr std::size_t kSmallBlock = 32;
 inline constexpr std::size_t kSuperBlock = 256;
 
 struct SmallType {
+  static std::size_t parts() { return 1; }
+  constexpr LevelSpec spec() const {
+    return {kSmallBlock, {levels}, kFloat16Numbers, has_offset ? kFloat16Numbers : Numbers{}};
+  }
+
   std::string_view name;
   Grid levels;
   bool has_offset = false;
@@ -30,6 +36,9 @@ struct SmallBlock {
 
 struct SuperType {
   std::size_t parts() const { return kSuperBlock / part_size; }
+  constexpr LevelSpec spec() const {
+    return {static_cast<Index>(part_size), {levels}, {scales}, {has_mins ? scales : Grid{}}};
+  }
 
   std::string_view name;
   std::size_t part_size;  ///< Values in a sub-block.
@@ -87,5 +96,11 @@ void write_codes(std::span<const float> x, std::uint8_t* codes, const CodeOf& co
 
 /// Rounds `x` again, with the scales as stored. Where a step is zero, the codes stay.
 void round_to_scales(const SuperType& type, std::span<const float> x, SuperBlock& block);
+
+/// Between a block and the scalings of its parts, with a level for each value.
+void read_scalings(const SmallType& type, const SmallBlock& block, Scaling* scalings);
+void read_scalings(const SuperType& type, const SuperBlock& block, Scaling* scalings);
+SmallBlock block_of(const SmallType& type, const Scaling* scalings, std::span<const float> levels);
+SuperBlock block_of(const SuperType& type, const Scaling* scalings, std::span<const float> levels);
 
 }  // namespace nybble::gguf
