@@ -6,6 +6,7 @@ from typing import Any
 from report import table
 
 SHAPE = (128, 1024)
+SHARED_OPTIONS = {"columnwise", "search", "importance", "input_moments"}
 
 
 def samples(ny: Any) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def format_table() -> str:
     data = samples(ny)
     rows = []
     for info in map(ny.format_info, ny.formats()):
-        options = [f"`{name}`" for name in info.options if name != "columnwise"]
+        options = [f"`{name}`" for name in info.options if name not in SHARED_OPTIONS]
         errors = [
             ny.sqrt(ny.sum((ny.quantize(x, info.name) - x) ** 2) / ny.sum(x * x)).item()
             for x in data.values()
