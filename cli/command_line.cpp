@@ -33,6 +33,12 @@ void add_bench_options(Command command, ModelArguments& model, BenchArguments& a
   add_model_options(command, model);
 }
 
+void add_eval_options(Command command, ModelArguments& model, EvalArguments& arguments) {
+  add_text_options(command, arguments.text);
+  command.add("--against", &arguments.against, "A model to compare its predictions with");
+  add_model_options(command, model);
+}
+
 }  // namespace
 
 int run(std::vector<std::string> arguments) {
@@ -48,14 +54,19 @@ int run(std::vector<std::string> arguments) {
   };
 
   GenerateArguments generation;
-  add_generate_options(
-      command("generate", "Answer or continue a prompt", [&] { generate(model, generation, json); }),
-      model, generation);
+  add_generate_options(command("generate", "Answer or continue a prompt",
+                               [&] { generate(model, generation, json); }),
+                       model, generation);
 
   BenchArguments benchmark;
-  add_bench_options(
-      command("bench", "Measure a model's speed and memory", [&] { bench(model, benchmark, json); }),
-      model, benchmark);
+  add_bench_options(command("bench", "Measure a model's speed and memory",
+                            [&] { bench(model, benchmark, json); }),
+                    model, benchmark);
+
+  EvalArguments evaluation;
+  add_eval_options(command("eval", "Measure perplexity, and divergence from another model",
+                           [&] { eval(model, evaluation, json); }),
+                   model, evaluation);
 
   std::string path;
   command("inspect", "List the tensors and metadata of a file", [&] { inspect_file(path, json); })

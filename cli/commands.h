@@ -35,10 +35,23 @@ struct BenchArguments {
   std::int64_t repeat = 5;
 };
 
+/// The text that a model is measured on.
+struct TextArguments {
+  std::string path;
+  std::optional<std::int64_t> context;
+  std::optional<std::int64_t> max_tokens;
+};
+
+struct EvalArguments {
+  TextArguments text;
+  std::optional<std::string> against;
+};
+
 // Each prints its result to standard output: one JSON object if `json`, and text if not.
 
 void generate(const ModelArguments& model_arguments, const GenerateArguments& arguments, bool json);
 void bench(const ModelArguments& model_arguments, const BenchArguments& arguments, bool json);
+void eval(const ModelArguments& model_arguments, const EvalArguments& arguments, bool json);
 void inspect_file(const std::string& path, bool json);
 void list_devices(bool json);
 void list_formats(bool json);

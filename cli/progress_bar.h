@@ -18,12 +18,14 @@ class ProgressBar {
 
   void update(const Progress& progress);
 
-  /// Calls `update`, and cancels on Ctrl-C under an InterruptGuard. Valid for as long as this bar is.
+  /// Calls `update`, and cancels on Ctrl-C under an InterruptGuard. Valid for as long as this bar
+  /// is.
   ProgressCallback callback();
 
- private:
+  /// Clears the line, for something else to be printed.
   void erase();
 
+ private:
   std::chrono::steady_clock::time_point last_shown_ = std::chrono::steady_clock::now();
   bool visible_ = false;
 };

@@ -20,6 +20,16 @@ void add_model_options(Command& command, ModelArguments& arguments) {
       .whole_number(0, std::numeric_limits<std::uint64_t>::max());
 }
 
+void add_text_options(Command& command, TextArguments& arguments) {
+  constexpr std::uint64_t kLeastWindow = 6;
+  command.add("--text", &arguments.path, "A text file to measure on, or - for standard input")
+      .required();
+  command.add("--context", &arguments.context, "Tokens in a window (512)")
+      .whole_number(kLeastWindow);
+  command.add("--max-tokens", &arguments.max_tokens, "Read no more of the text than this")
+      .whole_number(kLeastWindow);
+}
+
 void add_sampling_options(Command& command, GenerateOptions& options) {
   command.add("--max-tokens", &options.max_tokens, "Stop after this many new tokens")
       .whole_number(0)

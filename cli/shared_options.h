@@ -7,6 +7,7 @@
 namespace nybble::cli {
 
 void add_model_options(Command& command, ModelArguments& arguments);
+void add_text_options(Command& command, TextArguments& arguments);
 void add_sampling_options(Command& command, GenerateOptions& options);
 
 }  // namespace nybble::cli

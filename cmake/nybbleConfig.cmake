@@ -1,5 +1,6 @@
 # Defines nybble::nybble, and nybble::lm where the libraries that it needs are found.
 include(CMakeFindDependencyMacro)
+find_dependency(Iconv)
 find_dependency(Threads)
 find_dependency(PkgConfig)
 pkg_check_modules(NYBBLE_ZIP QUIET IMPORTED_TARGET libzip>=1.7)

@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(xsimd REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(NYBBLE_ZIP REQUIRED IMPORTED_TARGET libzip>=1.7)
 
@@ -19,7 +20,7 @@ endfunction()
 
 nybble_library(nybble nybble core formats formats/gguf backends backends/cpu
                backends/cpu/attention tensor ops autodiff graph io)
-target_link_libraries(nybble PRIVATE Threads::Threads PkgConfig::NYBBLE_ZIP)
+target_link_libraries(nybble PRIVATE Iconv::Iconv Threads::Threads PkgConfig::NYBBLE_ZIP)
 target_compile_definitions(nybble PRIVATE NYBBLE_VERSION="${PROJECT_VERSION}")
 
 # Compiles the inner loops for one instruction set: the shared ones, and those in its own folder.
@@ -55,6 +56,6 @@ if(NYBBLE_BUILD_LM)
   find_package(CURL REQUIRED)
   pkg_check_modules(NYBBLE_UNICODE REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
 
-  nybble_library(nybble_lm lm text text/jinja lm lm/hub lm/layouts lm/models)
+  nybble_library(nybble_lm lm text text/jinja lm lm/hub lm/layouts lm/measure lm/models)
   target_link_libraries(nybble_lm PUBLIC nybble PRIVATE CURL::libcurl PkgConfig::NYBBLE_UNICODE)
 endif()

@@ -67,6 +67,7 @@ class Model {
 
  private:
   friend class Session;
+  friend const Impl& impl_of(const Model& model) { return *model.impl_; }
   explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
   std::shared_ptr<const Impl> impl_;

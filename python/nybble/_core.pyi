@@ -1972,3 +1972,10 @@ class Session:
 
     def truncate(self, size: int) -> None:
         """Forgets all but the first `size` tokens."""
+
+def evaluate(model: Model | nybble._typing.PathLike, text: nybble._typing.PathLike, against: Model | nybble._typing.PathLike | None = None, *, context: int | None = None, max_tokens: int | None = None, batch: int | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Evaluation:
+    """
+    Perplexity on a text, and with `against` how near the model comes to that one.
+
+    A model is a `Model`, or what `Model.load` takes. `text` is a file, or a str of the text itself. It is cut into windows of `context` tokens (512), and the second half of each is scored.
+    """

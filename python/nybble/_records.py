@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._typing import DTypeLike, Ints
 
 __all__ = [
+    "Evaluation",
     "FileInfo",
     "FormatInfo",
     "Generation",
@@ -125,3 +126,19 @@ class Generation(NamedTuple):
 
     def __str__(self) -> str:
         return self.text
+
+
+class Evaluation(NamedTuple):
+    """What `evaluate` found. Errors are standard errors."""
+
+    perplexity: float
+    perplexity_error: float
+    #: How many tokens were scored: the second half of each window.
+    tokens: int
+    windows: int
+    context: int
+    #: These need a reference. The divergence is KL(reference || model), in nats.
+    kl_divergence: float | None = None
+    kl_divergence_error: float | None = None
+    top1_agreement: float | None = None
+    reference_perplexity: float | None = None

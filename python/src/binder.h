@@ -87,5 +87,6 @@ void bind_streams(Binder& bind);
 void bind_runtime(Binder& bind);
 void bind_text(Binder& bind);
 void bind_models(Binder& bind);
+void bind_measures(Binder& bind);
 
 }  // namespace nybble::python

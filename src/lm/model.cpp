@@ -71,7 +71,8 @@ Tensor Model::logits(std::span<const Token> ids, std::optional<Index> batch,
   const Index width = info().vocabulary_size;
   sequence.check_fits(count);
   const auto memory = std::make_shared<HostMemory>(count * width * Index{sizeof(float)});
-  sequence.append(ids, batch, count, [&](const Tensor& logits, Index done) {
+  sequence.append(ids, batch, count, [&](const Tensor& states, Index done) {
+    const Tensor logits = sequence.logits(states);
     const Tensor values = logits.to(Device());
     std::copy_n(static_cast<const float*>(values.data()), logits.size(),
                 memory->data<float>() + done * width - logits.size());

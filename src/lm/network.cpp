@@ -24,13 +24,13 @@ Pass Network::pass(Index first, Index count, Device device) const {
   return result;
 }
 
-Tensor Network::forward(const Pass& pass, const Tensor& ids, Index wanted) const {
+Tensor Network::states(const Pass& pass, const Tensor& ids, Index wanted) const {
   Tensor x = embed(pass, ids);
   for (Index i = 0; i < sizes_.layers; ++i) {
     // Past the last keys and values, only the tokens whose logits are wanted still matter.
     x = layer(pass, i, x, i + 1 == sizes_.layers ? wanted : x.shape(1));
   }
-  return head(pass, x);
+  return x;
 }
 
 }  // namespace nybble

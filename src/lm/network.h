@@ -78,8 +78,8 @@ class Network {
   /// The logits [B, S, vocabulary] of the last layer's result.
   virtual Tensor head(const Pass& pass, const Tensor& x) const = 0;
 
-  /// The logits [B, wanted, vocabulary] of the last `wanted` positions.
-  Tensor forward(const Pass& pass, const Tensor& ids, Index wanted) const;
+  /// What the layers make of the last `wanted` positions, for `head` to take.
+  Tensor states(const Pass& pass, const Tensor& ids, Index wanted) const;
 
  private:
   /// None unless the architecture uses RoPE.

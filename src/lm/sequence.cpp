@@ -42,7 +42,7 @@ void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, In
           tensor(ids.subspan(done, count), Shape{1, count}).cast(DType::kInt64).to(model_->device);
       done += count;
       const Index kept = std::clamp<Index>(done - (total - wanted), 0, count);
-      on_pass(model_->network->forward(pass, batch_ids, kept), done);
+      on_pass(model_->network->states(pass, batch_ids, kept), done);
     }
     const std::vector<Token> added(ids.begin(), ids.end());  // `ids` may be our own tokens.
     tokens_.insert(tokens_.end(), added.begin(), added.end());
@@ -50,6 +50,11 @@ void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, In
     truncate(start);
     throw;
   }
+}
+
+Tensor Sequence::logits(const Tensor& states) const {
+  const NoGrad inference;
+  return model_->network->head({}, states);
 }
 
 void Sequence::truncate(Index size) {

@@ -24,11 +24,14 @@ class Sequence {
   /// @throws ValueError unless `batch` is absent or positive.
   static Index batch_size(std::optional<Index> batch);
 
-  /// Runs `ids`, `batch` at a time. After each pass, `on_pass(logits, done)` gets the logits
-  /// [1, n, vocabulary] of those among its tokens that are in the last `wanted` of `ids`, and the
+  /// Runs `ids`, `batch` at a time. After each pass, `on_pass(states, done)` gets the states
+  /// [1, n, width] of those among its tokens that are in the last `wanted` of `ids`, and the
   /// number of ids done. On an error the sequence stays as it was.
   void append(std::span<const Token> ids, std::optional<Index> batch, Index wanted,
               FunctionRef<void(const Tensor&, Index)> on_pass);
+
+  /// The logits [1, n, vocabulary] that follow from such states.
+  Tensor logits(const Tensor& states) const;
 
   void truncate(Index size);
 

@@ -45,11 +45,11 @@ Tensor Session::feed(std::span<const Token> ids, std::optional<Index> batch,
                      const ProgressCallback& progress) {
   if (ids.empty()) throw ShapeError("feed: got no tokens; expected at least one");
   Tensor last;
-  state_->sequence.append(ids, batch, 1, [&](const Tensor& logits, Index done) {
+  state_->sequence.append(ids, batch, 1, [&](const Tensor& states, Index done) {
     report(progress, {"Reading the prompt", done, std::ssize(ids)});
-    last = logits;
+    last = states;
   });
-  return reshape(last, {-1});
+  return reshape(state_->sequence.logits(last), {-1});
 }
 
 Generation Session::generate(std::string_view prompt, const TokenCallback& on_token,

@@ -138,7 +138,7 @@ TEST_P(Mixtures, ShowEveryProductAndAreDifferentiable) {
   const Tensor ids = reshape(tensor(random_tokens(6)), {1, 6}).to(target_device());
   const auto loss = [&](const Tensor& factor) {
     scaler.factor = factor;
-    const Tensor logits = network->forward(pass, ids, 6);
+    const Tensor logits = network->head(pass, network->states(pass, ids, 6));
     return mean(logits * logits * logits);
   };
   // Neither factor changes which experts are chosen.

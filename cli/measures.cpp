@@ -1,0 +1,31 @@
+#include "measures.h"
+
+#include <nlohmann/json.hpp>
+
+namespace nybble::cli {
+
+TextSource existing_text(const std::string& path) {
+  if (path == "-") return TextSource::file("/dev/stdin");
+  std::error_code error;
+  if (!std::filesystem::exists(std::filesystem::status(path, error))) {
+    throw IoError(path + ": cannot open: " + error.message());
+  }
+  return TextSource::file(path);
+}
+
+nlohmann::ordered_json to_json(const Evaluation& evaluation) {
+  nlohmann::ordered_json result = {{"perplexity", evaluation.perplexity},
+                                   {"perplexity_error", evaluation.perplexity_error},
+                                   {"tokens", evaluation.tokens},
+                                   {"windows", evaluation.windows},
+                                   {"context", evaluation.context}};
+  if (const std::optional<Agreement>& agreement = evaluation.agreement) {
+    result.update({{"kl_divergence", agreement->kl_divergence},
+                   {"kl_divergence_error", agreement->kl_divergence_error},
+                   {"top1_agreement", agreement->top1_agreement},
+                   {"reference_perplexity", agreement->reference_perplexity}});
+  }
+  return result;
+}
+
+}  // namespace nybble::cli
