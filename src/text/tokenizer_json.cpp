@@ -81,10 +81,7 @@ Normalizer read_normalizer(const Node& step) {
       {"NFD", read_normal_form<NormalForm::kNfd>},
       {"NFKC", read_normal_form<NormalForm::kNfkc>},
       {"NFKD", read_normal_form<NormalForm::kNfkd>},
-      {"Lowercase",
-       [](const Node&) {
-         return Normalizer{"Lowercase", lowercase};
-       }},
+      {"Lowercase", [](const Node&) { return Normalizer{"Lowercase", lowercase}; }},
       {"Prepend", [](const Node& node) { return prepend(as_string(node.at("prepend"))); }},
       {"Replace", read_replace},
       {"Strip", read_strip},

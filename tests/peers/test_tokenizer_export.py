@@ -61,9 +61,14 @@ def test_byte_level(real_model, tmp_path):
     size = json.loads((real_model / "config.json").read_text())["vocab_size"]
     path = export(real_model, size, tmp_path / "ours.gguf")
     assert_reads_back(real_model, path)
-    assert llama_cpp_ids(path) == Tokenizer.from_file(str(real_model / "tokenizer.json")).encode(TEXT).ids
+    assert (
+        llama_cpp_ids(path)
+        == Tokenizer.from_file(str(real_model / "tokenizer.json")).encode(TEXT).ids
+    )
     if size > 1000:  # The converter knows no stand-in's pre-tokenizer.
-        assert_same_keys(gguf_keys(path), converted_keys(real_model, tmp_path / "theirs.gguf"), "merges")
+        assert_same_keys(
+            gguf_keys(path), converted_keys(real_model, tmp_path / "theirs.gguf"), "merges"
+        )
 
 
 @pytest.mark.parametrize("family", ["llama-spm", "llama-bpe", "qwen2"])
@@ -76,7 +81,9 @@ def test_real_vocabulary_is_written_as_it_was_read(family, tmp_path):
 
 def test_sentencepiece(tmp_path):
     folder = tmp_path / "model"
-    llama_config(vocab_size=648, bos_token_id=1, eos_token_id=2, architectures=["LlamaForCausalLM"]).save_pretrained(folder)
+    llama_config(
+        vocab_size=648, bos_token_id=1, eos_token_id=2, architectures=["LlamaForCausalLM"]
+    ).save_pretrained(folder)
     processor = train_sentencepiece(folder)
     write_json(folder / "added_tokens.json", {"<extra>": 641})
     write_json(folder / "tokenizer_config.json", {"chat_template": "{{ bos_token }}"})

@@ -120,7 +120,9 @@ def small_json(tmp_path_factory):
 
 def specials(**flags):
     tokens = ("<unk>", "<s>", "</s>")
-    return {"added_tokens": [added_token(t, i, special=True, **flags) for i, t in enumerate(tokens)]}
+    return {
+        "added_tokens": [added_token(t, i, special=True, **flags) for i, t in enumerate(tokens)]
+    }
 
 
 FORMS = {
@@ -170,7 +172,11 @@ def assert_loads_as_transformers(folder):
         {"legacy": True, "add_prefix_space": None},
         {"legacy": False, "add_bos_token": False, "add_eos_token": True},
         {"add_prefix_space": False},
-        {"added_tokens_decoder": {"2": {"content": "</s>", "special": True, "rstrip": True, "normalized": False}}},
+        {
+            "added_tokens_decoder": {
+                "2": {"content": "</s>", "special": True, "rstrip": True, "normalized": False}
+            }
+        },
     ],
     ids=str,
 )
@@ -197,7 +203,7 @@ def test_tokenizer_model_alone(changes, tmp_path):
     theirs = train_sentencepiece(tmp_path, **changes)
     ours = ny.Tokenizer.load(tmp_path)
     assert ours.end_tokens == [theirs.eos_id()]
-    # SentencePiece never reads a special token in a text. A literal ▁ is a space to it from the start.
+    # SentencePiece reads no special token in a text, and has its own rules for a literal ▁.
     for text in (text for text in TEXTS if "▁" not in text):
         ids = theirs.encode(text, add_bos=True)
         assert ours.encode(text, add_special=True, parse_special=False) == ids, repr(text)

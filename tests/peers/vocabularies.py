@@ -76,7 +76,10 @@ def added_token(content, id_=0, **flags):
 def llama2_json(pieces, scores):
     """A tokenizer.json laid out as Llama 2's is."""
     vocab = {piece: index for index, piece in enumerate(pieces)}
-    bos, text = {"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}
+    bos, text = (
+        {"SpecialToken": {"id": "<s>", "type_id": 0}},
+        {"Sequence": {"id": "A", "type_id": 0}},
+    )
     return {
         "added_tokens": [added_token(pieces[i], i, special=True) for i in range(3)],
         "normalizer": {
@@ -114,7 +117,9 @@ def llama2_json(pieces, scores):
 
 def json_of(processor):
     ids = range(processor.vocab_size())
-    return llama2_json([processor.id_to_piece(i) for i in ids], [processor.get_score(i) for i in ids])
+    return llama2_json(
+        [processor.id_to_piece(i) for i in ids], [processor.get_score(i) for i in ids]
+    )
 
 
 def metaspace(scheme, split=False):
