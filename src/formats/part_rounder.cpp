@@ -117,7 +117,8 @@ class PartRounder::Contest {
     const auto high = load<Floats>(&rounder_.aims_.highest[first]);
     const float bottom = spec_.offsets.grid.low < 0 ? lowest_ : std::min(lowest_, 0.F);
     const Floats scale = stored_scale((highest_ - bottom) / (high - low));
-    return {scale, stored_offset((bottom + highest_ - best_.scale.unit * scale * (low + high)) / 2)};
+    return {scale,
+            stored_offset((bottom + highest_ - best_.scale.unit * scale * (low + high)) / 2)};
   }
 
   void round(const std::array<Lines, kVectors>& lines) {

@@ -11,7 +11,8 @@ namespace nybble {
 inline constexpr Index kLongestRun = 32;
 
 /// What errors cost in a run of columns, in the order of rounding. With e = value - stored value:
-///   the sum over j of pivots[j] * (carried[j] + e[j] + the sum over i < j of feedback(j)[i] e[i])^2
+///   the sum over j of pivots[j] * (carried[j] + e[j] + the sum over i < j of feedback(j)[i]
+///   e[i])^2
 /// `carried` is the same sum over the columns of earlier runs.
 struct RunCost {
   const float* feedback(Index j) const { return corner + j * stride; }
@@ -59,7 +60,7 @@ class PartRounder {
   LevelSpec spec_;
   Aims aims_;
   RunCost cost_{};
-  std::array<Floats, kLongestRun * (kLongestRun - 1) / 2> feedback_{};  // Row after row.
+  std::array<Floats, kLongestRun*(kLongestRun - 1) / 2> feedback_{};  // Row after row.
   std::array<float, kLongestRun> offset_terms_{};  // What an offset of 1 takes from each term.
 };
 

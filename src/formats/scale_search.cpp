@@ -47,7 +47,8 @@ class Search {
       trials[i] = spec_.scales.nearest(peak_ / ladder.first / best_.unit);
     }
     // Coarse scales repeat.
-    const auto count = static_cast<std::size_t>(std::ranges::unique(trials).begin() - trials.begin());
+    const auto count =
+        static_cast<std::size_t>(std::ranges::unique(trials).begin() - trials.begin());
     std::array<double, kTrials> errors{};
     for (std::size_t i = 0; i < count; i += kLanes) {
       add_errors(best_.unit * gguf::load<Floats>(&trials[i]), &errors[i]);

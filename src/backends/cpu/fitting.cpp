@@ -214,7 +214,8 @@ class Band {
   Index columns_;
   Index parts_;
   std::vector<float> values_;  // Each becomes its level.
-  std::vector<float> errors_;  // In the order of rounding. Until its turn, what a column is carried.
+  std::vector<float>
+      errors_;  // In the order of rounding. Until its turn, what a column is carried.
   std::vector<Scaling> scalings_;
 };
 

@@ -75,7 +75,8 @@ void FactoredMoments::load(const float* moments, std::span<const float> diagonal
   parallel_for(size_, [&](Index j) {
     const Index own = order_[j];
     for (Index i = 0; i < j; ++i) {
-      const double sum = double{moments[own * size_ + order_[i]]} + moments[order_[i] * size_ + own];
+      const double sum =
+          double{moments[own * size_ + order_[i]]} + moments[order_[i] * size_ + own];
       row(j)[i] = static_cast<float>(sum * (0.5 / unit));
     }
     row(j)[j] = diagonal[own];
