@@ -94,75 +94,75 @@ Tensor textbook_gptq(const Tensor& x, const Tensor& moments, const Tensor& steps
 
 class Fitting : public ::testing::TestWithParam<Format> {
  protected:
-  Format format_ = GetParam();
-  Index columns_ = columns_for(format_);
-  RandomData random_;
-  Tensor x_ = random_.normal({19, columns_}) * exp(random_.normal({19, 1}));
-  Tensor moments_ = correlated_moments(random_, columns_);
+  Format format = GetParam();
+  Index columns = columns_for(format);
+  RandomData random;
+  Tensor x = random.normal({19, columns}) * exp(random.normal({19, 1}));
+  Tensor moments = correlated_moments(random, columns);
 };
 
 INSTANTIATE_TEST_SUITE_P(, Fitting, ::testing::ValuesIn(searching_formats()),
                          ::testing::PrintToStringParamName());
 
 TEST_P(Fitting, ASearchMakesNoBlockWorse) {
-  const Tensor plain = quantize(x_, format_);
+  const Tensor plain = quantize(x, format);
   for (const bool is_weighted : {false, true}) {
-    const Tensor weights = exp((is_weighted ? 2 : 0) * random_.normal(x_.shape()));
-    const Tensor q = is_weighted ? quantize(x_, format_, {.importance = weights})
-                                 : quantize(x_, format_, {.search = true});
-    const std::vector<double> before = block_errors(plain, x_, weights);
-    const std::vector<double> after = block_errors(q, x_, weights);
+    const Tensor weights = exp((is_weighted ? 2 : 0) * random.normal(x.shape()));
+    const Tensor q = is_weighted ? quantize(x, format, {.importance = weights})
+                                 : quantize(x, format, {.search = true});
+    const std::vector<double> before = block_errors(plain, x, weights);
+    const std::vector<double> after = block_errors(q, x, weights);
     for (std::size_t i = 0; i < before.size(); ++i) EXPECT_LE(after[i], before[i] * (1 + 1e-5));
     // Another power of two gives an element with a wide range the same values.
-    if (format_.bits_per_value() < 6) {
+    if (format.bits_per_value() < 6) {
       EXPECT_LT(std::reduce(after.begin(), after.end()), std::reduce(before.begin(), before.end()));
     }
   }
 }
 
 TEST_P(Fitting, CompensationHalvesTheErrorOfTheProducts) {
-  const Tensor weighted = quantize(x_, format_, {.importance = diagonal(moments_)});
-  const Tensor q = quantize(x_, format_, {.input_moments = moments_});
+  const Tensor weighted = quantize(x, format, {.importance = diagonal(moments)});
+  const Tensor q = quantize(x, format, {.input_moments = moments});
   EXPECT_EQ(q.nbytes(), weighted.nbytes());
-  EXPECT_LT(output_error(q, x_, moments_), 0.5 * output_error(weighted, x_, moments_));
+  EXPECT_LT(output_error(q, x, moments), 0.5 * output_error(weighted, x, moments));
 }
 
 // P-2
 TEST_P(Fitting, ZerosAndTinyValuesAreHarmless) {
-  const Tensor plain = quantize(x_, format_);
-  EXPECT_TRUE(same_bits(quantize(x_, format_, {.importance = filled({}, 0)}), plain));
-  const Tensor unit = eye(columns_);
-  const Tensor uninformed = quantize(x_, format_, {.input_moments = unit * 0});
-  EXPECT_LE(output_error(uninformed, x_, unit), output_error(plain, x_, unit) * (1 + 1e-5));
+  const Tensor plain = quantize(x, format);
+  EXPECT_TRUE(same_bits(quantize(x, format, {.importance = filled({}, 0)}), plain));
+  const Tensor unit = eye(columns);
+  const Tensor uninformed = quantize(x, format, {.input_moments = unit * 0});
+  EXPECT_LE(output_error(uninformed, x, unit), output_error(plain, x, unit) * (1 + 1e-5));
   for (const QuantizeOptions& options :
-       {QuantizeOptions{.search = true}, QuantizeOptions{.input_moments = moments_}}) {
-    EXPECT_TRUE(exact(quantize(x_ * 0, format_, options), x_ * 0));
+       {QuantizeOptions{.search = true}, QuantizeOptions{.input_moments = moments}}) {
+    EXPECT_TRUE(exact(quantize(x * 0, format, options), x * 0));
     for (const double size : {1e-11, 1e-30}) {
-      EXPECT_TRUE(within_abs(quantize(x_ * size, format_, options), x_ * size, 100 * size));
+      EXPECT_TRUE(within_abs(quantize(x * size, format, options), x * size, 100 * size));
     }
-    EXPECT_EQ(quantize(zeros({0, columns_}), format_, options).shape(), (Shape{0, columns_}));
+    EXPECT_EQ(quantize(zeros({0, columns}), format, options).shape(), (Shape{0, columns}));
   }
 }
 
 TEST_P(Fitting, DeadInputsFewSamplesAndAnyMagnitudeOfMomentsWork) {
-  const Tensor inputs = random_.normal({3, columns_}) * (random_.normal({columns_}) > 0);
+  const Tensor inputs = random.normal({3, columns}) * (random.normal({columns}) > 0);
   const Tensor moments = matmul(transpose(inputs), inputs);
-  const double plain = output_error(quantize(x_, format_), x_, moments);
+  const double plain = output_error(quantize(x, format), x, moments);
   for (const double size : {1e-30, 1.0, 1e30}) {
-    const Tensor q = quantize(x_, format_, {.input_moments = moments * size});
-    EXPECT_LT(output_error(q, x_, moments), 0.5 * plain) << size;
-    EXPECT_TRUE(within_l2(q, x_, 0.5)) << size;
+    const Tensor q = quantize(x, format, {.input_moments = moments * size});
+    EXPECT_LT(output_error(q, x, moments), 0.5 * plain) << size;
+    EXPECT_TRUE(within_l2(q, x, 0.5)) << size;
   }
 }
 
 TEST_P(Fitting, NeitherThreadsNorLayoutChangeABit) {
-  const Tensor x = random_.normal({2, 50, columns_}, DType::kBFloat16);
+  const Tensor x = random.normal({2, 50, columns}, DType::kBFloat16);
   const Tensor strided = swapaxes(contiguous(swapaxes(x, 0, 2)), 0, 2);
   for (const QuantizeOptions& options :
-       {QuantizeOptions{.search = true}, QuantizeOptions{.input_moments = moments_}}) {
+       {QuantizeOptions{.search = true}, QuantizeOptions{.input_moments = moments}}) {
     const auto on_threads = [&](int count, const Tensor& values) {
       const ScopedThreads threads(count);
-      return quantize(values, format_, options);
+      return quantize(values, format, options);
     };
     const Tensor alone = on_threads(1, x);
     EXPECT_EQ(alone.dtype(), x.dtype());
