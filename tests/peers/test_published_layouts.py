@@ -22,13 +22,15 @@ from compressed_tensors.quantization.utils import calculate_qparams, generate_gp
 from modelopt.torch.export import export_hf_checkpoint
 from modelopt.torch.quantization.qtensor import FP8QTensor, MXFP8QTensor, NVFP4QTensor
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM, FineGrainedFP8Config
-from transformers.integrations.finegrained_fp8 import Fp8Quantize
+from transformers import AutoModelForCausalLM, FineGrainedFP8Config, MixtralConfig
+from transformers.integrations.finegrained_fp8 import Fp8Dequantize, Fp8Quantize
 from transformers.quantizers.quantizer_finegrained_fp8 import FineGrainedFP8HfQuantizer
 
 import nybble as ny
 from reference import (
+    COMMON,
     llama_config,
+    load_model,
     random_ids,
     random_model,
     reference_logits,
@@ -115,7 +117,11 @@ SCHEMES = {
 
 
 def block_extremes(weight, args):
-    blocks = {"tensor": weight.shape, "channel": (1, weight.shape[1]), "block": args.block_structure}
+    blocks = {
+        "tensor": weight.shape,
+        "channel": (1, weight.shape[1]),
+        "block": args.block_structure,
+    }
     block = blocks.get(args.strategy, (1, args.group_size))
     low, high = (
         sign * torch.nn.functional.max_pool2d(sign * weight[None], tuple(block), ceil_mode=True)[0]
@@ -127,7 +133,9 @@ def block_extremes(weight, args):
 @torch.no_grad()
 def compress(model, schemes, folder, **options):
     """Saves `model` as llm-compressor would. Returns the scheme of each quantized module."""
-    targets = ["Linear"] if len(schemes) == 1 else [r"re:.*self_attn\..*_proj", r"re:.*mlp\..*_proj"]
+    targets = (
+        ["Linear"] if len(schemes) == 1 else [r"re:.*self_attn\..*_proj", r"re:.*mlp\..*_proj"]
+    )
     groups = {
         f"group_{i}": preset_name_to_scheme(scheme, [target])
         if isinstance(scheme, str)
@@ -146,7 +154,9 @@ def compress(model, schemes, folder, **options):
         if hasattr(module, "weight_global_scale"):
             module.weight_global_scale.copy_(generate_gparam(low.min(), high.max()))
         found = calculate_qparams(low, high, args, getattr(module, "weight_global_scale", None))
-        for part, values in zip((module.weight_scale, module.weight_zero_point), found, strict=True):
+        for part, values in zip(
+            (module.weight_scale, module.weight_zero_point), found, strict=True
+        ):
             part.data = values.reshape(part.shape)
     compressor = ModelCompressor.from_pretrained_model(model)
     compressor.compress_model(model)
@@ -166,7 +176,9 @@ def decompress(parts, scheme):
             codes = unpack_fp4_from_uint8(parts["weight_packed"], rows, 2 * pairs, torch.float32)
         divisor = parts.get("weight_global_scale")
         return dequantize(codes, scale, args=scheme.weights, global_scale=divisor)
-    compressor = BaseCompressor.get_value_from_registry(getattr(scheme.format, "value", scheme.format))
+    compressor = BaseCompressor.get_value_from_registry(
+        getattr(scheme.format, "value", scheme.format)
+    )
     return compressor.decompress(parts | {"weight_scale": scale}, scheme)["weight"]
 
 
@@ -278,7 +290,50 @@ def test_modelopt(folder, assert_same_weights, algorithm):
     tensors = load_file(folder / "model.safetensors")
     for name, parameter in plain.named_parameters():
         parts = parts_of(tensors, name.removesuffix(".weight"))
-        parameter.data = modelopt_weight(parts) if "weight_scale" in parts else tensors[name].float()
+        parameter.data = (
+            modelopt_weight(parts) if "weight_scale" in parts else tensors[name].float()
+        )
     assert_same_weights(plain, webgpu=algorithm == "MIXED_PRECISION")
     edit_config(folder, remove=["quantization_config"])  # As older exports have it.
     assert_same_weights(plain)
+
+
+def modelopt_nvfp4(weight):
+    codes, scale, tensor_scale = NVFP4QTensor.quantize(weight, 16)
+    parts = {"weight": codes._quantized_data, "weight_scale": scale, "weight_scale_2": tensor_scale}
+    return parts, modelopt_weight(parts)
+
+
+def fp8_blocks(weight):
+    quantizer = FineGrainedFP8HfQuantizer(FineGrainedFP8Config(weight_block_size=(32, 32)))
+    parts = parts_of(Fp8Quantize(quantizer).convert({"x.weight": weight}), "x")
+    return parts, Fp8Dequantize(quantizer).convert(parts)["weight"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "quantize"),
+    [
+        ({"quant_method": "modelopt", "quant_algo": "NVFP4"}, modelopt_nvfp4),
+        ({"quant_method": "fp8", "weight_block_size": [32, 32]}, fp8_blocks),
+    ],
+    ids=["nvfp4", "fp8"],
+)
+def test_each_expert_keeps_its_own_scales(folder, assert_same_weights, settings, quantize):
+    sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 1}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2}
+    model = random_model(MixtralConfig(**COMMON | sizes | heads, num_local_experts=4))
+    with torch.no_grad():
+        for stack in model.model.layers[0].mlp.experts.parameters():
+            stack.normal_(0, 0.1).mul_(torch.arange(1, 5)[:, None, None])
+    path = save_model(model, folder) / "model.safetensors"
+    stored, dequantized = load_file(path), load_file(path)
+    experts = [name for name in stored if ".experts." in name]
+    assert len(experts) == 12
+    for name in experts:
+        parts, dequantized[name] = quantize(stored[name])
+        stored |= {name.removesuffix("weight") + part: x for part, x in parts.items()}
+    plain_folder = save_model(model, folder.with_name("dequantized"))
+    save_file(dequantized, plain_folder / "model.safetensors")
+    save_file(stored, path)
+    edit_config(folder, quantization_config=settings)
+    assert_same_weights(load_model(plain_folder), webgpu=True)

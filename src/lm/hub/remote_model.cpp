@@ -114,7 +114,8 @@ std::optional<RemoteFile> RemoteModel::look_up(std::string_view revision, std::s
 std::optional<std::vector<std::string>> RemoteModel::list() {
   std::string body;
   const auto keep = [&](const Response& /*response*/, std::string_view piece) {
-    if ((body += piece).size() > kMaxListBytes) {
+    body += piece;
+    if (body.size() > kMaxListBytes) {
       throw HubUnreachable(message("its list of files is over ", kMaxListBytes, " bytes"));
     }
   };
