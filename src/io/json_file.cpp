@@ -1,11 +1,11 @@
 #include "io/json_file.h"
 
 #include <cstdint>
-#include <system_error>
 #include <unordered_map>
 
+#include "io/file.h"
 #include "io/file_error.h"
-#include "io/mapped_file.h"
+#include "io/text_reader.h"
 
 namespace nybble {
 namespace {
@@ -85,20 +85,16 @@ class JsonBuilder {
 }  // namespace
 
 std::string read_text_file(const std::filesystem::path& path) {
-  std::error_code reported_below;
-  if (std::filesystem::file_size(path, reported_below) == 0) return {};
-
-  const MappedFile file(path);
-  if (file.size() > kMaxTextBytes) {
-    reject_file(path, "has ", file.size(), " bytes; a text file may have ", kMaxTextBytes);
+  // Unlike a text to measure, this is held whole, so it may not be a pipe or a device.
+  const Index size = File(path, File::Mode::kRead).size();
+  if (size > kMaxTextBytes) {
+    reject_file(path, "has ", size, " bytes; a text file may have ", kMaxTextBytes);
   }
-  std::string_view text = file.bytes();
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    reject_file(path, "is UTF-16 text; save it as UTF-8");
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  TextReader reader(path);
+  std::string text;
+  for (std::string piece = reader.read(); !piece.empty(); piece = reader.read()) text += piece;
   reject_failed_download(path, text);
-  return std::string(text);
+  return text;
 }
 
 Json read_json_object(const std::filesystem::path& path) {

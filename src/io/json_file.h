@@ -16,8 +16,8 @@ namespace nybble {
 /// search, so iterate over a large object.
 using Json = nlohmann::ordered_json;
 
-/// The contents of a UTF-8 text file, without a byte order mark.
-/// @throws IoError, or FormatError if it is UTF-16 or over 256 MiB, naming the path.
+/// The contents of a text file, as TextReader gives them.
+/// @throws IoError, or FormatError if it is not text or is over 256 MiB, naming the path.
 std::string read_text_file(const std::filesystem::path& path);
 
 /// The object that a JSON file holds.

@@ -60,10 +60,9 @@ TEST(JsonFile, NamesWhatIsWrong) {
       {"", "x.json: not valid JSON"},
       {"{\"a\": 1,\n}", "x.json: not valid JSON: parse error at line 2"},
       {"{} {}", "x.json: not valid JSON"},
-      {"{\"\xFF\": 1}", R"(\xff)"},
+      {"{\"\xFF\": 1}", "x.json: line 1 is neither UTF-8 nor UTF-16"},
       {"[1]", "x.json: expected a JSON object, found array"},
-      {"\xFF\xFE{", "x.json: is UTF-16"},
-      {"\xFE\xFF{", "x.json: is UTF-16"},
+      {"\xFF\xFE{", "x.json: line 1 is neither UTF-8 nor UTF-16"},
       {std::string(1'000'000, '['), "x.json: JSON nested over 128 deep"},
   };
   const TempFolder folder;
