@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <iomanip>
 #include <set>
 #include <tuple>
 #include <vector>
 
 #include "core/shapes.h"
 #include "io/byte_reader.h"
-#include "io/gguf_tensors.h"
+#include "io/gguf_split.h"
 #include "io/gguf_types.h"
 
 namespace nybble {
@@ -203,13 +204,67 @@ GgufEntries read_entries(ByteReader& in, std::uint64_t count, std::uint64_t alig
 
   GgufEntries placed;
   for (const Entry& entry : entries) {
-    const GgufEntry value{entry.type_id, entry.shape, static_cast<Index>(data_start + entry.offset),
+    const GgufEntry value{in.file(), entry.type_id, entry.shape,
+                          static_cast<Index>(data_start + entry.offset),
                           static_cast<Index>(entry.bytes)};
     if (!placed.emplace(entry.name, value).second) {
       reject_tensor(in.file().path(), entry.name, "appears twice");
     }
   }
   return placed;
+}
+
+// One of the counts with which llama.cpp marks the parts of a split model.
+std::optional<std::size_t> split_number(const Json& metadata, const char* key) {
+  const auto found = metadata.find(key);
+  if (found == metadata.end() || !found->is_number_integer()) return std::nullopt;
+  return found->get<std::size_t>();
+}
+
+// The files of the model that `file` is a part of. None unless it is split.
+std::vector<std::string> find_parts(const MappedFile& file, const Json& metadata) {
+  const std::size_t count = split_number(metadata, "split.count").value_or(0);
+  if (count < 2 || file.is_borrowed()) return {};
+  std::vector<std::string> parts = gguf_parts(file.path().string());
+  if (parts.size() != count) {
+    reject_file(file.path(), "is one of ", count, " parts of a model; to be found together, they ",
+                "must be named NAME-00001-of-", std::setfill('0'), std::setw(5),
+                std::to_string(count), ".gguf and so on");
+  }
+  return parts;
+}
+
+MappedFile open_part(const std::vector<std::string>& parts, std::size_t index) {
+  if (std::error_code error; !std::filesystem::exists(parts[index], error) && !error) {
+    throw IoError(message(parts[index], ": part ", index + 1, " of ", parts.size(),
+                          " is missing; put all the parts in one folder"));
+  }
+  return MappedFile(parts[index]);
+}
+
+// Returns the first part's metadata, which is the model's.
+Json read_parts(const std::vector<std::string>& parts, GgufEntries& entries) {
+  Json metadata;
+  std::optional<std::size_t> total;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    ByteReader in{open_part(parts, i)};
+    Header header = read_header(in);
+    if (i == 0) total = split_number(header.metadata, "split.tensors.count");
+    if (split_number(header.metadata, "split.no") != i ||
+        split_number(header.metadata, "split.count") != parts.size() ||
+        split_number(header.metadata, "split.tensors.count") != total) {
+      in.reject("is not part ", i + 1, " of ", parts.size(), " of the same model as the others");
+    }
+    GgufEntries own = read_entries(in, header.tensor_count, alignment_of(in, header.metadata));
+    entries.merge(own);
+    if (!own.empty()) reject_tensor(parts[i], own.begin()->first, "is also in an earlier part");
+    if (i == 0) metadata = std::move(header.metadata);
+  }
+  if (total && total != entries.size()) {
+    reject_file(parts[0], "its parts hold ", entries.size(), " tensors; expected ", *total);
+  }
+  for (const char* key : {"split.no", "split.count", "split.tensors.count"}) metadata.erase(key);
+  return metadata;
 }
 
 Metadata as_text(const Json& metadata, bool (*is_wanted)(std::string_view key)) {
@@ -222,14 +277,19 @@ Metadata as_text(const Json& metadata, bool (*is_wanted)(std::string_view key)) 
 
 }  // namespace
 
-GgufFile::GgufFile(const MappedFile& file) {
+GgufFile::GgufFile(const MappedFile& file, ExpertScales expert_scales) {
   ByteReader in{file};
   Header header = read_header(in);
-  metadata_ = std::move(header.metadata);
+  GgufEntries entries;
+  if (const std::vector<std::string> parts = find_parts(file, header.metadata); !parts.empty()) {
+    metadata_ = read_parts(parts, entries);
+  } else {
+    metadata_ = std::move(header.metadata);
+    entries = read_entries(in, header.tensor_count, alignment_of(in, metadata_));
+  }
   Metadata own = as_text(metadata_, is_own_key);
   const Descriptions descriptions = take_descriptions(file.path(), own);
-  tensors_ = gguf_tensors(file, read_entries(in, header.tensor_count, alignment_of(in, metadata_)),
-                          descriptions);
+  tensors_ = gguf_tensors(entries, descriptions, expert_scales);
 }
 
 Metadata GgufFile::text_metadata() const {
@@ -238,7 +298,11 @@ Metadata GgufFile::text_metadata() const {
 
 Json read_gguf_metadata(const std::filesystem::path& path) {
   ByteReader in{MappedFile(path)};
-  return read_header(in).metadata;
+  Json metadata = read_header(in).metadata;
+  const std::vector<std::string> parts = find_parts(in.file(), metadata);
+  if (parts.empty() || parts[0] == path) return metadata;
+  ByteReader first{open_part(parts, 0)};
+  return read_header(first).metadata;
 }
 
 }  // namespace nybble

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "io/gguf_tensors.h"
 #include "io/json_file.h"
 #include "io/stored_tensor.h"
 
@@ -10,9 +11,12 @@ namespace nybble {
 /// A little-endian GGUF file of version 2 or 3.
 class GgufFile {
  public:
+  /// If `file` is any part of a split model, and not borrowed bytes, this is the whole model.
   /// @throws IoError or FormatError naming the path.
-  explicit GgufFile(const MappedFile& file);
-  explicit GgufFile(const std::filesystem::path& path) : GgufFile(MappedFile(path)) {}
+  explicit GgufFile(const MappedFile& file, ExpertScales expert_scales = ExpertScales::kRefused);
+  explicit GgufFile(const std::filesystem::path& path,
+                    ExpertScales expert_scales = ExpertScales::kRefused)
+      : GgufFile(MappedFile(path), expert_scales) {}
 
   /// An object keyed by GGUF key, such as "llama.block_count", in file order. Strings hold the
   /// file's bytes, which need not be UTF-8.
@@ -29,7 +33,8 @@ class GgufFile {
   UnreadTensors tensors_;
 };
 
-/// Only the metadata, which can be read even where a tensor's type is not supported.
+/// Only the metadata, which can be read even where a tensor's type is not supported. Of a split
+/// model it is the first part's.
 /// @throws IoError or FormatError naming the path.
 Json read_gguf_metadata(const std::filesystem::path& path);
 

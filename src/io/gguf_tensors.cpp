@@ -37,14 +37,14 @@ Source source_of(const std::string& name, const GgufEntry& entry, const GgufType
   return {name, entry, description, false};
 }
 
-float read_factor(const MappedFile& file, const Source& source) {
+float read_factor(const Source& source) {
   const GgufEntry& scale = *source.scale;
   if (scale.type_id != find_gguf_type(DType::kFloat32, {})->id || element_count(scale.shape) != 1) {
     throw FormatError(message("its scale '", gguf_scale_name(source.name), "' is ",
                               gguf_type_name(scale.type_id), " ", scale.shape,
                               "; nybble reads only one F32 value for the whole tensor"));
   }
-  return stored_tensor(file, scale.offset, DType::kFloat32, {}).item<float>();
+  return stored_tensor(scale.file, scale.offset, DType::kFloat32, {}).item<float>();
 }
 
 Tensor read_fp4(const MappedFile& file, const Source& source) {
@@ -63,7 +63,7 @@ Tensor read_fp4(const MappedFile& file, const Source& source) {
   }
   if (!source.scale) return under(TensorScale::kNone, {});
 
-  const float factor = read_factor(file, source);
+  const float factor = read_factor(source);
   if (description.tensor_scale_value && encoding.tensor_scale != TensorScale::kNone) {
     Tensor as_saved = under(encoding.tensor_scale, description.tensor_scale_value);
     if (as_saved.tensor_scale().value().item<float>() == factor) return as_saved;
@@ -102,24 +102,29 @@ UnreadTensor undecodable(const MappedFile& file, const std::string& name, const 
 
 }  // namespace
 
-UnreadTensors gguf_tensors(const MappedFile& file, const GgufEntries& entries,
-                           const Descriptions& descriptions) {
+UnreadTensors gguf_tensors(const GgufEntries& entries, const Descriptions& descriptions,
+                           ExpertScales expert_scales) {
   UnreadTensors tensors;
   std::vector<std::string> scale_names;
   for (const auto& [name, entry] : entries) {
     const std::optional<GgufType> type = find_gguf_type(entry.type_id);
     if (!type || !type->dtype) {
-      tensors.emplace(name, undecodable(file, name, entry));
+      tensors.emplace(name, undecodable(entry.file, name, entry));
       continue;
     }
     Source source = source_of(name, entry, *type, descriptions);
     if (type->format && type->format->spec().family == Family::kNvfp4) {
-      if (const auto scale = entries.find(gguf_scale_name(name)); scale != entries.end()) {
+      const auto scale = entries.find(gguf_scale_name(name));
+      const auto is_listed = [&] {
+        return expert_scales == ExpertScales::kListed && entry.shape.size() == 3 &&
+               scale->second.shape == Shape{entry.shape[0]};
+      };
+      if (scale != entries.end() && !is_listed()) {
         source.scale = scale->second;
         scale_names.push_back(scale->first);
       }
     }
-    tensors.emplace(name, decodable(file, source));
+    tensors.emplace(name, decodable(entry.file, source));
   }
   for (const std::string& name : scale_names) tensors.erase(name);
   return tensors;

@@ -5,6 +5,7 @@
 #include "io/file_error.h"
 #include "io/file_type.h"
 #include "io/gguf.h"
+#include "io/gguf_split.h"
 #include "io/npy_header.h"
 #include "io/numpy.h"
 #include "io/safetensors.h"
@@ -25,7 +26,10 @@ OpenedFile open_as(FileType type, const MappedFile& file, const std::string& arr
 
 OpenedFile open_path(const fs::path& path) {
   std::error_code reported_below;
-  if (fs::is_directory(path, reported_below)) return open_safetensors_folder(path);
+  if (fs::is_directory(path, reported_below)) {
+    const std::optional<fs::path> gguf = find_gguf_model(path);
+    return gguf ? open_as(FileType::kGguf, MappedFile(*gguf), {}) : open_safetensors_folder(path);
+  }
   if (to_lower(path.filename().string()).ends_with(".safetensors.index.json"))
     return open_safetensors_shards(path);
   if (const auto type = file_type_of(path))

@@ -170,7 +170,6 @@ std::string advice_for(const fs::path& folder) {
   std::ranges::sort(paths);
   for (const fs::path& path : paths) {
     const std::string name = path.filename().string();
-    if (file_type_of(path) == FileType::kGguf) return "name a GGUF file itself: " + path.string();
     if (file_type_of(path) == FileType::kSafetensors) {
       return message("download the index that lists ", name,
                      ", or if that file is the whole model, ", "rename it");

@@ -15,6 +15,7 @@ using NameInFile = std::function<std::string(const std::string& name)>;
 
 /// A model's files, with settings and tensors under the names that transformers gives them.
 struct Checkpoint {
+  std::filesystem::path path;  ///< The folder, or a GGUF file. The tokenizer is there too.
   Config config;
   UnreadTensors tensors;
   /// llama.cpp reorders the rows of Q and K so that adjacent values turn together.
@@ -26,7 +27,7 @@ struct Checkpoint {
   NameInFile name_in_file = std::identity{};
 };
 
-/// Opens a Hugging Face folder or a GGUF file.
+/// Opens a Hugging Face folder or a GGUF model, by any of its files or by their folder.
 Checkpoint open_checkpoint(const std::filesystem::path& path);
 
 /// What each RoPE frequency is divided by; the only form in which GGUF stores llama3 scaling.

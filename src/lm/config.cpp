@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/message.h"
+#include "io/file_error.h"
 #include "io/json_file.h"
 #include "nybble/error.h"
 
@@ -32,8 +33,8 @@ void Config::reject(std::string_view key, std::string_view expected) const {
   const Json* value = find(key);
   const std::string shown =
       value != nullptr ? value->dump(-1, ' ', true, Json::error_handler_t::replace) : "missing";
-  throw FormatError(
-      message(source_, ": ", key, " is ", shown.substr(0, kShown), "; expected ", expected));
+  throw FormatError(message(source_, ": ", printable(key), " is ", shown.substr(0, kShown),
+                            "; expected ", expected));
 }
 
 Index Config::size(std::string_view key, std::optional<Index> fallback) const {

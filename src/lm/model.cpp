@@ -36,8 +36,8 @@ Model Model::load(std::string_view source, const ModelOptions& options) {
   parse_weight_format(options.format);
   const KvCache trial(options.kv);
 
-  const std::filesystem::path path = hub::fetch(source, options.progress, check_settings);
-  Checkpoint checkpoint = open_checkpoint(path);
+  Checkpoint checkpoint = open_checkpoint(hub::fetch(source, options.progress, check_settings));
+  const std::filesystem::path& path = checkpoint.path;
   const Architecture& architecture = find_architecture(checkpoint.config);
 
   auto model = std::make_shared<Impl>();

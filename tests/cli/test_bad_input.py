@@ -118,7 +118,6 @@ def test_missing_shard(model_copy):
     [
         ("pytorch_model.bin", "save_pretrained"),
         ("pytorch_model-00001-of-00002.bin", "save_pretrained"),
-        ("model-Q4_K_M.gguf", "name a GGUF file itself"),
         ("model-00001-of-00002.safetensors", "download the index"),
         ("snapshot/model.safetensors", "did you mean"),
     ],

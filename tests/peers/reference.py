@@ -3,7 +3,7 @@
 import gguf
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig
+from transformers import AutoConfig, AutoModelForCausalLM, GPT2Config, LlamaConfig
 from transformers.pytorch_utils import Conv1D
 
 from support.small_tokenizer import END_ID, VOCABULARY_SIZE, write_tokenizer
@@ -24,6 +24,18 @@ def llama_config(**changes):
     return LlamaConfig(**COMMON | sizes | changes)
 
 
+def decoder_config(family, **changes):
+    sizes = {
+        "hidden_size": 64,
+        "intermediate_size": 96,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+    }
+    context = {"max_position_embeddings": 8192} if family == "llama" else {}
+    return AutoConfig.for_model(family, **COMMON | sizes | context | changes)
+
+
 def gpt2_config():
     return GPT2Config(**COMMON, n_embd=128, n_layer=2, n_head=4)
 
@@ -38,7 +50,7 @@ def random_model(config):
     torch.manual_seed(7)
     model = AutoModelForCausalLM.from_config(config).eval()
     for name, parameter in model.named_parameters():
-        if parameter.ndim == 2:
+        if parameter.ndim >= 2:
             parameter.normal_(0, config.hidden_size**-0.5)
         else:
             parameter.normal_(0 if name.endswith("bias") else 1, 0.2)

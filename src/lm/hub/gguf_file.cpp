@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/gguf_split.h"
 #include "lm/hub/downloader.h"
 #include "lm/hub/failures.h"
 #include "lm/hub/fetch.h"

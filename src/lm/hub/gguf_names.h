@@ -6,10 +6,6 @@
 
 namespace nybble::hub {
 
-/// Every part of the model that `file` is a part of, as NAME-00001-of-00003.gguf has three; or
-/// else `file` alone.
-std::vector<std::string> gguf_parts(const std::string& file);
-
 /// The GGUF models among `files`, each by its first part. Vision projectors are left out.
 std::vector<std::string> gguf_models(const std::vector<std::string>& files);
 
