@@ -11,7 +11,7 @@ void add_model_options(Command& command, ModelArguments& arguments) {
       .one_of({"float", "int8"});
   command.add("--device", &arguments.device, "One of 'nybble devices'").show_default();
   command.add("--kv", &arguments.kv, "The precision of the KV cache")
-      .one_of({"f32", "f16"})
+      .one_of({"f32", "f16", "int8"})
       .show_default();
   command.add("--threads", &arguments.threads, "The default is one for each core")
       .whole_number(0, 1024);

@@ -25,7 +25,7 @@ struct ModelOptions {
   /// The default is int8 for the formats in which that is faster, and float for the others.
   std::optional<Activations> activations;
   Device device;
-  /// The dtype of the KV cache: float16 or float32.
+  /// The dtype of the KV cache: int8, float16 or float32.
   DType kv = DType::kFloat16;
   /// Hears about downloading and loading.
   ProgressCallback progress;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/backend.h"
+#include "backends/cache_scales.h"
 #include "ops/attention_formula.h"
 #include "ops/axes.h"
 #include "ops/copy.h"
@@ -115,8 +116,8 @@ primitive::Attention checked_params(const Tensor& q, Index keys, Index value_siz
 }  // namespace
 
 KvCache::KvCache(DType dtype) : dtype_(dtype) {
-  if (dtype != DType::kFloat16 && dtype != DType::kFloat32) {
-    throw DTypeError(message("KvCache: got ", dtype, "; expected float16 or float32"));
+  if (dtype != DType::kInt8 && dtype != DType::kFloat16 && dtype != DType::kFloat32) {
+    throw DTypeError(message("KvCache: got ", dtype, "; expected int8, float16 or float32"));
   }
 }
 
@@ -129,15 +130,23 @@ void KvCache::reserve(const Tensor& k, const Tensor& v, Index positions) {
   };
   Tensor keys = allocate({k.shape(0), k.shape(2), capacity / kCacheGroup, k.shape(3), kCacheGroup});
   Tensor values = allocate({v.shape(0), v.shape(2), capacity, round_up(v.shape(3), kCacheGroup)});
+  Tensor scales;
+  if (dtype_ == DType::kInt8) {
+    const Index blocks = primitive::cache_blocks(k.shape(3), v.shape(3));
+    const Shape shape = {2, k.shape(0), k.shape(2), capacity / kCacheGroup, blocks * kCacheGroup};
+    scales = allocate_target(kCacheAppend, {k, v}, {shape, DType::kFloat32});
+  }
   if (size_ > 0) {
-    const auto carry = [](const Tensor& from, const Tensor& to, Index count) {
-      copy_into(slice(to, 2, 0, count), slice(from, 2, 0, count));
+    const auto carry = [](const Tensor& from, const Tensor& to, Index axis, Index count) {
+      copy_into(slice(to, axis, 0, count), slice(from, axis, 0, count));
     };
-    carry(keys_, keys, ceil_div(size_, kCacheGroup));
-    carry(values_, values, size_);
+    carry(keys_, keys, 2, ceil_div(size_, kCacheGroup));
+    carry(values_, values, 2, size_);
+    if (scales.defined()) carry(scales_, scales, 3, ceil_div(size_, kCacheGroup));
   }
   keys_ = std::move(keys);
   values_ = std::move(values);
+  scales_ = std::move(scales);
   value_size_ = v.shape(3);
 }
 
@@ -160,8 +169,11 @@ void KvCache::append(const Tensor& k, const Tensor& v) {
     }
   }
   reserve(k, v, size_ + k.shape(1));
-  dispatch_into(kCacheAppend, primitive::CacheAppend{size_},
-                {dense(k, DType::kFloat32), dense(v, DType::kFloat32)}, {keys_, values_});
+  const auto write = [&](std::initializer_list<Tensor> targets) {
+    dispatch_into(kCacheAppend, primitive::CacheAppend{size_},
+                  {dense(k, DType::kFloat32), dense(v, DType::kFloat32)}, targets);
+  };
+  scales_.defined() ? write({keys_, values_, scales_}) : write({keys_, values_});
   size_ += k.shape(1);
 }
 
@@ -183,7 +195,7 @@ Tensor attention(const Tensor& q, const KvCache& cache, const AttentionOptions& 
   const Shape shape = {q.shape(0), q.shape(1), q.shape(2), cache.value_size_};
   return dispatch(kCachedAttention, params,
                   {dense(q, DType::kFloat32), cache.keys_, cache.values_,
-                   options.mask.value_or(Tensor())},
+                   options.mask.value_or(Tensor()), cache.scales_},
                   {shape, DType::kFloat32})
       .cast(q.dtype());
 }

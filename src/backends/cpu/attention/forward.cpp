@@ -33,6 +33,7 @@ struct Source {
   const Array& keys;
   const Array& values;
   bool is_cache;
+  const Array* scales = nullptr;  // Those of an int8 cache.
 };
 
 // Hands the tiles of a source to the products, in a layout that they take.
@@ -42,7 +43,7 @@ class TileLoader {
       : source_(source),
         key_size_(source.keys.shape[3]),
         value_size_(round_up(source.values.shape[3], kPanel)) {
-    // For few rows, as when generating, widening a float16 tile first does not pay.
+    // For few rows, as when generating, widening a tile first does not pay.
     in_place_ = source.is_cache && (source.keys.dtype == DType::kFloat32 ||
                                     (rows < kGroupRows && precision == Precision::kFloat));
     if (!in_place_) copy_ = Scratch<float>(kKeyTile * (key_size_ + value_size_));
@@ -54,7 +55,10 @@ class TileLoader {
       sums.set_terms(value_rows, keys);
     };
     const bool halves = source_.keys.dtype == DType::kFloat16;
-    if (in_place_ && halves) {
+    if (in_place_ && source_.scales != nullptr) {
+      scores.set_keys(coded_keys(head, keys), keys);
+      sums.set_terms(coded_values(head, keys), keys);
+    } else if (in_place_ && halves) {
       use(cached<Float16>(source_.keys, head, keys), cached<Float16>(source_.values, head, keys));
     } else if (in_place_) {
       use(cached<float>(source_.keys, head, keys), cached<float>(source_.values, head, keys));
@@ -67,7 +71,11 @@ class TileLoader {
 
  private:
   void copy(Index head, Span keys, float* key_panels, float* value_rows) const {
-    if (source_.is_cache) {
+    if (source_.scales != nullptr) {
+      const AttentionKernels& loops = *kernels().attention;
+      loops.decode_keys(coded_keys(head, keys), key_size_, keys.panels(), key_panels);
+      loops.decode_values(coded_values(head, keys), keys.size(), value_size_ / kPanel, value_rows);
+    } else if (source_.is_cache) {
       convert({cached<Float16>(source_.keys, head, keys), DType::kFloat16},
               {key_panels, DType::kFloat32}, keys.panels() * kPanel * key_size_);
       convert({cached<Float16>(source_.values, head, keys), DType::kFloat16},
@@ -80,9 +88,24 @@ class TileLoader {
 
   template <class T>
   const T* cached(const Array& cache, Index head, Span keys) const {
-    const Index capacity = source_.values.shape[2];
-    return cache.data<T>() + (head * capacity + keys.first) * cache.shape[3];
+    return cache.data<T>() + slot(head, keys) * cache.shape[3];
   }
+
+  CodedKeys coded_keys(Index head, Span keys) const {
+    return {
+        {cached<std::int8_t>(source_.keys, head, keys), kPanel, key_size_ * kPanel},
+        {source_.scales->data<float>() + slot(head, keys) * blocks(), kPanel, blocks() * kPanel}};
+  }
+
+  CodedValues coded_values(Index head, Span keys) const {
+    const float* scales = source_.scales->data<float>() + source_.scales->size() / 2;
+    return {{cached<std::int8_t>(source_.values, head, keys), value_size_},
+            scales + slot(head, keys) * blocks(),
+            blocks()};
+  }
+
+  Index slot(Index head, Span keys) const { return head * source_.values.shape[2] + keys.first; }
+  Index blocks() const { return row_length(source_.scales->shape) / kPanel; }
 
   Source source_;
   Index key_size_;
@@ -230,7 +253,7 @@ void run(const primitive::Attention& params, Arrays in, Arrays out) {
 void run(const primitive::CachedAttention& params, Arrays in, Arrays out) {
   const Array& keys = *in[1];
   const attention::Problem problem(params.attention, *in[0], keys.shape[1], params.length, in[3]);
-  attention::Forward(problem, *in[0], {keys, *in[2], true}, out).run();
+  attention::Forward(problem, *in[0], {keys, *in[2], true, in[4]}, out).run();
 }
 
 }  // namespace nybble::cpu

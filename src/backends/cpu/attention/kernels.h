@@ -36,6 +36,17 @@ struct Right {
   Index panel_stride = kPanel;
 };
 
+/// The keys of an int8 cache, as a right operand.
+struct CodedKeys : Right<std::int8_t> {
+  Right<float> scales;  ///< [depth / kBlock][panels][kPanel]
+};
+
+/// Its values.
+struct CodedValues : Right<std::int8_t> {
+  const float* scales;  ///< [depth][blocks], where a block is kBlock columns.
+  Index blocks;
+};
+
 /// Where a product goes, and its sizes.
 struct Product {
   float* out;
@@ -85,6 +96,12 @@ struct AttentionKernels {
   /// Each output is one chain of multiplications and additions along the depth.
   void (*multiply)(Left<float> left, Right<float> right, const Product& product);
   void (*multiply_halves)(Left<float> left, Right<Float16> right, const Product& product);
+  /// These give the bits of `multiply` over the floats that the next two write.
+  void (*multiply_keys)(Left<float> left, attention::CodedKeys right, const Product& product);
+  void (*multiply_values)(Left<float> left, attention::CodedValues right, const Product& product);
+  /// Each code times its scale, at the place in `out` that it has among the codes.
+  void (*decode_keys)(attention::CodedKeys keys, Index depth, Index panels, float* out);
+  void (*decode_values)(attention::CodedValues values, Index depth, Index panels, float* out);
   /// Each output is an exact integer sum, times the scale of its row and that of its column.
   /// Either list of scales may be null. The depth counts Words.
   using MultiplyCodes = void (*)(Left<Word> left, const float* row_scales, Right<Word> right,

@@ -40,7 +40,6 @@ void Dots::set_rows(const Rows& rows) {
 void Dots::set_keys(Right<float> columns, Span keys) {
   origin_ = keys.first;
   keys_ = columns;
-  half_keys_ = {};
   if (int8_) {
     loops_.round_columns(columns, size_, keys.panels(), nullptr, key_codes_.data(),
                          key_scales_.data());
@@ -49,7 +48,12 @@ void Dots::set_keys(Right<float> columns, Span keys) {
 
 void Dots::set_keys(Right<Float16> columns, Span keys) {
   origin_ = keys.first;
-  half_keys_ = columns;
+  keys_ = columns;
+}
+
+void Dots::set_keys(const CodedKeys& columns, Span keys) {
+  origin_ = keys.first;
+  keys_ = columns;
 }
 
 void Dots::compute(Span rows, Span keys, float* out, Index stride) const {
@@ -64,10 +68,13 @@ void Dots::compute(Span rows, Span keys, float* out, Index stride) const {
     return;
   }
   const Left<float> left{rows_.data() + rows.first * padded, padded};
-  if (half_keys_.data != nullptr) {
-    loops_.multiply_halves(left, from_panel(half_keys_, panel), product);
+  if (const auto* halves = std::get_if<Right<Float16>>(&keys_)) {
+    loops_.multiply_halves(left, from_panel(*halves, panel), product);
+  } else if (const auto* coded = std::get_if<CodedKeys>(&keys_)) {
+    loops_.multiply_keys(left, {from_panel(*coded, panel), from_panel(coded->scales, panel)},
+                         product);
   } else {
-    loops_.multiply(left, from_panel(keys_, panel), product);
+    loops_.multiply(left, from_panel(std::get<Right<float>>(keys_), panel), product);
   }
 }
 
@@ -83,7 +90,6 @@ KeySums::KeySums(Precision precision, Index size, Index most_rows)
 void KeySums::set_terms(const float* terms, Span keys) {
   origin_ = keys.first;
   terms_ = terms;
-  half_terms_ = nullptr;
   if (int8_) {
     loops_.round_stacked_rows({terms, padded_, keys.size(), padded_}, term_codes_.data(),
                               term_scales_.data());
@@ -92,7 +98,12 @@ void KeySums::set_terms(const float* terms, Span keys) {
 
 void KeySums::set_terms(const Float16* terms, Span keys) {
   origin_ = keys.first;
-  half_terms_ = terms;
+  terms_ = terms;
+}
+
+void KeySums::set_terms(const CodedValues& terms, Span keys) {
+  origin_ = keys.first;
+  terms_ = terms;
 }
 
 void KeySums::compute(const Rows& weights, Span keys, float* out, Index stride) const {
@@ -120,10 +131,13 @@ void KeySums::multiply_floats(const Rows& weights, Span keys, float* out, Index 
   const Left<float> left{weights.data, weights.stride};
   const Index start = (keys.first - origin_) * padded_;
   const Product product{out, stride, weights.count, keys.size(), padded_ / kPanel, adds};
-  if (half_terms_ != nullptr) {
-    loops_.multiply_halves(left, {half_terms_ + start, padded_}, product);
+  if (const auto* halves = std::get_if<const Float16*>(&terms_)) {
+    loops_.multiply_halves(left, {*halves + start, padded_}, product);
+  } else if (const auto* coded = std::get_if<CodedValues>(&terms_)) {
+    const float* scales = coded->scales + (keys.first - origin_) * coded->blocks;
+    loops_.multiply_values(left, {{coded->data + start, padded_}, scales, coded->blocks}, product);
   } else {
-    loops_.multiply(left, {terms_ + start, padded_}, product);
+    loops_.multiply(left, {std::get<const float*>(terms_) + start, padded_}, product);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <variant>
+
 #include "backends/cpu/attention/kernels.h"
 #include "backends/cpu/attention/scratch.h"
 #include "backends/cpu/attention/span.h"
@@ -27,6 +29,7 @@ class Dots {
   void set_keys(Right<float> columns, Span keys);
   /// Only in float precision.
   void set_keys(Right<Float16> columns, Span keys);
+  void set_keys(const CodedKeys& columns, Span keys);
 
   /// Writes [rows][keys].
   void compute(Span rows, Span keys, float* out, Index stride) const;
@@ -39,8 +42,7 @@ class Dots {
   Index origin_ = 0;
 
   Scratch<float> rows_;
-  Right<float> keys_{};
-  Right<Float16> half_keys_{};
+  std::variant<Right<float>, Right<Float16>, CodedKeys> keys_;
 
   Scratch<Word> row_codes_;
   Scratch<float> row_scales_;
@@ -57,6 +59,7 @@ class KeySums {
   void set_terms(const float* terms, Span keys);
   /// Only in float precision.
   void set_terms(const Float16* terms, Span keys);
+  void set_terms(const CodedValues& terms, Span keys);
 
   /// Writes [rows][padded size], for weights that are not negative. A term of weight zero adds
   /// nothing, even if it is not finite.
@@ -74,8 +77,7 @@ class KeySums {
   Index padded_;
   Index origin_ = 0;
 
-  const float* terms_ = nullptr;
-  const Float16* half_terms_ = nullptr;
+  std::variant<const float*, const Float16*, CodedValues> terms_;
 
   Scratch<Word> term_codes_;
   Scratch<float> term_scales_;

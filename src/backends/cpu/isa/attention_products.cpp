@@ -5,6 +5,8 @@
 namespace nybble::cpu::NYBBLE_ISA {
 namespace {
 
+using attention::CodedKeys;
+using attention::CodedValues;
 using attention::Left;
 using attention::Product;
 using attention::Right;
@@ -12,8 +14,41 @@ using attention::Right;
 // In bytes: past the panels that one tile reads together, for a head size of 64.
 constexpr Index kPrefetchDistance = kLanes == 16 ? 8192 : 4096;
 
-template <Index kRows, Index kPanels, class T>
-[[gnu::noinline]] void multiply_tile(const Left<float>& left, const Right<T>& whole,
+Floats load_codes(const std::int8_t* from) {
+#if defined(__AVX512F__)
+  return _mm512_cvtepi32_ps(
+      _mm512_cvtepi8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+#elif defined(__AVX2__)
+  return _mm256_cvtepi32_ps(
+      _mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from))));
+#else
+  float values[kLanes];
+  for (Index i = 0; i < kLanes; ++i) values[i] = from[i];
+  return load(values);
+#endif
+}
+
+// Vector `v` of a right operand whose `data` has been moved on to `step` along the depth, and to
+// `panel`. Its scales have not.
+template <class T>
+[[gnu::always_inline]] inline Floats read(const Right<T>& b, Index v, Index /*step*/,
+                                          Index /*panel*/) {
+  return load(vector_at(b, v));
+}
+
+[[gnu::always_inline]] inline Floats read(const CodedKeys& b, Index v, Index step, Index panel) {
+  const Index block = static_cast<Index>(static_cast<std::size_t>(step) / kBlock);
+  const Index start = block * b.scales.depth_stride + panel * b.scales.panel_stride;
+  return load_codes(vector_at(b, v)) * load(vector_at(b.scales, v) + start);
+}
+
+[[gnu::always_inline]] inline Floats read(const CodedValues& b, Index v, Index step, Index panel) {
+  const Index block = (panel + v / kPanelVectors) / (kBlock / kPanel);
+  return load_codes(vector_at(b, v)) * b.scales[step * b.blocks + block];
+}
+
+template <Index kRows, Index kPanels, class Operand>
+[[gnu::noinline]] void multiply_tile(const Left<float>& left, const Operand& whole,
                                      const Product& product, Index row, Index panel) {
   constexpr Index kVectors = kPanels * kPanelVectors;
   const Index stride = product.stride;
@@ -26,10 +61,12 @@ template <Index kRows, Index kPanels, class T>
   }
 
   const float* a = left.data + row * left.row_stride;
-  Right<T> b = whole;
+  Operand b = whole;
   b.data += panel * b.panel_stride;
-  for (Index k = product.depth; k > 0; --k, a += left.depth_stride, b.data += b.depth_stride) {
-    if constexpr (HalfFloat<T>) {  // Read from the KV cache itself, which is in memory.
+  const Index depth = product.depth;
+  for (Index k = depth; k > 0; --k, a += left.depth_stride, b.data += b.depth_stride) {
+    if constexpr (sizeof *b.data <
+                  sizeof(float)) {  // Read from the KV cache itself, which is in memory.
       for (Index p = 0; p < kPanels; ++p)
         prefetch(b.data + p * b.panel_stride, kPrefetchDistance, 1);
     }
@@ -38,7 +75,8 @@ template <Index kRows, Index kPanels, class T>
       // The shorter side varies fastest, so that it is the one held in the spare registers.
       const Index r = kVectors <= kRows ? i / kVectors : i % kRows;
       const Index v = kVectors <= kRows ? i % kVectors : i / kRows;
-      sums[r][v] = xsimd::fma(Floats(a[r * left.row_stride]), load(vector_at(b, v)), sums[r][v]);
+      sums[r][v] =
+          xsimd::fma(Floats(a[r * left.row_stride]), read(b, v, depth - k, panel), sums[r][v]);
     }
   }
 
@@ -47,8 +85,8 @@ template <Index kRows, Index kPanels, class T>
     store(out + i / kVectors * stride + i % kVectors * kLanes, sums[i / kVectors][i % kVectors]);
 }
 
-template <class T>
-void multiply(Left<float> left, Right<T> right, const Product& product) {
+template <class Operand>
+void multiply(Left<float> left, Operand right, const Product& product) {
   for (Index first = 0; first < product.panels; first += kChunkPanels) {
     const Index rest = product.panels - first;
     for_register_tiles<kSumRegisters>(product.rows, rest < kChunkPanels ? rest : kChunkPanels,
@@ -56,6 +94,19 @@ void multiply(Left<float> left, Right<T> right, const Product& product) {
                                         multiply_tile<kRows, kPanels>(left, right, product, row,
                                                                       first + panel);
                                       });
+  }
+}
+
+template <class Operand>
+void decode(Operand whole, Index depth, Index panels, float* out) {
+  Operand b = whole;
+  for (Index panel = 0; panel < panels; ++panel) {
+    for (Index step = 0; step < depth; ++step) {
+      const Index at = panel * b.panel_stride + step * b.depth_stride;
+      b.data = whole.data + at;
+      for (Index v = 0; v < kPanelVectors; ++v)
+        store(out + at + v * kLanes, read(b, v, step, panel));
+    }
   }
 }
 
@@ -70,8 +121,12 @@ float dot(const float* a, const float* b, Index count) {
 }  // namespace
 
 void install_attention_products(AttentionKernels& table) {
-  table.multiply = multiply<float>;
-  table.multiply_halves = multiply<Float16>;
+  table.multiply = multiply<Right<float>>;
+  table.multiply_halves = multiply<Right<Float16>>;
+  table.multiply_keys = multiply<CodedKeys>;
+  table.multiply_values = multiply<CodedValues>;
+  table.decode_keys = decode<CodedKeys>;
+  table.decode_values = decode<CodedValues>;
   table.dot = dot;
 }
 

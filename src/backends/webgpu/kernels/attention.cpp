@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cache_scales.h"
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/kernels/attention_problem.h"
 
@@ -132,29 +133,36 @@ void run(const primitive::Attention& params, Arrays in, Arrays out) {
 }
 
 void run(const primitive::CachedAttention& params, Arrays in, Arrays out) {
-  const Vectors v = Vectors::cached_values(*in[2], params.length, out[0]->shape[3]);
+  const Vectors v = Vectors::cached_values(*in[2], in[4], params.length, out[0]->shape[3]);
   const attention::Problem problem(params.attention, *in[0], v, in[2]->shape[1], in[3]);
   attention::Forward(problem, out)
-      .run(Vectors::of_rows(*in[0], problem.group), Vectors::cached_keys(*in[1], params.length), v);
+      .run(Vectors::of_rows(*in[0], problem.group),
+           Vectors::cached_keys(*in[1], in[4], params.length), v);
 }
 
 void run(const primitive::CacheAppend& params, Arrays in, Arrays out) {
   const Vectors k = Vectors::of_keys(*in[0]);
   const Vectors v = Vectors::of_keys(*in[1]);
   const Index length = params.position + k.count;
-  const Vectors keys = Vectors::cached_keys(*out[0], length);
-  const Vectors values = Vectors::cached_values(*out[1], length, v.size);
-  const Index quads = ceil_div(std::max(k.size, v.size), 4);
+  const Array* scales = out.size() > 2 ? out[2] : nullptr;
+  const Vectors keys = Vectors::cached_keys(*out[0], scales, length);
+  const Vectors values = Vectors::cached_values(*out[1], scales, length, v.size);
 
-  Dispatch dispatch("attention/append.wgsl");
+  Dispatch dispatch(scales == nullptr ? "attention/append.wgsl" : "attention/append_codes.wgsl");
   k.input_by_fours(dispatch, "k");
   v.input_by_fours(dispatch, "v");
   keys.output(dispatch, "keys");
   values.output(dispatch, "values");
-  dispatch.param("key_heads", k.array.shape[2])
-      .param("position", params.position)
-      .param("quads", quads)
-      .run_each(row_count(k.array.shape) * quads);
+  dispatch.param("key_heads", k.array.shape[2]).param("position", params.position);
+  if (scales == nullptr) {
+    const Index quads = ceil_div(std::max(k.size, v.size), 4);
+    dispatch.param("quads", quads).run_each(row_count(k.array.shape) * quads);
+    return;
+  }
+  const Index blocks = primitive::cache_blocks(k.size, v.size);
+  dispatch.output("scales", scales)
+      .param("blocks", blocks)
+      .run_each(row_count(k.array.shape) * blocks);
 }
 
 }  // namespace nybble::webgpu

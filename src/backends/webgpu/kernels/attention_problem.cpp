@@ -4,6 +4,7 @@
 #include <numbers>
 #include <string>
 
+#include "backends/cache_scales.h"
 #include "backends/webgpu/arrays.h"
 #include "core/message.h"
 #include "nybble/error.h"
@@ -39,11 +40,25 @@ void locate(Dispatch& dispatch, std::string_view name, const Vectors& x) {
       .param(prefix + "run", x.run)
       .param(prefix + "run_stride", x.run_stride)
       .param(prefix + "item_stride", x.item_stride);
+  if (x.scales == nullptr) return;
+  dispatch.include("attention/cache_scales.wgsl", {{"OPERAND", name}})
+      .constant(prefix + "block", primitive::kCacheBlock)
+      .constant(prefix + "blocks", row_length(x.scales->shape) / kCacheGroup)
+      .constant(prefix + "run_codes", std::max<Index>(x.run_stride, 1))
+      .param(prefix + "first_scale", x.first_scale);
 }
 
-void read(Dispatch& dispatch, std::string_view name, const Vectors& x) {
-  dispatch.include("attention/read.wgsl", {{"OPERAND", name}})
-      .param(std::string(name) + "_has_quads", row_length(x.array.shape) % 4 == 0 ? 1 : 0);
+void read(Dispatch& dispatch, std::string_view name, const Vectors& x, bool is_aligned) {
+  const std::string own(name);
+  const std::string stored = x.scales == nullptr ? own : own + "_codes";
+  is_aligned ? dispatch.aligned_input(stored, &x.array) : dispatch.input(stored, &x.array);
+  if (x.scales == nullptr) {
+    dispatch.include("attention/read.wgsl", {{"OPERAND", name}})
+        .param(own + "_has_quads", row_length(x.array.shape) % 4 == 0 ? 1 : 0);
+  } else {
+    dispatch.include("attention/read_cached_codes.wgsl", {{"OPERAND", name}})
+        .input(own + "_factors", x.scales);
+  }
   locate(dispatch, name, x);
 }
 
@@ -95,25 +110,28 @@ Vectors Vectors::of_rows(const Array& x, Index group) {
           .item_stride = size};
 }
 
-Vectors Vectors::cached_keys(const Array& keys, Index length) {
+Vectors Vectors::cached_keys(const Array& keys, const Array* scales, Index length) {
   Vectors x = by_head(keys, length, keys.shape[3]);
   x.run = kCacheGroup;
   x.item_stride = 1;
   x.step = kCacheGroup;
+  x.scales = scales;
   return x;
 }
 
-Vectors Vectors::cached_values(const Array& values, Index length, Index size) {
-  return by_head(values, length, size);
+Vectors Vectors::cached_values(const Array& values, const Array* scales, Index length, Index size) {
+  Vectors x = by_head(values, length, size);
+  x.scales = scales;
+  if (scales != nullptr) x.first_scale = scales->size() / 2;
+  return x;
 }
 
 void Vectors::input(Dispatch& dispatch, std::string_view name) const {
-  read(dispatch.input(name, &array), name, *this);
+  read(dispatch, name, *this, false);
 }
 
 void Vectors::input_by_fours(Dispatch& dispatch, std::string_view name) const {
-  read(step == 1 ? dispatch.aligned_input(name, &array) : dispatch.input(name, &array), name,
-       *this);
+  read(dispatch, name, *this, step == 1);
 }
 
 void Vectors::output(Dispatch& dispatch, std::string_view name) const {

@@ -27,14 +27,15 @@ struct Vectors {
   static Vectors of_keys(const Array& x);
   /// `x` is [B, R, Hk * group, size].
   static Vectors of_rows(const Array& x, Index group);
-  static Vectors cached_keys(const Array& keys, Index length);
-  static Vectors cached_values(const Array& values, Index length, Index size);
+  /// `scales` is null unless the cache is int8.
+  static Vectors cached_keys(const Array& keys, const Array* scales, Index length);
+  static Vectors cached_values(const Array& values, const Array* scales, Index length, Index size);
 
   /// Gives a shader the functions of attention/vectors.wgsl and read.wgsl.
   void input(Dispatch& dispatch, std::string_view name) const;
   /// The same, for a shader that reads four columns at a time.
   void input_by_fours(Dispatch& dispatch, std::string_view name) const;
-  /// Gives it those of attention/vectors.wgsl.
+  /// Gives it those of attention/vectors.wgsl, and of cache_scales.wgsl if there are scales.
   void output(Dispatch& dispatch, std::string_view name) const;
 
   Array array;
@@ -46,7 +47,9 @@ struct Vectors {
   bool is_run_fixed = true;  ///< Whether it is the same for all shapes, and so is compiled in.
   Index run_stride;
   Index item_stride = 0;
-  Index step = 1;  ///< From one column to the next.
+  Index step = 1;                 ///< From one column to the next.
+  const Array* scales = nullptr;  ///< Those of an int8 cache.
+  Index first_scale = 0;
 };
 
 /// The sizes of one call, and which keys each query sees.

@@ -1,5 +1,7 @@
 // Reads the vectors of an input, with zeros past their ends.
 
+#include "attention/several.wgsl" OPERAND=OPERAND
+
 fn OPERAND_element(start: u32, column: u32) -> OPERAND_value {
   return select(OPERAND_value(), OPERAND_load(OPERAND_at(start, column)),
                 column < params.OPERAND_size);
@@ -13,17 +15,6 @@ fn OPERAND_four(start: u32, column: u32) -> vec4<OPERAND_value> {
   }
   return vec4(OPERAND_element(start, column), OPERAND_element(start, column + 1u),
               OPERAND_element(start, column + 2u), OPERAND_element(start, column + 3u));
-}
-
-fn OPERAND_starts(head: u32, items: vec4<u32>) -> vec4<u32> {
-  return vec4(OPERAND_start(head, items.x), OPERAND_start(head, items.y),
-              OPERAND_start(head, items.z), OPERAND_start(head, items.w));
-}
-
-// One column of four vectors.
-fn OPERAND_elements(starts: vec4<u32>, column: u32) -> vec4<OPERAND_value> {
-  return vec4(OPERAND_element(starts.x, column), OPERAND_element(starts.y, column),
-              OPERAND_element(starts.z, column), OPERAND_element(starts.w, column));
 }
 
 // For int8 codes, whose scale follows them.

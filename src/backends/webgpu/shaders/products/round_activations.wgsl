@@ -6,7 +6,7 @@
 //           the chunk, or else the row's among `peaks`. One that is not finite gives the
 //           scale NaN.
 
-#include "base/exact.wgsl"
+#include "base/int8_rule.wgsl"
 
 // Four values of the row that begins at `start`, with zeros past its end.
 fn four_values(start: u32, column: u32) -> vec4<f32> {
@@ -30,19 +30,15 @@ fn peak_bits(row: u32, first: u32) -> u32 {
 fn each(chunk: u32) {
   let row = chunk / params.chunks;
   let first = chunk % params.chunks * 32u;
-  let bits = peak_bits(row, first);
-  let peak = from_bits(select(bits, bitcast<u32>(1.0f), bits == 0u));
-  let scale = from_bits(select(NAN_BITS, bitcast<u32>(divide_exactly(peak, 127.0)),
-                               bits < INFINITY_BITS));
-  let multiplier = from_bits(min(bitcast<u32>(divide_exactly(127.0, peak)), INFINITY_BITS - 1u));
+  let rule = int8_rule(peak_bits(row, first));
 
-  scales_store(chunk, scale);
+  scales_store(chunk, rule.scale);
   for (var i = 0u; i < 32u; i += 4u) {
-    let codes = vec4<i32>(round(four_values(row * params.depth, first + i) * multiplier));
+    let codes = vec4<i32>(round(four_values(row * params.depth, first + i) * rule.multiplier));
     if (scales_is_present) {
       y_store_word((32u * chunk + i) / 4u, pack4xI8(codes));
     } else {
-      y_store4(32u * chunk + i, vec4<y_value>(vec4<f32>(codes) * scale));
+      y_store4(32u * chunk + i, vec4<y_value>(vec4<f32>(codes) * rule.scale));
     }
   }
 }
