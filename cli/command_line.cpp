@@ -16,8 +16,16 @@ constexpr int kWrongCall = 2;
 
 void add_generate_options(Command command, ModelArguments& model, GenerateArguments& arguments) {
   command.add("-p,--prompt", &arguments.prompt, "The question, or the text to continue").required();
-  command.add("--raw", &arguments.options.raw, "Continue the prompt, without the chat template");
-  add_sampling_options(command, arguments.options);
+  command.add("--raw", &arguments.sampling.options.raw,
+              "Continue the prompt, without the chat template");
+  add_sampling_options(command, arguments.sampling);
+  add_model_options(command, model);
+}
+
+void add_chat_options(Command command, ModelArguments& model, ChatArguments& arguments) {
+  command.add("--context", &arguments.context, "Remember fewer tokens than the model could")
+      .whole_number(1);
+  add_sampling_options(command, arguments.sampling);
   add_model_options(command, model);
 }
 
@@ -57,6 +65,10 @@ int run(std::vector<std::string> arguments) {
   add_generate_options(command("generate", "Answer or continue a prompt",
                                [&] { generate(model, generation, json); }),
                        model, generation);
+
+  ChatArguments conversation;
+  add_chat_options(command("chat", "Hold a conversation", [&] { chat(model, conversation, json); }),
+                   model, conversation);
 
   BenchArguments benchmark;
   add_bench_options(command("bench", "Measure a model's speed and memory",

@@ -23,9 +23,24 @@ struct ModelArguments {
 /// Loads the model, with a progress bar, and prints its notices.
 Model load_model(const ModelArguments& arguments);
 
+/// The options of every command that generates text.
+struct SamplingArguments {
+  GenerateOptions options;
+  std::vector<std::string> variables;  ///< Each is "name=value".
+  bool no_think = false;
+
+  /// `options`, with the variables and with the model's batch and seed.
+  GenerateOptions resolve(const ModelArguments& model) const;
+};
+
 struct GenerateArguments {
   std::string prompt;
-  GenerateOptions options;
+  SamplingArguments sampling;
+};
+
+struct ChatArguments {
+  SamplingArguments sampling{.options = {.max_tokens = 2048}};
+  std::optional<std::int64_t> context;
 };
 
 struct BenchArguments {
@@ -50,6 +65,7 @@ struct EvalArguments {
 // Each prints its result to standard output: one JSON object if `json`, and text if not.
 
 void generate(const ModelArguments& model_arguments, const GenerateArguments& arguments, bool json);
+void chat(const ModelArguments& model_arguments, const ChatArguments& arguments, bool json);
 void bench(const ModelArguments& model_arguments, const BenchArguments& arguments, bool json);
 void eval(const ModelArguments& model_arguments, const EvalArguments& arguments, bool json);
 void inspect_file(const std::string& path, bool json);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <iostream>
 
 #include <nlohmann/json.hpp>
@@ -12,14 +14,14 @@ void generate(const ModelArguments& model_arguments, const GenerateArguments& ar
               bool json) {
   const Model model = load_model(model_arguments);
   ProgressBar bar;
-  GenerateOptions options = arguments.options;
-  options.batch = model_arguments.batch;
-  options.seed = model_arguments.seed;
+  GenerateOptions options = arguments.sampling.resolve(model_arguments);
   options.progress = bar.callback();
 
+  const bool is_terminal = isatty(STDOUT_FILENO) != 0;
   std::int64_t pieces = 0;
   const auto on_token = [&](std::string_view text) {
-    if (!json) return static_cast<bool>(std::cout << text << std::flush);
+    if (!json)
+      return static_cast<bool>(std::cout << (is_terminal ? printable(text) : text) << std::flush);
     bar.update({"Generating", ++pieces, options.max_tokens});
     return true;
   };

@@ -151,8 +151,7 @@ void print_metadata(const Metadata& metadata) {
 void inspect_file(const std::string& path, bool json) {
   const FileInfo file = inspect(path);
   if (json) {
-    // JSON by itself leaves DEL and the C1 controls raw.
-    print_json(as_json(file), /*ascii_only=*/true);
+    print_json(as_json(file));
     return;
   }
   print_tensors(file.tensors);

@@ -17,11 +17,36 @@ bool is(const std::exception& error) {
   return dynamic_cast<const Type*>(&error) != nullptr;
 }
 
+// `text` with each control character but a line feed or tab as `prefix` and two hex digits.
+std::string escape_controls(std::string_view text, std::string_view prefix) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string escaped;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
+    const bool is_c1 = byte(i) == 0xC2 && i + 1 < text.size() && byte(i + 1) / 32 == 4;
+    const unsigned code = byte(is_c1 ? ++i : i);
+    if (is_c1 || code == 0x7F || (code < 0x20 && code != '\n' && code != '\t')) {
+      escaped.append(prefix).append({kDigits[code / 16], kDigits[code % 16]});
+    } else {
+      escaped += text[i];
+    }
+  }
+  return escaped;
+}
+
 }  // namespace
 
-void print_json(const nlohmann::ordered_json& object, bool ascii_only) {
+void print_json(const nlohmann::ordered_json& object) {
   // A message may quote a path or a file's bytes that are not UTF-8.
-  std::cout << object.dump(-1, ' ', ascii_only, nlohmann::json::error_handler_t::replace) << '\n';
+  const std::string text = object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  // JSON by itself leaves DEL and the C1 controls raw.
+  std::cout << escape_controls(text, "\\u00") << '\n';
+}
+
+std::string printable(std::string_view text) {
+  std::string kept(text);
+  std::erase(kept, '\r');
+  return escape_controls(kept, "\\x");
 }
 
 std::string_view error_type(const std::exception& error) {
@@ -48,7 +73,7 @@ std::string_view error_type(const std::exception& error) {
 }
 
 void report_error(std::string_view type, std::string_view text, bool json) {
-  std::cerr << "nybble: " << type << ": " << text << '\n';
+  std::cerr << "nybble: " << type << ": " << printable(text) << '\n';
   if (json) print_json({{"error", {{"type", type}, {"message", text}}}});
 }
 

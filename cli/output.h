@@ -8,8 +8,12 @@
 
 namespace nybble::cli {
 
-/// Prints `object` to standard output, on one line.
-void print_json(const nlohmann::ordered_json& object, bool ascii_only = false);
+/// Prints `object` to standard output, on one line and with every control character escaped.
+void print_json(const nlohmann::ordered_json& object);
+
+/// `text` with its control characters spelled out, so that it cannot command a terminal. Line feeds
+/// and tabs stay, and carriage returns go.
+std::string printable(std::string_view text);
 
 /// The name of the error's class, such as "FormatError".
 std::string_view error_type(const std::exception& error);

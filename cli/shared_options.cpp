@@ -1,6 +1,32 @@
 #include "shared_options.h"
 
+#include <charconv>
+
 namespace nybble::cli {
+namespace {
+
+TemplateValue template_value(const std::string& text) {
+  if (text == "true" || text == "True" || text == "TRUE") return true;
+  if (text == "false" || text == "False" || text == "FALSE") return false;
+  std::int64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  if (std::to_string(number) == text) return number;
+  return text;
+}
+
+}  // namespace
+
+GenerateOptions SamplingArguments::resolve(const ModelArguments& model) const {
+  GenerateOptions resolved = options;
+  resolved.batch = model.batch;
+  resolved.seed = model.seed;
+  for (const std::string& variable : variables) {
+    const std::size_t sign = variable.find('=');
+    resolved.variables[variable.substr(0, sign)] = template_value(variable.substr(sign + 1));
+  }
+  if (no_think) resolved.variables["enable_thinking"] = false;
+  return resolved;
+}
 
 void add_model_options(Command& command, ModelArguments& arguments) {
   command.add("model", &arguments.source, "A Hugging Face folder, a hub name or a GGUF file")
@@ -30,7 +56,9 @@ void add_text_options(Command& command, TextArguments& arguments) {
       .whole_number(kLeastWindow);
 }
 
-void add_sampling_options(Command& command, GenerateOptions& options) {
+void add_sampling_options(Command& command, SamplingArguments& arguments) {
+  GenerateOptions& options = arguments.options;
+  command.add("--system", &options.system, "The system prompt");
   command.add("--max-tokens", &options.max_tokens, "Stop after this many new tokens")
       .whole_number(0)
       .show_default();
@@ -43,6 +71,22 @@ void add_sampling_options(Command& command, GenerateOptions& options) {
   command.add("--top-p", &options.top_p, "Sample within this share of the probability")
       .real_number(0, 1)
       .show_default();
+  command.add("--min-p", &options.min_p, "Drop tokens below this share of the best's probability")
+      .real_number(0, 1)
+      .show_default();
+  command.add("--repeat-penalty", &options.repeat_penalty, "Above 1, makes recent tokens rarer")
+      .positive_number()
+      .show_default();
+  command.add("--repeat-window", &options.repeat_window, "How many tokens are recent; 0 for all")
+      .whole_number(0)
+      .show_default();
+  command.add("--stop", &options.stop, "End the answer before this text; may be repeated")
+      .check([](const std::string& text) { return text.empty() ? "some text" : ""; });
+  command.add("--set", &arguments.variables, "NAME=VALUE for the chat template; may be repeated")
+      .check([](const std::string& text) {
+        return text.starts_with('=') || text.find('=') == std::string::npos ? "NAME=VALUE" : "";
+      });
+  command.add("--no-think", &arguments.no_think, "Short for --set enable_thinking=false");
 }
 
 }  // namespace nybble::cli

@@ -8,6 +8,6 @@ namespace nybble::cli {
 
 void add_model_options(Command& command, ModelArguments& arguments);
 void add_text_options(Command& command, TextArguments& arguments);
-void add_sampling_options(Command& command, GenerateOptions& options);
+void add_sampling_options(Command& command, SamplingArguments& arguments);
 
 }  // namespace nybble::cli

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -89,22 +90,45 @@ struct GenerateOptions {
   std::optional<std::int64_t> batch;
   /// Hears about the reading of the prompt.
   ProgressCallback progress;
+  /// Opens the conversation. It needs the chat template.
+  std::optional<std::string> system;
+  /// The text ends before the first of these, and no part of that one is streamed.
+  std::vector<std::string> stop;
+  /// After `top_p`, drops the tokens whose probability is below this share of the likeliest's.
+  double min_p = 0;
+  /// Before all else, divides the positive logits of recent tokens and multiplies the negative
+  /// ones.
+  double repeat_penalty = 1;
+  /// How many of the last tokens are recent, the prompt's included; 0 for all.
+  std::int64_t repeat_window = 64;
+  /// For the chat template, such as {"enable_thinking", false}.
+  std::map<std::string, TemplateValue> variables;
+  /// Reads a special token's spelling in a message as that token. A raw prompt is always read so.
+  bool parse_special = false;
 };
 
-enum class StopReason : std::uint8_t { kEndToken, kMaxTokens, kContextFull, kCancelled };
+enum class StopReason : std::uint8_t {
+  kEndToken,
+  kMaxTokens,
+  kContextFull,
+  kCancelled,
+  kStopString
+};
 
-/// "end_token", "max_tokens", "context_full" or "cancelled".
+/// "end_token", "max_tokens", "context_full", "cancelled" or "stop_string".
 std::string_view name(StopReason reason);
 
 struct Generation {
   std::string text;
-  /// The new ids, with the end token if one was reached. `text` leaves that out.
+  /// The new ids, with the end token if one was reached. `text` leaves out that, or a stop string.
   std::vector<Token> tokens;
   std::vector<Token> prompt_tokens;
   StopReason stop_reason = StopReason::kMaxTokens;
   /// Both count the tokens that went through the model, and are 0 if none did.
   double prompt_tokens_per_second = 0;
   double generate_tokens_per_second = 0;
+  /// How many of `prompt_tokens` were in the KV cache already.
+  std::int64_t reused_tokens = 0;
 };
 
 /// Receives the text as it grows, in whole UTF-8 characters. Returning false stops generation.
@@ -144,7 +168,7 @@ class Session {
  private:
   struct State;
 
-  Generation complete(std::vector<Token> prompt, const TokenCallback& on_token,
+  Generation complete(std::vector<Token> prompt, bool is_raw, const TokenCallback& on_token,
                       const GenerateOptions& options);
 
   std::unique_ptr<State> state_;

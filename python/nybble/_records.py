@@ -114,15 +114,17 @@ class ModelInfo(NamedTuple):
 
 
 class Generation(NamedTuple):
-    """What `Session.generate` wrote. It prints as its text."""
+    """What `Session.generate` or `Chat.send` wrote. It prints as its text."""
 
     text: str
-    #: The new ids, with the end token if one was reached. `text` leaves that out.
+    #: The new ids, with the end token if one was reached. `text` leaves out that, or a stop string.
     tokens: list[int]
     prompt_tokens: list[int]
-    stop_reason: Literal["end_token", "max_tokens", "context_full", "cancelled"]
+    stop_reason: Literal["end_token", "max_tokens", "context_full", "cancelled", "stop_string"]
     prompt_tokens_per_second: float
     generate_tokens_per_second: float
+    #: How many of `prompt_tokens` were in the KV cache already.
+    reused_tokens: int
 
     def __str__(self) -> str:
         return self.text

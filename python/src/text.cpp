@@ -1,16 +1,10 @@
 // Tokenizers.
 
 #include "binder.h"
+#include "template_values.h"
 
 namespace nybble::python {
 namespace {
-
-TemplateValue template_value(Call& call, nb::handle value) {
-  if (nb::isinstance<nb::bool_>(value)) return call.parse<bool>(value);
-  if (nb::isinstance<nb::int_>(value)) return call.parse<std::int64_t>(value);
-  if (!nb::isinstance<nb::str>(value)) call.reject(value, "a bool, int or str as a variable");
-  return call.parse<std::string>(value);
-}
 
 ChatOptions chat_options(Call& call, const Py<bool>& add_prompt, const nb::kwargs& variables) {
   ChatOptions options{.add_generation_prompt = call(add_prompt)};

@@ -6,7 +6,8 @@ packages_for() {
   case $1 in
     build)
       echo g++ cmake ninja-build pkg-config ccache libxsimd-dev nlohmann-json3-dev libcli11-dev \
-        libpcre2-dev libutf8proc-dev libzip-dev libcurl4-openssl-dev ca-certificates python3-venv
+        libpcre2-dev libutf8proc-dev libzip-dev libcurl4-openssl-dev libedit-dev ca-certificates \
+        python3-venv
       ;;
     webgpu) echo libvulkan1 mesa-vulkan-drivers ;;
     test) echo libgtest-dev libgmock-dev python3-dev "$(packages_for webgpu)" ;;
@@ -39,8 +40,8 @@ is_provided() {
     libgmock-dev) has_header gmock/gmock.h ;;
     python3-venv | python3-dev) have "${PYTHON:-python3}" ;;
     clang-format-19 | clang-tidy-19) llvm_tool "${1%-19}" >/dev/null ;;
-    # The build works without ccache. Other systems come with the rest, or have Metal.
-    ccache | ca-certificates | libvulkan1 | mesa-vulkan-drivers) ;;
+    # The build works without ccache and libedit. Other systems come with the rest, or have Metal.
+    ccache | libedit-dev | ca-certificates | libvulkan1 | mesa-vulkan-drivers) ;;
     *) have "$1" ;;
   esac
 }

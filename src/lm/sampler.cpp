@@ -12,14 +12,34 @@ Sampler::Sampler(const GenerateOptions& options)
     : temperature_(options.temperature),
       top_k_(static_cast<std::size_t>(options.top_k)),
       top_p_(options.top_p),
+      min_p_(options.min_p),
+      repeat_penalty_(options.repeat_penalty),
+      repeat_window_(static_cast<std::size_t>(options.repeat_window)),
       random_(options.seed ? *options.seed : std::random_device{}()) {
-  if (!std::isfinite(temperature_) || temperature_ < 0) {
-    throw ValueError(message("generate: temperature is ", temperature_, "; expected 0 or more"));
-  }
-  if (options.top_k < 0)
-    throw ValueError(message("generate: top_k is ", options.top_k, "; expected 0 or more"));
-  if (std::isnan(top_p_) || top_p_ < 0 || top_p_ > 1) {
-    throw ValueError(message("generate: top_p is ", top_p_, "; expected 0 to 1"));
+  const auto require = [](bool holds, std::string_view name, auto value, std::string_view range) {
+    if (!holds) throw ValueError(message("generate: ", name, " is ", value, "; expected ", range));
+  };
+  require(std::isfinite(temperature_) && temperature_ >= 0, "temperature", temperature_,
+          "0 or more");
+  require(options.top_k >= 0, "top_k", options.top_k, "0 or more");
+  require(top_p_ >= 0 && top_p_ <= 1, "top_p", top_p_, "0 to 1");
+  require(min_p_ >= 0 && min_p_ <= 1, "min_p", min_p_, "0 to 1");
+  require(std::isfinite(repeat_penalty_) && repeat_penalty_ > 0, "repeat_penalty", repeat_penalty_,
+          "more than 0");
+  require(options.repeat_window >= 0, "repeat_window", options.repeat_window, "0 or more");
+}
+
+void Sampler::penalize(std::span<float> logits, std::span<const Token> history) const {
+  if (repeat_penalty_ == 1) return;
+  if (repeat_window_ > 0) history = history.last(std::min(repeat_window_, history.size()));
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  std::vector<bool> is_done(logits.size());
+  for (const Token id : history) {
+    float& logit = logits[id];
+    if (is_done[id] || !std::isfinite(logit)) continue;
+    is_done[id] = true;
+    const double lowered = logit < 0 ? logit * repeat_penalty_ : logit / repeat_penalty_;
+    logit = static_cast<float>(std::clamp(lowered, -kLargest, kLargest));
   }
 }
 
@@ -60,11 +80,15 @@ Token Sampler::sample(std::span<const float> logits) {
   std::vector<double> cumulative;
   cumulative.reserve(candidates_.size());
   double total = 0;
+  std::ptrdiff_t likely = 0;  // How many pass min-p, as the first always does.
   for (const Candidate& candidate : candidates_) {
-    total += std::exp((double{candidate.logit} - candidates_[0].logit) / temperature_);
+    const double weight = std::exp((double{candidate.logit} - candidates_[0].logit) / temperature_);
+    if (weight >= min_p_) ++likely;
+    total += weight;
     cumulative.push_back(total);
   }
-  const auto last = std::ranges::lower_bound(cumulative, top_p_ * total);
+  const auto last = std::min(std::ranges::lower_bound(cumulative, top_p_ * total),
+                             cumulative.begin() + likely - 1);
   const double uniform = static_cast<double>(random_() >> 11U) * 0x1p-53;
   const auto chosen = std::upper_bound(cumulative.begin(), last, uniform * *last);
   return candidates_[static_cast<std::size_t>(chosen - cumulative.begin())].id;

@@ -3,8 +3,10 @@
 
 #include "core/message.h"
 #include "core/progress.h"
+#include "lm/prompt.h"
 #include "lm/sampler.h"
 #include "lm/sequence.h"
+#include "lm/stop_strings.h"
 #include "nybble/ops/shape.h"
 
 namespace nybble {
@@ -19,7 +21,8 @@ double per_second(Index count, Clock::time_point start) {
 }  // namespace
 
 std::string_view name(StopReason reason) {
-  constexpr std::string_view kNames[] = {"end_token", "max_tokens", "context_full", "cancelled"};
+  constexpr std::string_view kNames[] = {"end_token", "max_tokens", "context_full", "cancelled",
+                                         "stop_string"};
   return kNames[static_cast<std::size_t>(reason)];
 }
 
@@ -56,7 +59,13 @@ Generation Session::generate(std::string_view prompt, const TokenCallback& on_to
                              const GenerateOptions& options) {
   const Tokenizer& tokenizer = state_->model.tokenizer();
   if (options.raw || !tokenizer.has_chat_template()) {
-    return complete(tokenizer.encode(prompt, {.add_special = true}), on_token, options);
+    if (options.system || !options.variables.empty()) {
+      throw ValueError(
+          message("generate: a system prompt or a variable needs the chat template, but ",
+                  options.raw ? "raw turns that off" : "this model has none"));
+    }
+    return complete(tokenizer.encode(prompt, {.add_special = true}), /*is_raw=*/true, on_token,
+                    options);
   }
   return generate(std::vector<Message>{{"user", std::string(prompt)}}, on_token, options);
 }
@@ -64,33 +73,30 @@ Generation Session::generate(std::string_view prompt, const TokenCallback& on_to
 Generation Session::generate(const std::vector<Message>& messages, const TokenCallback& on_token,
                              const GenerateOptions& options) {
   const Tokenizer& tokenizer = state_->model.tokenizer();
-  return complete(tokenizer.encode_chat(messages), on_token, options);
+  return complete(chat_prompt(tokenizer, messages, options), /*is_raw=*/false, on_token, options);
 }
 
-Generation Session::complete(std::vector<Token> prompt, const TokenCallback& on_token,
+Generation Session::complete(std::vector<Token> prompt, bool is_raw, const TokenCallback& on_token,
                              const GenerateOptions& options) {
   const Model::Impl& model = *state_->model.impl_;
-  Sampler sampler(options);
-  if (options.max_tokens < 0) {
-    throw ValueError(
-        message("generate: max_tokens is ", options.max_tokens, "; expected 0 or more"));
-  }
+  check_options(options);
   if (prompt.empty())
     throw ShapeError("generate: the prompt is empty; expected at least one token");
   state_->sequence.check_fits(std::ssize(prompt));
-  const Index batch = Sequence::batch_size(options.batch);
 
   // The last token always runs, for its logits.
   const auto fresh =
       std::mismatch(prompt.begin(), prompt.end() - 1, tokens().begin(), tokens().end()).first;
   truncate(fresh - prompt.begin());
   Generation result;
+  result.reused_tokens = fresh - prompt.begin();
   Clock::time_point start = Clock::now();
-  Tensor logits = feed({fresh, prompt.end()}, batch, options.progress);
+  Tensor logits = feed({fresh, prompt.end()}, options.batch, options.progress);
   result.prompt_tokens_per_second = per_second(prompt.end() - fresh, start);
   result.prompt_tokens = std::move(prompt);
 
-  const bool is_raw = options.raw || !model.tokenizer->has_chat_template();
+  Sampler sampler(options);
+  StopStrings stops(options.stop);
   TextStream stream(*model.tokenizer, {.continuation = is_raw});
   const auto emit = [&](const std::string& text) {
     result.text += text;
@@ -101,8 +107,9 @@ Generation Session::complete(std::vector<Token> prompt, const TokenCallback& on_
     result.tokens.push_back(token);
     if (std::ranges::count(model.end_tokens, token) > 0) return StopReason::kEndToken;
     // An embedding may be padded with ids that have no text.
-    if (token < model.tokenizer->vocabulary_size() && !emit(stream.push(token)))
+    if (token < model.tokenizer->vocabulary_size() && !emit(stops.push(stream.push(token))))
       return StopReason::kCancelled;
+    if (stops.found()) return StopReason::kStopString;
     if (std::ssize(result.tokens) == options.max_tokens) return StopReason::kMaxTokens;
     if (std::ssize(tokens()) == model.info.context_length) return StopReason::kContextFull;
     return std::nullopt;
@@ -110,7 +117,9 @@ Generation Session::complete(std::vector<Token> prompt, const TokenCallback& on_
 
   start = Clock::now();
   while (options.max_tokens > 0) {
-    const Token token = sampler.sample(logits.to_vector<float>());
+    std::vector<float> scores = logits.to_vector<float>();
+    sampler.penalize(scores, tokens());
+    const Token token = sampler.sample(scores);
     if (const std::optional<StopReason> stop = accept(token)) {
       result.stop_reason = *stop;
       break;
@@ -118,7 +127,10 @@ Generation Session::complete(std::vector<Token> prompt, const TokenCallback& on_
     logits = feed({&token, 1});
     result.generate_tokens_per_second = per_second(std::ssize(result.tokens), start);
   }
-  if (result.stop_reason != StopReason::kCancelled) emit(stream.finish());
+  if (result.stop_reason != StopReason::kCancelled && !stops.found()) {
+    const std::string last = stops.push(stream.finish());
+    emit(last + stops.finish());
+  }
   return result;
 }
 

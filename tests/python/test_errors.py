@@ -67,6 +67,7 @@ def test_error(action, own, builtin, text):
         "Tensor",
         "Model",
         "Session",
+        "Chat",
         "Tokenizer",
         "TextStream",
         "KvCache",
