@@ -1954,11 +1954,11 @@ class Session:
 
     def __init__(self, model: Model) -> None: ...
 
-    def generate(self, prompt: str | Sequence[Mapping[str, str]], on_token: Callable[[str], object] | None = None, *, raw: bool = False, max_tokens: int = 512, temperature: float = 0.8, top_k: int = 40, top_p: float = 0.95, seed: int | None = None, batch: int | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Generation:
+    def generate(self, prompt: str | Sequence[Mapping[str, str]], on_token: Callable[[str], object] | None = None, *, raw: bool = False, max_tokens: int = 512, temperature: float = 0.8, top_k: int = 40, top_p: float = 0.95, min_p: float = 0.0, repeat_penalty: float = 1.0, repeat_window: int = 64, stop: str | Sequence[str] | None = None, system: str | None = None, variables: Mapping[str, bool | int | str] | None = None, parse_special: bool = False, seed: int | None = None, batch: int | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Generation:
         """
         Answers a prompt or a list of messages; with `raw`, continues the text as it is.
 
-        `on_token` receives the text as it grows, and stops generation by returning False. Temperature 0 always takes the likeliest token.
+        `on_token` receives the text as it grows, and stops generation by returning False. Temperature 0 always takes the likeliest token. The text ends before the first of the `stop` strings. `repeat_penalty` applies to the last `repeat_window` tokens, or with 0 to all. `variables` go to the chat template.
         """
 
     def feed(self, ids: nybble._typing.Ids, batch: int | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> Tensor:
@@ -1973,9 +1973,45 @@ class Session:
     def truncate(self, size: int) -> None:
         """Forgets all but the first `size` tokens."""
 
+<<<<<<< HEAD
 def evaluate(model: Model | nybble._typing.PathLike, text: nybble._typing.PathLike, against: Model | nybble._typing.PathLike | None = None, *, context: int | None = None, max_tokens: int | None = None, batch: int | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Evaluation:
     """
     Perplexity on a text, and with `against` how near the model comes to that one.
 
     A model is a `Model`, or what `Model.load` takes. `text` is a file, or a str of the text itself. It is cut into windows of `context` tokens (512), and the second half of each is scored.
     """
+=======
+class Chat:
+    """
+    A conversation with a model, which reuses its KV cache. For one thread at a time.
+    """
+
+    def __init__(self, model: Model, *, context: int | None = None, max_tokens: int = 512, temperature: float = 0.8, top_k: int = 40, top_p: float = 0.95, min_p: float = 0.0, repeat_penalty: float = 1.0, repeat_window: int = 64, stop: str | Sequence[str] | None = None, system: str | None = None, variables: Mapping[str, bool | int | str] | None = None, parse_special: bool = False, seed: int | None = None, batch: int | None = None) -> None:
+        """
+        `context` lowers the model's limit on tokens. The other keywords are those of `Session.generate`, and hold for every answer.
+        """
+
+    def send(self, text: str, on_token: Callable[[str], object] | None = None, *, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Generation:
+        """
+        Answers `text`, and remembers both.
+
+        When the context is full, the oldest turns are forgotten. On an error, the conversation stays as it was.
+        """
+
+    def clear(self) -> None:
+        """Starts again, with the same system prompt."""
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The turns that are remembered, without the system prompt."""
+
+    @property
+    def forgotten_turns(self) -> int:
+        """
+        How many turns have been forgotten to make room, since the start or `clear`.
+        """
+
+    @property
+    def context(self) -> int:
+        """The limit on tokens."""
+>>>>>>> da7de64 (Regenerate the stub for Chat)

@@ -14,9 +14,9 @@ namespace nybble::python {
 
 struct Prompt;
 NYBBLE_TYPE_NAME(Prompt, "str | collections.abc.Sequence[collections.abc.Mapping[str, str]]");
-struct Stops;
+struct Stops {};
 NYBBLE_TYPE_NAME(Stops, "str | collections.abc.Sequence[str]");
-struct Variables;
+struct Variables {};
 NYBBLE_TYPE_NAME(Variables, "collections.abc.Mapping[str, bool | int | str]");
 struct Messages;
 NYBBLE_TYPE_NAME(Messages, "list[dict[str, str]]");

@@ -109,7 +109,7 @@ class Terminal:
             stderr=own,
             env={**os.environ, "TERM": "xterm", "LC_ALL": "C"},
             start_new_session=True,
-            preexec_fn=self.take_control,  # noqa: PLW1509
+            preexec_fn=self.take_control,
         )
         os.close(own)
 

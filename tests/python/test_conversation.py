@@ -1,5 +1,4 @@
 import json
-import os
 
 import numpy as np
 import pytest
@@ -42,7 +41,8 @@ def test_a_turn_computes_only_what_differs(tmp_path, template, kv):
         reports = []
         answer = chat.send(text, progress=reports.append)
         assert (answer.prompt_tokens, answer.tokens) == (fresh.prompt_tokens, fresh.tokens)
-        assert answer.reused_tokens == len(os.path.commonprefix([cached, answer.prompt_tokens]))
+        same = [old == new for old, new in zip(cached, answer.prompt_tokens, strict=False)]
+        assert answer.reused_tokens == [*same, False].index(False)
         assert reports[-1].total == len(answer.prompt_tokens) - answer.reused_tokens
         cached = answer.prompt_tokens + answer.tokens[:-1]
     assert answer.reused_tokens > 10
