@@ -146,26 +146,26 @@ TEST_P(Fitting, ZerosAndTinyValuesAreHarmless) {
 
 TEST_P(Fitting, DeadInputsFewSamplesAndAnyMagnitudeOfMomentsWork) {
   const Tensor inputs = random.normal({3, columns}) * (random.normal({columns}) > 0);
-  const Tensor moments = matmul(transpose(inputs), inputs);
-  const double plain = output_error(quantize(x, format), x, moments);
+  const Tensor few = matmul(transpose(inputs), inputs);
+  const double plain = output_error(quantize(x, format), x, few);
   for (const double size : {1e-30, 1.0, 1e30}) {
-    const Tensor q = quantize(x, format, {.input_moments = moments * size});
-    EXPECT_LT(output_error(q, x, moments), 0.5 * plain) << size;
+    const Tensor q = quantize(x, format, {.input_moments = few * size});
+    EXPECT_LT(output_error(q, x, few), 0.5 * plain) << size;
     EXPECT_TRUE(within_l2(q, x, 0.5)) << size;
   }
 }
 
 TEST_P(Fitting, NeitherThreadsNorLayoutChangeABit) {
-  const Tensor x = random.normal({2, 50, columns}, DType::kBFloat16);
-  const Tensor strided = swapaxes(contiguous(swapaxes(x, 0, 2)), 0, 2);
+  const Tensor stacked = random.normal({2, 50, columns}, DType::kBFloat16);
+  const Tensor strided = swapaxes(contiguous(swapaxes(stacked, 0, 2)), 0, 2);
   for (const QuantizeOptions& options :
        {QuantizeOptions{.search = true}, QuantizeOptions{.input_moments = moments}}) {
     const auto on_threads = [&](int count, const Tensor& values) {
       const ScopedThreads threads(count);
       return quantize(values, format, options);
     };
-    const Tensor alone = on_threads(1, x);
-    EXPECT_EQ(alone.dtype(), x.dtype());
+    const Tensor alone = on_threads(1, stacked);
+    EXPECT_EQ(alone.dtype(), stacked.dtype());
     EXPECT_TRUE(same_storage(on_threads(3, strided), alone));
   }
 }

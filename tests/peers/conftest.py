@@ -1,11 +1,16 @@
+import json
+import subprocess
+import sys
 import warnings
 from pathlib import Path
+from pydoc_data.topics import topics
 
 import pytest
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
 import nybble as ny
+from llama_tools import SOURCE
 from reference import gpt2_config, llama_config, random_model, save_model
 
 # Each real model, with the configuration of its stand-in.
@@ -30,6 +35,38 @@ def real_model(request, tmp_path_factory):
         )
         return save_model(random_model(REAL_MODELS[name]()), tmp_path_factory.mktemp("stand-in"))
     return Path(paths[0]).parent
+
+
+@pytest.fixture(scope="session")
+def convert():
+    """llama.cpp's converter, in one process for all tests, since it takes long to start."""
+    command = [sys.executable, Path(__file__).with_name("converter_process.py"), SOURCE]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, text=True, **pipes) as process:
+
+        def run(folder, path, *options):
+            arguments = [str(folder), "--outtype", "f32", "--outfile", str(path), *options]
+            print(json.dumps(arguments), file=process.stdin, flush=True)
+            error = json.loads(process.stdout.readline())
+            assert error is None, error
+            return path
+
+        yield run
+
+
+@pytest.fixture(scope="session")
+def real_gguf(real_model, convert, tmp_path_factory):
+    path = convert(real_model, tmp_path_factory.mktemp("real-gguf") / "model.gguf")
+    yield path
+    path.unlink()
+
+
+@pytest.fixture(scope="session")
+def prose(tmp_path_factory):
+    """Pages of Python's language reference."""
+    path = tmp_path_factory.mktemp("prose") / "reference.txt"
+    path.write_text(topics["objects"] + topics["naming"] + topics["exceptions"], encoding="utf-8")
+    return path
 
 
 @pytest.fixture

@@ -1,11 +1,14 @@
 """llama.cpp's converter and programs, which scripts/setup links into this environment."""
 
+import re
 import sys
 from pathlib import Path
 from subprocess import run
 
 SOURCE = Path(sys.prefix) / "llama.cpp/source"
 PROGRAMS = Path(sys.prefix) / "llama.cpp/bin"
+# As `ny.evaluate` takes them.
+WINDOWS = {"context": 256, "max_tokens": 1024}
 
 
 def output_of(*command):
@@ -24,3 +27,11 @@ def convert(folder, path, outtype="f32"):
     converter = SOURCE / "convert_hf_to_gguf.py"
     output_of(sys.executable, converter, folder, "--outtype", outtype, "--outfile", path)
     return path
+
+
+def llama_perplexity(model, text):
+    """With its standard error, on WINDOWS of the file `text`."""
+    context = WINDOWS["context"]
+    sizes = ("-c", context, "-b", context, "--chunks", WINDOWS["max_tokens"] // context)
+    output = llama("perplexity", "--model", model, "--file", text, "--no-warmup", *sizes)
+    return map(float, re.search(r"Final estimate: PPL = (\S+) \+/- (\S+)", output).groups())

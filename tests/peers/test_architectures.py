@@ -1,9 +1,6 @@
 """Every family against transformers: from its folder, and from llama.cpp's conversion of that."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import gguf
 import numpy as np
@@ -11,7 +8,7 @@ import pytest
 import torch
 
 import nybble as ny
-from llama_tools import SOURCE, llama
+from llama_tools import llama
 from reference import (
     decoder_config,
     gpt2_config,
@@ -71,22 +68,6 @@ VARIANTS = {
 }
 
 
-@pytest.fixture(scope="module")
-def convert():
-    command = [sys.executable, Path(__file__).with_name("converter_process.py"), SOURCE]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, text=True, **pipes) as process:
-
-        def run(folder, path, *options):
-            arguments = [str(folder), "--outtype", "f32", "--outfile", str(path), *options]
-            print(json.dumps(arguments), file=process.stdin, flush=True)
-            error = json.loads(process.stdout.readline())
-            assert error is None, error
-            return path
-
-        yield run
-
-
 def make(family, changes):
     return random_model(decoder_config(family, **changes))
 
@@ -110,20 +91,18 @@ def test_gpt2_from_gguf(tmp_path, nybble_logits, convert):
     assert relative_error(got, reference_logits(model, ids)) < 1e-4
 
 
-def test_real_models_at_long_positions(tmp_path, real_model, convert):
+def test_real_models_at_long_positions(real_model, real_gguf):
     model = load_model(real_model)
     ids = read_tokenizer(real_model).encode(PROSE * 60).ids
     ids = ids[: min(2100, model.config.max_position_embeddings)]
     assert len(ids) in (1024, 2100)
     with torch.no_grad():
         want = model(torch.tensor([ids]), logits_to_keep=8).logits[0].numpy()
-    converted = convert(real_model, tmp_path / "model.gguf")
-    for path in (real_model, converted):
+    for path in (real_model, real_gguf):
         session = ny.Session(ny.Model.load(path, format="f32", kv="f32"))
         session.feed(ids[:-8])
         got = np.stack([session.feed([token]).numpy() for token in ids[-8:]])
         assert relative_error(got, want) < 1e-3, path
-    converted.unlink()
 
 
 @pytest.mark.parametrize(("family", "changes"), VARIANTS.values(), ids=VARIANTS)
