@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "interrupt.h"
 #include "nybble/version.h"
 #include "output.h"
 #include "shared_options.h"
@@ -47,14 +48,38 @@ void add_eval_options(Command command, ModelArguments& model, EvalArguments& arg
   add_model_options(command, model);
 }
 
+void add_quantize_options(Command command, ModelArguments& model, QuantizeArguments& arguments) {
+  command.add("-o,--output", &arguments.output, "A .gguf file, or a folder").required();
+  command.add("--format", &model.format, "A format, or one of llama.cpp's mixes")
+      .one_of(model_formats());
+  command
+      .add("--bits", &arguments.bits, "Or a budget: choose formats within this many bits a weight")
+      .positive_number();
+  command.add("--force", &arguments.force, "Replace the output if it exists");
+  add_rounding_options(command, arguments.rounding);
+  add_source_options(command, model);
+}
+
+void add_compare_options(Command command, ModelArguments& model, CompareArguments& arguments) {
+  add_text_options(command, arguments.text);
+  command.add("--formats", &arguments.formats,
+              "Formats and budgets of bits, such as q4_0,nvfp4,4.5");
+  command.add("--plot", &arguments.plot, "An .svg file for a plot of size against quality");
+  add_rounding_options(command, arguments.rounding);
+  add_running_options(command, model);
+  add_source_options(command, model);
+}
+
 }  // namespace
 
 int run(std::vector<std::string> arguments) {
+  // A file past the size limit is then an error like a full disk, and is cleaned up.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   const bool asks_for_json = std::ranges::count(arguments, "--json") > 0;
   bool json = false;
   ModelArguments model;
 
-  Parser parser("nybble", std::string(version()), "Runs and measures quantized language models.");
+  Parser parser("nybble", std::string(version()), "Runs, quantizes and measures language models.");
   const auto command = [&](const char* name, const char* help, std::function<void()> action) {
     Command added = parser.add(name, help, std::move(action));
     added.add("--json", &json, "Print one JSON object");
@@ -80,6 +105,16 @@ int run(std::vector<std::string> arguments) {
                            [&] { eval(model, evaluation, json); }),
                    model, evaluation);
 
+  QuantizeArguments quantizing;
+  add_quantize_options(command("quantize", "Write a model in another format",
+                               [&] { quantize(model, quantizing, json); }),
+                       model, quantizing);
+
+  CompareArguments comparing;
+  add_compare_options(command("compare", "Measure what each format costs a model",
+                              [&] { compare(model, comparing, json); }),
+                      model, comparing);
+
   std::string path;
   command("inspect", "List the tensors and metadata of a file", [&] { inspect_file(path, json); })
       .add("path", &path,
@@ -99,7 +134,7 @@ int run(std::vector<std::string> arguments) {
     report_error("Cancelled", error.what(), json);
     std::cout.flush();
     // Ending by the signal tells a shell to stop its loop or script too.
-    static_cast<void>(std::raise(SIGINT));
+    static_cast<void>(std::raise(last_signal()));
     return kFailure;
   } catch (const std::exception& error) {
     report_error(error_type(error), error.what(), json);

@@ -20,6 +20,9 @@ struct ModelArguments {
   std::optional<std::uint64_t> seed;
 };
 
+/// Also sets the number of threads.
+ModelOptions model_options(const ModelArguments& arguments);
+
 /// Loads the model, with a progress bar, and prints its notices.
 Model load_model(const ModelArguments& arguments);
 
@@ -62,12 +65,36 @@ struct EvalArguments {
   std::optional<std::string> against;
 };
 
+/// The options of every command that quantizes a model.
+struct RoundingArguments {
+  std::optional<std::string> calibrate;
+  std::int64_t calibration_tokens = 65536;
+  bool no_search = false;
+  bool pure = false;
+};
+
+struct QuantizeArguments {
+  std::string output;
+  std::optional<double> bits;
+  bool force = false;
+  RoundingArguments rounding;
+};
+
+struct CompareArguments {
+  TextArguments text;
+  std::optional<std::string> formats;  ///< Separated by commas.
+  std::optional<std::string> plot;
+  RoundingArguments rounding;
+};
+
 // Each prints its result to standard output: one JSON object if `json`, and text if not.
 
 void generate(const ModelArguments& model_arguments, const GenerateArguments& arguments, bool json);
 void chat(const ModelArguments& model_arguments, const ChatArguments& arguments, bool json);
 void bench(const ModelArguments& model_arguments, const BenchArguments& arguments, bool json);
 void eval(const ModelArguments& model_arguments, const EvalArguments& arguments, bool json);
+void quantize(const ModelArguments& model_arguments, const QuantizeArguments& arguments, bool json);
+void compare(const ModelArguments& model_arguments, const CompareArguments& arguments, bool json);
 void inspect_file(const std::string& path, bool json);
 void list_devices(bool json);
 void list_formats(bool json);

@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "nybble/io.h"
 #include "output.h"
+#include "table.h"
 
 namespace nybble::cli {
 namespace {
@@ -60,32 +61,6 @@ Json as_json(const FileInfo& file) {
           {"metadata", file.metadata}};
 }
 
-bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
-
-std::size_t characters_in(std::string_view text) {
-  return std::ranges::count_if(text, starts_character);
-}
-
-// `text` as valid UTF-8 with its control characters escaped, since a terminal would obey them.
-std::string displayable(std::string_view text) {
-  const std::string quoted = Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-  const auto valid = Json::parse(quoted).get<std::string>();
-  constexpr std::string_view kHex = "0123456789abcdef";
-  std::string shown;
-  for (const unsigned char byte : valid) {
-    const bool ends_c1_control = shown.ends_with('\xC2') && byte < 0xA0;
-    if (ends_c1_control) shown.pop_back();
-    if (byte == '\n') {
-      shown += "\\n";
-    } else if (byte < ' ' || byte == 0x7F || ends_c1_control) {
-      shown += {'\\', 'x', kHex[byte / 16], kHex[byte % 16]};
-    } else {
-      shown += static_cast<char>(byte);
-    }
-  }
-  return shown;
-}
-
 std::string shortened(std::string_view value) {
   std::size_t end = 0;
   for (std::size_t characters = 0; end < value.size(); ++end) {
@@ -95,29 +70,12 @@ std::string shortened(std::string_view value) {
   return end == value.size() ? shown : shown + "... (" + std::to_string(value.size()) + " bytes)";
 }
 
-// The first `text_columns` are aligned left, and the rest right.
-void print_table(const std::vector<std::vector<std::string>>& rows, std::size_t text_columns) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i)
-      widths[i] = std::max(widths[i], characters_in(row[i]));
-  }
-  for (const auto& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - characters_in(row[i]), ' ');
-      line += (i < text_columns ? row[i] + padding : padding + row[i]) + "  ";
-    }
-    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
-  }
-}
-
 std::string type_text(const TensorInfo& tensor) {
   return tensor.dtype ? tensor.type : displayable(tensor.type) + " (cannot be loaded)";
 }
 
 void print_tensors(const std::vector<TensorInfo>& tensors) {
-  std::vector<std::vector<std::string>> rows{{"name", "shape", "type", "bytes", "bits"}};
+  Table rows{{"name", "shape", "type", "bytes", "bits"}};
   for (const TensorInfo& tensor : tensors) {
     std::ostringstream shape;
     shape << tensor.shape;
@@ -130,7 +88,7 @@ void print_tensors(const std::vector<TensorInfo>& tensors) {
 void print_totals(const std::vector<TensorInfo>& tensors) {
   std::map<std::string, Total> by_type;
   for (const TensorInfo& tensor : tensors) by_type[type_text(tensor)].add(tensor);
-  std::vector<std::vector<std::string>> rows{{"type", "tensors", "weights", "bytes", "bits"}};
+  Table rows{{"type", "tensors", "weights", "bytes", "bits"}};
   const auto add_row = [&](const std::string& label, const Total& total) {
     rows.push_back({label, std::to_string(total.tensors), std::to_string(total.values),
                     std::to_string(total.bytes), total.bits_text()});
@@ -141,7 +99,7 @@ void print_totals(const std::vector<TensorInfo>& tensors) {
 }
 
 void print_metadata(const Metadata& metadata) {
-  std::vector<std::vector<std::string>> rows{{"metadata", ""}};
+  Table rows{{"metadata", ""}};
   for (const auto& [key, value] : metadata) rows.push_back({shortened(key), shortened(value)});
   print_table(rows, 2);
 }

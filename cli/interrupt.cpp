@@ -10,27 +10,38 @@ std::atomic<bool>& flag() {
   return is_set;
 }
 
-void on_interrupt(int /*signal*/) { flag() = true; }
+std::atomic<int>& caught() {
+  static constinit std::atomic<int> signal = SIGINT;
+  return signal;
+}
+
+void on_interrupt(int signal) {
+  caught() = signal;
+  flag() = true;
+}
 
 }  // namespace
 
-InterruptGuard::InterruptGuard() {
-  sigaction(SIGINT, nullptr, &previous_);
+InterruptGuard::InterruptGuard(int signal) : signal_(signal) {
+  sigaction(signal_, nullptr, &previous_);
   // A shell has its background jobs ignore the signal.
-  is_installed_ = previous_.sa_handler != SIG_IGN && previous_.sa_handler != on_interrupt && !flag();
+  is_installed_ =
+      previous_.sa_handler != SIG_IGN && previous_.sa_handler != on_interrupt && !flag();
   if (!is_installed_) return;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = on_interrupt;
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  sigaction(SIGINT, &action, nullptr);
+  sigaction(signal_, &action, nullptr);
 }
 
 InterruptGuard::~InterruptGuard() {
   if (!is_installed_) return;
-  sigaction(SIGINT, &previous_, nullptr);
+  sigaction(signal_, &previous_, nullptr);
   flag() = false;
 }
 
 bool interrupted() { return flag(); }
+
+int last_signal() { return caught(); }
 
 }  // namespace nybble::cli

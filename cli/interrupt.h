@@ -9,18 +9,29 @@ namespace nybble::cli {
 /// callback does. Guards may nest.
 class InterruptGuard {
  public:
-  InterruptGuard();
+  explicit InterruptGuard(int signal = SIGINT);
   InterruptGuard(const InterruptGuard&) = delete;
   InterruptGuard& operator=(const InterruptGuard&) = delete;
   /// Restores the handler from before, and clears the flag.
   ~InterruptGuard();
 
  private:
-  struct sigaction previous_ {};
+  int signal_;
+  struct sigaction previous_{};
   bool is_installed_ = false;
 };
 
-/// Whether Ctrl-C was pressed under a guard that still lives.
+/// For work that has files to clean up or to save, however it is told to stop.
+struct StopGuard {
+  InterruptGuard interrupt{SIGINT};
+  InterruptGuard terminate{SIGTERM};
+  InterruptGuard hang_up{SIGHUP};
+};
+
+/// Whether a signal came under a guard that still lives.
 bool interrupted();
+
+/// The signal that a guard caught last, or SIGINT.
+int last_signal();
 
 }  // namespace nybble::cli

@@ -54,6 +54,8 @@ class Libedit final : public LineEditor {
   std::optional<std::string> read(const std::string& prompt) override {
     prompt_ = prompt;
     el_resize(editor_);
+    // libedit would show the prompt first, and lose a Ctrl-D that came right after it.
+    el_set(editor_, EL_PREP_TERM, 1);
     std::cerr << "\033[?2004h";  // Asks the terminal to mark what is pasted.
     int count = 0;
     const char* line = el_gets(editor_, &count);

@@ -1,23 +1,25 @@
-#include <iostream>
-
 #include "commands.h"
 #include "progress_bar.h"
 
 namespace nybble::cli {
 
-Model load_model(const ModelArguments& arguments) {
+ModelOptions model_options(const ModelArguments& arguments) {
   set_threads(arguments.threads);
-  ProgressBar bar;
-  ModelOptions options{.format = arguments.format,
-                       .device = arguments.device,
-                       .kv = parse_dtype(arguments.kv),
-                       .progress = bar.callback()};
+  ModelOptions options{
+      .format = arguments.format, .device = arguments.device, .kv = parse_dtype(arguments.kv)};
   if (arguments.activations) {
     options.activations =
         arguments.activations == "int8" ? Activations::kInt8 : Activations::kFloat;
   }
+  return options;
+}
+
+Model load_model(const ModelArguments& arguments) {
+  ProgressBar bar;
+  ModelOptions options = model_options(arguments);
+  options.progress = bar.callback();
   Model model = Model::load(arguments.source, options);
-  for (const std::string& notice : model.info().notices) std::cerr << "nybble: " << notice << '\n';
+  for (const std::string& notice : model.info().notices) bar.notify(notice);
   return model;
 }
 

@@ -51,6 +51,11 @@ ProgressCallback ProgressBar::callback() {
   };
 }
 
+void ProgressBar::notify(std::string_view notice) {
+  erase();
+  std::cerr << "nybble: " << printable(notice) << '\n';
+}
+
 void ProgressBar::erase() {
   if (visible_) std::cerr << "\r\033[K";
   visible_ = false;

@@ -22,6 +22,9 @@ class ProgressBar {
   /// is.
   ProgressCallback callback();
 
+  /// Prints a line for the user, in the bar's place.
+  void notify(std::string_view notice);
+
   /// Clears the line, for something else to be printed.
   void erase();
 

@@ -5,6 +5,8 @@
 namespace nybble::cli {
 namespace {
 
+constexpr std::uint64_t kLeastWindow = 6;
+
 TemplateValue template_value(const std::string& text) {
   if (text == "true" || text == "True" || text == "TRUE") return true;
   if (text == "false" || text == "False" || text == "FALSE") return false;
@@ -28,26 +30,42 @@ GenerateOptions SamplingArguments::resolve(const ModelArguments& model) const {
   return resolved;
 }
 
-void add_model_options(Command& command, ModelArguments& arguments) {
+void add_source_options(Command& command, ModelArguments& arguments) {
   command.add("model", &arguments.source, "A Hugging Face folder, a hub name or a GGUF file")
       .required();
-  command.add("--format", &arguments.format, "Convert the weights while loading")
-      .one_of(model_formats());
-  command.add("--activations", &arguments.activations, "The default is int8 where that is faster")
-      .one_of({"float", "int8"});
   command.add("--device", &arguments.device, "One of 'nybble devices'").show_default();
-  command.add("--kv", &arguments.kv, "The precision of the KV cache")
-      .one_of({"f32", "f16", "int8"})
-      .show_default();
   command.add("--threads", &arguments.threads, "The default is one for each core")
       .whole_number(0, 1024);
-  command.add("--batch", &arguments.batch, "Tokens in a forward pass (512)").whole_number(1);
   command.add("--seed", &arguments.seed, "Makes random choices repeatable")
       .whole_number(0, std::numeric_limits<std::uint64_t>::max());
 }
 
+void add_running_options(Command& command, ModelArguments& arguments) {
+  command.add("--activations", &arguments.activations, "The default is int8 where that is faster")
+      .one_of({"float", "int8"});
+  command.add("--kv", &arguments.kv, "The precision of the KV cache")
+      .one_of({"f32", "f16", "int8"})
+      .show_default();
+  command.add("--batch", &arguments.batch, "Tokens in a forward pass (512)").whole_number(1);
+}
+
+void add_model_options(Command& command, ModelArguments& arguments) {
+  command.add("--format", &arguments.format, "Convert the weights while loading")
+      .one_of(model_formats());
+  add_running_options(command, arguments);
+  add_source_options(command, arguments);
+}
+
+void add_rounding_options(Command& command, RoundingArguments& arguments) {
+  command.add("--calibrate", &arguments.calibrate, "A text file like what the model will read");
+  command.add("--calibration-tokens", &arguments.calibration_tokens, "Read no more of it than this")
+      .whole_number(kLeastWindow)
+      .show_default();
+  command.add("--no-search", &arguments.no_search, "Choose scales by each format's own rule");
+  command.add("--pure", &arguments.pure, "Give the output matrix and others no extra bits");
+}
+
 void add_text_options(Command& command, TextArguments& arguments) {
-  constexpr std::uint64_t kLeastWindow = 6;
   command.add("--text", &arguments.path, "A text file to measure on, or - for standard input")
       .required();
   command.add("--context", &arguments.context, "Tokens in a window (512)")

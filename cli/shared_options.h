@@ -6,7 +6,13 @@
 // The options that several commands take.
 namespace nybble::cli {
 
+/// The model, and where it runs.
+void add_source_options(Command& command, ModelArguments& arguments);
+/// How precisely it runs.
+void add_running_options(Command& command, ModelArguments& arguments);
+/// Both of those, and --format.
 void add_model_options(Command& command, ModelArguments& arguments);
+void add_rounding_options(Command& command, RoundingArguments& arguments);
 void add_text_options(Command& command, TextArguments& arguments);
 void add_sampling_options(Command& command, SamplingArguments& arguments);
 

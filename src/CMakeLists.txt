@@ -56,6 +56,7 @@ if(NYBBLE_BUILD_LM)
   find_package(CURL REQUIRED)
   pkg_check_modules(NYBBLE_UNICODE REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
 
-  nybble_library(nybble_lm lm text text/jinja lm lm/hub lm/layouts lm/measure lm/models)
+  nybble_library(nybble_lm lm text text/jinja lm lm/hub lm/layouts lm/export lm/measure
+                 lm/quantize lm/models)
   target_link_libraries(nybble_lm PUBLIC nybble PRIVATE CURL::libcurl PkgConfig::NYBBLE_UNICODE)
 endif()

@@ -17,7 +17,8 @@
 
 namespace nybble {
 
-/// The names that `ModelOptions::format` takes: "f32", "f16", "bf16" and every `Format`.
+/// The names that `ModelOptions::format` takes: "f32", "f16", "bf16", every `Format`, and
+/// llama.cpp's mixes, such as "q4_k_m".
 std::vector<std::string> model_formats();
 
 struct ModelOptions {
@@ -65,11 +66,11 @@ class Model {
                 const ProgressCallback& progress = {}) const;
 
   struct Impl;
+  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
  private:
   friend class Session;
   friend const Impl& impl_of(const Model& model) { return *model.impl_; }
-  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
   std::shared_ptr<const Impl> impl_;
 };

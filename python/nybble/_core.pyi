@@ -1878,12 +1878,12 @@ class Tokenizer:
         The text of `ids`. Bytes that are not UTF-8 become U+FFFD. A `continuation` keeps the space that SentencePiece drops at the start of a text.
         """
 
-    def apply_chat_template(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True, **variables) -> str:
+    def apply_chat_template(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True, **variables: object) -> str:
         """
         The conversation as the text that the model was trained on. Each message has a 'role' and a 'content'. Other keywords, such as `enable_thinking`, are variables of the template.
         """
 
-    def encode_chat(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True, *, parse_special: bool = True, **variables) -> list[int]:
+    def encode_chat(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True, *, parse_special: bool = True, **variables: object) -> list[int]:
         """
         The ids of the text that `apply_chat_template` gives. Without `parse_special`, the spelling of a special token in a message is plain text.
         """
@@ -1973,14 +1973,6 @@ class Session:
     def truncate(self, size: int) -> None:
         """Forgets all but the first `size` tokens."""
 
-<<<<<<< HEAD
-def evaluate(model: Model | nybble._typing.PathLike, text: nybble._typing.PathLike, against: Model | nybble._typing.PathLike | None = None, *, context: int | None = None, max_tokens: int | None = None, batch: int | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Evaluation:
-    """
-    Perplexity on a text, and with `against` how near the model comes to that one.
-
-    A model is a `Model`, or what `Model.load` takes. `text` is a file, or a str of the text itself. It is cut into windows of `context` tokens (512), and the second half of each is scored.
-    """
-=======
 class Chat:
     """
     A conversation with a model, which reuses its KV cache. For one thread at a time.
@@ -2014,4 +2006,24 @@ class Chat:
     @property
     def context(self) -> int:
         """The limit on tokens."""
->>>>>>> da7de64 (Regenerate the stub for Chat)
+
+def evaluate(model: Model | nybble._typing.PathLike, text: nybble._typing.PathLike, against: Model | nybble._typing.PathLike | None = None, *, context: int | None = None, max_tokens: int | None = None, batch: int | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Evaluation:
+    """
+    Perplexity on a text, and with `against` how near the model comes to that one.
+
+    A model is a `Model`, or what `Model.load` takes. `text` is a file, or a str of the text itself. It is cut into windows of `context` tokens (512), and the second half of each is scored.
+    """
+
+def quantize_model(source: nybble._typing.PathLike, output: nybble._typing.PathLike, format: str | None = None, *, bits: float | None = None, calibrate: nybble._typing.PathLike | None = None, calibration_tokens: int = 65536, search: bool = True, pure: bool = False, overwrite: bool = False, device: str = 'cpu', seed: int = 0, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.QuantizedModel:
+    """
+    Writes a model in `format`, or within `bits` a weight, to a .gguf file or a folder.
+
+    `calibrate` is a text like what the model will read, as `evaluate` takes one. Without `search`, scales follow each format's own rule. `pure` gives no matrix extra bits.
+    """
+
+def compare_formats(source: nybble._typing.PathLike, text: nybble._typing.PathLike, formats: str | Sequence[str | float] | None = None, *, plot: nybble._typing.PathLike | None = None, calibrate: nybble._typing.PathLike | None = None, calibration_tokens: int = 65536, search: bool = True, pure: bool = False, context: int | None = None, max_tokens: int = 16384, batch: int | None = None, activations: Literal['float', 'int8'] | None = None, kv: nybble._typing.DTypeLike = 'f16', device: str = 'cpu', seed: int = 0, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Comparison:
+    """
+    Measures on `text` what `quantize_model` would write in each of `formats`.
+
+    A number among them is a budget of bits. `plot` names an .svg file to write.
+    """

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
     from ._typing import DTypeLike, Ints
 
 __all__ = [
+    "ComparedFormat",
+    "Comparison",
     "Evaluation",
     "FileInfo",
     "FormatInfo",
     "Generation",
     "ModelInfo",
     "Progress",
+    "QuantizedModel",
+    "QuantizedTensor",
     "TensorInfo",
     "TopK",
     "WindowAxes",
@@ -144,3 +148,51 @@ class Evaluation(NamedTuple):
     kl_divergence_error: float | None = None
     top1_agreement: float | None = None
     reference_perplexity: float | None = None
+
+
+class QuantizedTensor(NamedTuple):
+    """One tensor of a quantized model."""
+
+    name: str
+    shape: tuple[int, ...]
+    format: str
+    bytes: int
+    #: The share of the KL divergence that it is estimated to cause, if that was measured.
+    kl_divergence: float | None
+
+
+class QuantizedModel(NamedTuple):
+    """What `quantize_model` wrote."""
+
+    #: Of the output, with its tokenizer and settings.
+    bytes: int
+    #: Of its tensors.
+    bits_per_weight: float
+    tensors: list[QuantizedTensor]
+    notices: list[str]
+
+
+class ComparedFormat(NamedTuple):
+    """A row of a `Comparison`."""
+
+    format: str
+    #: Of the tensors.
+    bytes: int
+    bits_per_weight: float
+    #: Against the model as it is stored.
+    evaluation: Evaluation
+    prompt_tokens_per_second: float
+    generate_tokens_per_second: float
+    #: The few that are estimated to cause the most divergence, worst first.
+    worst_tensors: list[QuantizedTensor]
+
+
+class Comparison(NamedTuple):
+    """What `compare_formats` found. A notebook shows it as its plot."""
+
+    #: The first is the model as it is stored.
+    rows: list[ComparedFormat]
+    svg: str
+
+    def _repr_svg_(self) -> str:
+        return self.svg

@@ -1,16 +1,22 @@
-// Measuring language models.
+// Measuring and quantizing language models.
 
 #include "binder.h"
 #include "callbacks.h"
-#include "nybble/evaluate.h"
+#include "nybble/quantize_model.h"
 #include "text_source.h"
 
 namespace nybble::python {
 
 NYBBLE_TYPE_NAME(Evaluation, "nybble._records.Evaluation");
 NYBBLE_TYPE_NAME(Model, "nybble._core.Model | nybble._typing.PathLike");
+NYBBLE_TYPE_NAME(QuantizedModel, "nybble._records.QuantizedModel");
+NYBBLE_TYPE_NAME(Comparison, "nybble._records.Comparison");
+struct FormatList {};
+NYBBLE_TYPE_NAME(FormatList, "str | collections.abc.Sequence[str | float]");
 
 namespace {
+
+using Path = std::filesystem::path;
 
 Model model_of(Call& call, nb::handle given, const ProgressCallback& progress) {
   if (nb::isinstance<Model>(given) && nb::inst_ready(given)) return nb::cast<Model>(given);
@@ -43,6 +49,107 @@ Py<Evaluation> run_evaluate(const Py<Model>& model, const Py<TextSource>& text,
   return {to_record(call.run_long([&] { return evaluate(measured, source, options); }))};
 }
 
+RoundingOptions rounding_options(Call& call, const Py<Maybe<TextSource>>& calibrate,
+                                 const Py<Index>& calibration_tokens, const Py<bool>& search,
+                                 const Py<bool>& pure, const Py<Device>& device,
+                                 const Py<Seed>& seed) {
+  RoundingOptions options{.calibration_tokens = call(calibration_tokens),
+                          .search = call(search),
+                          .pure = call(pure),
+                          .device = call(device),
+                          .seed = call(seed).value};
+  if (!calibrate.object.is_none()) options.calibration = text_source(call, calibrate.object);
+  return options;
+}
+
+void warn_of(std::string_view notice) {
+  constexpr std::string_view kWarning = "Warning: ";
+  if (!notice.starts_with(kWarning)) return;
+  const HoldGil gil;
+  nb::module_::import_("warnings").attr("warn")(lenient_text(notice.substr(kWarning.size())));
+}
+
+nb::list to_records(const std::vector<QuantizedTensor>& tensors) {
+  nb::list records;
+  for (const QuantizedTensor& tensor : tensors) {
+    records.append(from_package("_records", "QuantizedTensor")(
+        lenient_text(tensor.name), to_tuple(tensor.shape), tensor.format, tensor.bytes,
+        tensor.kl_divergence ? nb::cast(*tensor.kl_divergence) : nb::none()));
+  }
+  return records;
+}
+
+Py<QuantizedModel> run_quantize(const Py<Path>& source, const Py<Path>& output,
+                                const Py<Maybe<std::string>>& format, const Py<Maybe<double>>& bits,
+                                const Py<Maybe<TextSource>>& calibrate,
+                                const Py<Index>& calibration_tokens, const Py<bool>& search,
+                                const Py<bool>& pure, const Py<bool>& overwrite,
+                                const Py<Device>& device, const Py<Seed>& seed,
+                                const Py<ProgressCallback>& progress) {
+  Call call("quantize_model");
+  const Path from = call(source);
+  const Path to = call(output);
+  const QuantizeModelOptions options{
+      .format = call(format),
+      .bits = call(bits),
+      .rounding = rounding_options(call, calibrate, calibration_tokens, search, pure, device, seed),
+      .overwrite = call(overwrite),
+      .on_notice = warn_of,
+      .progress = listener(call, progress)};
+  const QuantizedModel result =
+      call.run_long([&] { return quantize_model(from.native(), to, options); });
+  nb::list notices;
+  for (const std::string& notice : result.notices) notices.append(lenient_text(notice));
+  return {from_package("_records", "QuantizedModel")(result.bytes, result.bits_per_weight,
+                                                     to_records(result.tensors), notices)};
+}
+
+std::vector<std::string> format_list(Call& call, nb::handle given) {
+  if (given.is_none()) return {};
+  if (nb::isinstance<nb::str>(given)) return {call.parse<std::string>(given)};
+  if (!is_list(given)) call.reject(given, "a list of formats and budgets of bits");
+  std::vector<std::string> entries;
+  for (const nb::handle entry : nb::tuple(given)) {
+    entries.push_back(call.parse<std::string>(nb::str(entry)));
+  }
+  return entries;
+}
+
+Py<Comparison> run_compare(const Py<Path>& source, const Py<TextSource>& text,
+                           const Py<Maybe<FormatList>>& formats, const Py<Maybe<Path>>& plot,
+                           const Py<Maybe<TextSource>>& calibrate,
+                           const Py<Index>& calibration_tokens, const Py<bool>& search,
+                           const Py<bool>& pure, const Py<Maybe<Index>>& context,
+                           const Py<Index>& max_tokens, const Py<Maybe<Index>>& batch,
+                           const Py<Maybe<Activations>>& activations, const Py<DType>& kv,
+                           const Py<Device>& device, const Py<Seed>& seed,
+                           const Py<ProgressCallback>& progress) {
+  Call call("compare_formats");
+  const Path from = call(source);
+  const TextSource measured = text_source(call, text.object);
+  const CompareOptions options{
+      .formats = format_list(call, formats.object),
+      .rounding = rounding_options(call, calibrate, calibration_tokens, search, pure, device, seed),
+      .context = call(context),
+      .max_tokens = call(max_tokens),
+      .batch = call(batch),
+      .activations = call(activations),
+      .kv = call(kv),
+      .plot = call(plot),
+      .on_notice = warn_of,
+      .progress = listener(call, progress)};
+  const Comparison result =
+      call.run_long([&] { return compare_formats(from.native(), measured, options); });
+  nb::list rows;
+  for (const ComparedFormat& row : result.rows) {
+    rows.append(from_package("_records", "ComparedFormat")(
+        row.format, row.bytes, row.bits_per_weight, to_record(row.evaluation),
+        row.prompt_tokens_per_second, row.generate_tokens_per_second,
+        to_records(row.worst_tensors)));
+  }
+  return {from_package("_records", "Comparison")(rows, result.svg())};
+}
+
 }  // namespace
 
 void bind_measures(Binder& bind) {
@@ -54,6 +161,25 @@ void bind_measures(Binder& bind) {
       "is cut into windows of `context` tokens (512), and the second half of each is scored.",
       "model"_a, "text"_a, unset("against"), nb::kw_only(), unset("context"), unset("max_tokens"),
       unset("batch"), unset("progress"));
+
+  const auto tokens = "calibration_tokens"_a = RoundingOptions().calibration_tokens;
+  bind.module.def(
+      "quantize_model", run_quantize,
+      "Writes a model in `format`, or within `bits` a weight, to a .gguf file or a folder.\n\n"
+      "`calibrate` is a text like what the model will read, as `evaluate` takes one. Without "
+      "`search`, scales follow each format's own rule. `pure` gives no matrix extra bits.",
+      "source"_a, "output"_a, unset("format"), nb::kw_only(), unset("bits"), unset("calibrate"),
+      tokens, "search"_a = true, "pure"_a = false, "overwrite"_a = false, "device"_a = "cpu",
+      "seed"_a = 0, unset("progress"));
+  bind.module.def("compare_formats", run_compare,
+                  "Measures on `text` what `quantize_model` would write in each of `formats`.\n\nA "
+                  "number among "
+                  "them is a budget of bits. `plot` names an .svg file to write.",
+                  "source"_a, "text"_a, unset("formats"), nb::kw_only(), unset("plot"),
+                  unset("calibrate"), tokens, "search"_a = true, "pure"_a = false, unset("context"),
+                  "max_tokens"_a = CompareOptions().max_tokens, unset("batch"),
+                  unset("activations"), "kv"_a = "f16", "device"_a = "cpu", "seed"_a = 0,
+                  unset("progress"));
 }
 
 }  // namespace nybble::python

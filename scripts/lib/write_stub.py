@@ -13,7 +13,9 @@ def stub_text() -> str:
     stubgen = importlib.import_module("nanobind.stubgen")
     generator = stubgen.StubGen(core, include_private=True, quiet=True)
     generator.put(core)
-    return HEADER + re.sub(r"\n{3,}", "\n\n", generator.get()).rstrip() + "\n"
+    # nanobind gives keyword arguments no type.
+    text = re.sub(r"(, \*\*\w+)\) ->", r"\1: object) ->", generator.get())
+    return HEADER + re.sub(r"\n{3,}", "\n\n", text).rstrip() + "\n"
 
 
 if __name__ == "__main__":

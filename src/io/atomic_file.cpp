@@ -15,11 +15,9 @@
 #include "nybble/error.h"
 
 namespace nybble {
-namespace {
 
 namespace fs = std::filesystem;
 
-// Unlike fs::canonical, this also follows a link to a file that is not there yet.
 fs::path follow_links(fs::path path) {
   constexpr int kMaxLinks = 40;  // A longer chain is left for stat to report.
   for (int followed = 0; followed < kMaxLinks; ++followed) {
@@ -31,7 +29,12 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-// Makes a rename outlast a power cut. Not every file system can, and the file is whole either way.
+fs::path temporary_beside(const fs::path& target) {
+  static std::atomic<unsigned> count = 0;
+  // Not the target's name with an ending, which could be too long.
+  return target.parent_path() / message(".nybble-", getpid(), "-", count++, ".tmp");
+}
+
 void sync_folder(const fs::path& folder) {
   const int descriptor = open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;
@@ -39,9 +42,8 @@ void sync_folder(const fs::path& folder) {
   close(descriptor);
 }
 
-}  // namespace
-
-AtomicFile::AtomicFile(const fs::path& path) : Output(path), target_(follow_links(path)) {
+AtomicFile::AtomicFile(const fs::path& place, const fs::path& path)
+    : Output(path), target_(follow_links(place)) {
   if (path.native().find('\0') != std::string::npos) {
     throw IoError(message(path.c_str(), ": the path goes on after a NUL character"));
   }
@@ -72,10 +74,8 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::create_temporary(unsigned permissions) {
-  static std::atomic<unsigned> count = 0;
   while (descriptor_ < 0) {
-    // Not the target's name with an ending, which could be too long.
-    temporary_ = target_.parent_path() / message(".nybble-", getpid(), "-", count++, ".tmp");
+    temporary_ = temporary_beside(target_);
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
     if (descriptor_ < 0 && errno != EEXIST && errno != EINTR) fail("create");
   }

@@ -22,13 +22,6 @@ constexpr std::size_t kMaxNameBytes = 63;
 
 constexpr std::string_view kAdvice = "; save it as .safetensors, which holds any tensor";
 
-struct Entry {
-  std::string name;
-  GgufType type;
-  Shape shape;
-  std::function<Tensor()> make;  // As UnwrittenArray's.
-};
-
 // What will be written for the tensors. Everything but the values is checked in making it.
 class Plan {
  public:
@@ -37,7 +30,7 @@ class Plan {
     for (const auto& [name, tensor] : tensors) add(name, tensor);
   }
 
-  const std::vector<Entry>& entries() const { return entries_; }
+  const std::vector<GgufArray>& entries() const { return entries_; }
   const Descriptions& descriptions() const { return descriptions_; }
 
  private:
@@ -85,11 +78,9 @@ class Plan {
   }
 
   std::function<Tensor()> maker(const std::string& name, const Tensor& tensor) const {
-    if (!tensor.format()) return [tensor] { return tensor; };
-    if (!tensor.element()) return [tensor] { return parts_of(tensor).codes; };
     return [path = path_, name, tensor] {
       try {
-        return to_gguf_blocks(tensor);
+        return gguf_data(tensor);
       } catch (const FormatError& error) {
         reject_tensor(path, name, "has a block whose ", error.what(), kAdvice);
       }
@@ -121,7 +112,7 @@ class Plan {
 
   fs::path path_;
   std::set<std::string> names_;
-  std::vector<Entry> entries_;
+  std::vector<GgufArray> entries_;
   Descriptions descriptions_;
 };
 
@@ -138,7 +129,7 @@ void check_keys(const fs::path& path, const GgufMetadata& metadata) {
   }
 }
 
-GgufBytes header_of(const GgufMetadata& metadata, const std::vector<Entry>& entries) {
+GgufBytes header_of(const GgufMetadata& metadata, std::span<const GgufArray> entries) {
   GgufBytes header;
   header.add(kVersion);
   header.add(std::uint64_t{entries.size()});
@@ -148,7 +139,7 @@ GgufBytes header_of(const GgufMetadata& metadata, const std::vector<Entry>& entr
     header.add(value.encoded());
   }
   Index offset = 0;
-  for (const Entry& entry : entries) {
+  for (const GgufArray& entry : entries) {
     header.add(entry.name);
     header.add(static_cast<std::uint32_t>(entry.shape.size()));
     for (Index axis = entry.shape.size() - 1; axis >= 0; --axis) header.add(entry.shape[axis]);
@@ -163,26 +154,41 @@ void pad(Output& out) {
   out.write(std::string(round_up(out.position(), kAlignment) - out.position(), '\0'));
 }
 
-}  // namespace
-
-void write_gguf(Output& out, const TensorMap& tensors, GgufMetadata metadata,
-                const ProgressCallback& progress) {
-  const Plan plan(out.path(), tensors);
+void write_file(Output& out, std::span<const GgufArray> arrays, const Descriptions& descriptions,
+                GgufMetadata metadata, const ProgressCallback& progress) {
   Metadata own;
-  put_descriptions(plan.descriptions(), own);
+  put_descriptions(descriptions, own);
   metadata.insert(metadata.end(), own.begin(), own.end());
   check_keys(out.path(), metadata);
 
   Index total = 0;
-  for (const Entry& entry : plan.entries()) total += entry.type.bytes(entry.shape);
+  for (const GgufArray& array : arrays) total += array.type.bytes(array.shape);
   SaveProgress counter(out, progress, total);
   out.write("GGUF");
-  out.write(header_of(metadata, plan.entries()).bytes());
+  out.write(header_of(metadata, arrays).bytes());
   pad(out);
-  for (const Entry& entry : plan.entries()) {
-    write_elements(out, entry.make(), counter);
+  for (const GgufArray& array : arrays) {
+    write_elements(out, array.make(), counter);
     pad(out);
   }
+}
+
+}  // namespace
+
+Tensor gguf_data(const Tensor& tensor) {
+  if (!tensor.format()) return tensor;
+  return tensor.element() ? to_gguf_blocks(tensor) : parts_of(tensor).codes;
+}
+
+void write_gguf(Output& out, const TensorMap& tensors, GgufMetadata metadata,
+                const ProgressCallback& progress) {
+  const Plan plan(out.path(), tensors);
+  write_file(out, plan.entries(), plan.descriptions(), std::move(metadata), progress);
+}
+
+void write_gguf_arrays(Output& out, std::span<const GgufArray> arrays, GgufMetadata metadata,
+                       const ProgressCallback& progress) {
+  write_file(out, arrays, {}, std::move(metadata), progress);
 }
 
 }  // namespace nybble

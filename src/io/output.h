@@ -20,7 +20,7 @@ class Output {
   const std::filesystem::path& path() const { return path_; }
 
   Index position() const { return position_; }
-  /// Moves to a byte that has been written, or to the end.
+  /// A gap that this leaves must be filled later.
   void seek(Index position) { position_ = position; }
 
   void write(std::string_view bytes) {

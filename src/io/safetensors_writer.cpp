@@ -14,54 +14,75 @@ namespace {
 
 constexpr Index kDataAlignment = 64;
 
-const SafetensorsType* find_type(DType dtype) {
-  const auto* found = std::ranges::find(kSafetensorsTypes, dtype, &SafetensorsType::dtype);
+const SafetensorsType* find_type(DType dtype, std::string_view format = {}) {
+  const auto* found = std::ranges::find_if(kSafetensorsTypes, [&](const SafetensorsType& type) {
+    return type.dtype == dtype && type.format == format;
+  });
   return found == std::end(kSafetensorsTypes) ? nullptr : found;
 }
 
 // The format allows no padding between arrays. In this order each still starts on a multiple of the
 // largest power of two that divides its size, up to kDataAlignment.
-void sort_for_alignment(std::vector<UnwrittenArray>& arrays) {
-  std::ranges::sort(arrays, {}, [](const UnwrittenArray& array) {
-    return std::pair(-std::gcd(array.bytes(), kDataAlignment), std::string_view(array.name));
+std::vector<std::size_t> order_for_alignment(std::span<const UnwrittenArray> arrays) {
+  std::vector<std::size_t> order(arrays.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) {
+    const std::string_view name = arrays[i].name;
+    return std::pair(-std::gcd(arrays[i].bytes(), kDataAlignment), name);
   });
+  return order;
 }
 
-std::string header_text(const SplitTensors& split) {
-  JsonMembers members;
-  members.emplace_back(kMetadataName,
-                       make_json_object({split.metadata.begin(), split.metadata.end()}));
-  Index offset = 0;
-  for (const UnwrittenArray& array : split.arrays) {
-    members.emplace_back(array.name,
-                         Json{{"dtype", find_type(array.dtype)->name},
-                              {"shape", std::vector(array.shape.begin(), array.shape.end())},
-                              {"data_offsets", {offset, offset + array.bytes()}}});
-    offset += array.bytes();
+struct Header {
+  Header(std::span<const UnwrittenArray> arrays, const Metadata& metadata)
+      : offsets(arrays.size()) {
+    JsonMembers members;
+    members.emplace_back(kMetadataName, make_json_object({metadata.begin(), metadata.end()}));
+    for (const std::size_t i : order_for_alignment(arrays)) {
+      const UnwrittenArray& array = arrays[i];
+      offsets[i] = std::exchange(data_bytes, data_bytes + array.bytes());
+      members.emplace_back(array.name,
+                           Json{{"dtype", find_type(array.dtype, array.format)->name},
+                                {"shape", std::vector(array.shape.begin(), array.shape.end())},
+                                {"data_offsets", {offsets[i], data_bytes}}});
+    }
+    text = make_json_object(std::move(members)).dump();
+    constexpr Index kLengthBytes = sizeof(std::uint64_t);
+    text.resize(round_up(kLengthBytes + std::ssize(text), kDataAlignment) - kLengthBytes, ' ');
   }
-  std::string text = make_json_object(std::move(members)).dump();
-  constexpr Index kLengthBytes = sizeof(std::uint64_t);
-  text.resize(round_up(kLengthBytes + std::ssize(text), kDataAlignment) - kLengthBytes, ' ');
-  return text;
-}
+
+  std::string text;
+  std::vector<Index> offsets;  // Of each array, from the header's end.
+  Index data_bytes = 0;
+};
 
 }  // namespace
 
 void write_safetensors(Output& out, const TensorMap& tensors, const SaveOptions& options) {
-  SplitTensors split = split_into_parts(out.path(), tensors, options.metadata,
-                                        [](DType dtype) { return find_type(dtype) != nullptr; });
-  sort_for_alignment(split.arrays);
-  const std::string header = header_text(split);
-  const std::uint64_t length = header.size();
+  const SplitTensors split =
+      split_into_parts(out.path(), tensors, options.metadata,
+                       [](DType dtype) { return find_type(dtype) != nullptr; });
+  write_safetensors_arrays(out, split.arrays, split.metadata, options.progress);
+}
+
+void write_safetensors_arrays(Output& out, std::span<const UnwrittenArray> arrays,
+                              const Metadata& metadata, const ProgressCallback& progress) {
+  const Header header(arrays, metadata);
+  const std::uint64_t length = header.text.size();
   if (length > kMaxSafetensorsHeader) {
     reject_file(out.path(), "names and metadata take ", length, " bytes; safetensors allows ",
                 kMaxSafetensorsHeader);
   }
 
-  SaveProgress progress(out, options.progress, split.bytes());
+  SaveProgress counter(out, progress, header.data_bytes);
   out.write(bytes_in(length));
-  out.write(header);
-  for (const UnwrittenArray& array : split.arrays) write_elements(out, array.make(), progress);
+  out.write(header.text);
+  const Index start = out.position();
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    out.seek(start + header.offsets[i]);
+    write_elements(out, arrays[i].make(), counter);
+  }
+  out.seek(start + header.data_bytes);
 }
 
 }  // namespace nybble

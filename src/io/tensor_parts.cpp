@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/ascii.h"
-#include "io/description.h"
 #include "io/file_error.h"
 #include "nybble/ops/shape.h"
 #include "ops/parts.h"
@@ -62,14 +61,11 @@ class Splitter {
 
   Description add_parts(const std::string& stem, const Tensor& tensor) {
     Description description = describe(tensor);
-    for (const PartLayout& layout : layouts_of(description)) {
-      std::string name = stem + "." + std::string(layout.role);
-      while (!names_.insert(name).second) name += '_';
-      const auto make = [tensor, member = layout.member] {
-        return member == nullptr ? tensor : parts_of(tensor).*member;
-      };
-      arrays_.push_back({name, layout.dtype, layout.shape, make});
-      description.parts.emplace(layout.role, name);
+    for (UnwrittenArray& array : arrays_of_parts(stem, description, [tensor] { return tensor; })) {
+      std::string& listed = description.parts.at(array.name.substr(stem.size() + 1));
+      while (!names_.insert(listed).second) listed += '_';
+      array.name = listed;
+      arrays_.push_back(std::move(array));
     }
     if (const auto copy = description.encoding ? tensor.columnwise() : std::nullopt) {
       description.columnwise =
@@ -168,6 +164,19 @@ SplitTensors split_into_parts(const fs::path& path, const TensorMap& tensors,
   SplitTensors split{splitter.take_arrays(), metadata, descriptions.empty()};
   put_descriptions(descriptions, split.metadata);
   return split;
+}
+
+std::vector<UnwrittenArray> arrays_of_parts(const std::string& stem, Description& description,
+                                            const std::function<Tensor()>& make) {
+  std::vector<UnwrittenArray> arrays;
+  for (const PartLayout& layout : layouts_of(description)) {
+    const auto make_part = [make, member = layout.member] {
+      return member == nullptr ? make() : parts_of(make()).*member;
+    };
+    arrays.push_back({message(stem, ".", layout.role), layout.dtype, layout.shape, make_part});
+    description.parts.emplace(layout.role, arrays.back().name);
+  }
+  return arrays;
 }
 
 OpenedFile join_parts(const fs::path& path, OpenedFile arrays) {

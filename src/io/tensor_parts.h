@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/description.h"
 #include "io/stored_tensor.h"
 #include "io/unwritten_array.h"
 
@@ -25,6 +26,10 @@ struct SplitTensors {
 /// @throws FormatError, naming `path`, for a tensor named kMetadataName.
 SplitTensors split_into_parts(const std::filesystem::path& path, const TensorMap& tensors,
                               const Metadata& metadata, bool (*has_dtype)(DType));
+
+/// The arrays, named `stem`.ROLE, of the tensor that `make` will give. Lists them in `description`.
+std::vector<UnwrittenArray> arrays_of_parts(const std::string& stem, Description& description,
+                                            const std::function<Tensor()>& make);
 
 /// Replaces the parts among `arrays` with the tensors that they make.
 /// @throws FormatError, naming `path` and the tensor, if parts and descriptions do not agree.

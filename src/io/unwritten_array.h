@@ -17,6 +17,8 @@ struct UnwrittenArray {
   Shape shape;
   /// Any unquantized tensor whose elements, in row-major order, have the array's bytes.
   std::function<Tensor()> make;
+  /// For safetensors, which has types for FP8: the format whose codes the bytes are.
+  std::string_view format{};
 
   Index bytes() const { return element_count(shape) * itemsize(dtype); }
 };

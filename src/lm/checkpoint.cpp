@@ -9,6 +9,7 @@
 #include "io/safetensors.h"
 #include "lm/gguf_checkpoint.h"
 #include "lm/layouts/layouts.h"
+#include "lm/layouts/scheme.h"
 
 namespace nybble {
 
@@ -26,10 +27,13 @@ Checkpoint open_checkpoint(const std::filesystem::path& path) {
   const std::filesystem::path config_path = path / "config.json";
   Config config(read_json_object(config_path), config_path.string());
   std::vector<std::string> notices = join_quantized_weights(path, tensors);
+  const bool is_own = to_lower(config.section("quantization_config").text("quant_method", "")) ==
+                      layouts::kOwnMethod;
   return {.path = path,
           .config = std::move(config),
           .tensors = std::move(tensors),
-          .notices = std::move(notices)};
+          .notices = std::move(notices),
+          .has_conv1d = !is_own};
 }
 
 }  // namespace nybble

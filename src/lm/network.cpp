@@ -6,6 +6,12 @@
 
 namespace nybble {
 
+Tensor Pass::look_up(const Weights::Vocabulary& vocabulary, const Tensor& ids) const {
+  const Tensor& held = vocabulary.embedding;
+  return embedding(interceptor != nullptr ? interceptor->table(vocabulary.name, held) : held, ids,
+                   DType::kFloat32);
+}
+
 Tensor Pass::attend(Index layer, const Tensor& q, const Tensor& k, const Tensor& v,
                     std::optional<Index> window) const {
   const AttentionOptions options{.causal = true, .window = window};

@@ -27,6 +27,9 @@ class Interceptor {
   virtual Tensor project_experts(const Experts& experts, const Tensor& x, const Tensor& counts) {
     return experts(x, counts);
   }
+
+  /// Takes the place of the embedding `held`.
+  virtual Tensor table(const std::string& /*name*/, const Tensor& held) { return held; }
 };
 
 /// What the layers of one forward pass share. An architecture reaches its weight matrices and its
@@ -46,6 +49,9 @@ struct Pass {
     return interceptor != nullptr ? interceptor->project_experts(experts, x, counts)
                                   : experts(x, counts);
   }
+
+  /// The float32 rows of the embedding.
+  Tensor look_up(const Weights::Vocabulary& vocabulary, const Tensor& ids) const;
 
   /// Causal attention with merged heads. `q` may hold only the last positions of `k` and `v`.
   Tensor attend(Index layer, const Tensor& q, const Tensor& k, const Tensor& v,

@@ -3,7 +3,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "core/function_ref.h"
@@ -11,6 +10,7 @@
 #include "io/stored_tensor.h"
 #include "lm/checkpoint.h"
 #include "lm/experts.h"
+#include "lm/stored_weight.h"
 #include "nybble/model.h"
 #include "nybble/ops/products.h"
 
@@ -33,35 +33,34 @@ struct Projections {
   }
 };
 
-/// What weight matrices are converted to: nothing, a float dtype or a format.
-using WeightFormat = std::variant<std::monostate, DType, Format>;
+/// Gives the values that a model is to hold for a weight, in the form of `StoredWeight::read`.
+/// Giving none leaves a matrix out, for an Interceptor to supply.
+using WeightSupplier = std::function<std::vector<Tensor>(const StoredWeight&)>;
 
-/// @throws FormatError unless `name` is absent or one of `model_formats`, in any letter case.
-WeightFormat parse_weight_format(const std::optional<std::string>& name);
+/// On `device`, and packed.
+Tensor ready_for_products(const Tensor& matrix, Device device);
+Experts ready_for_products(Experts experts, Device device);
 
 /// Hands a checkpoint's tensors to an architecture: checked, converted and packed. Every error
 /// names the checkpoint, and the tensor as its file does.
 class Weights {
  public:
+  /// Without a `supplier`, the weights stay as they are stored.
   Weights(UnreadTensors tensors, std::string source, const ModelOptions& options, ModelInfo& info,
-          NameInFile name_in_file = std::identity{});
+          NameInFile name_in_file = std::identity{}, WeightSupplier supplier = {});
 
   bool has(const std::string& name) const { return unread_.contains(name); }
 
   /// Accepts a tensor, if it is there, that the model does not need.
   void skip(const std::string& name);
 
-  /// A tensor as stored.
-  Tensor take(const std::string& name, const Shape& shape);
-
   /// A small tensor that stays float32 in every format, such as a norm's weight.
   Tensor floats(const std::string& name, const Shape& shape);
 
-  /// `stored` [N, K], which came from tensor `name`, in the chosen format and packed.
-  Tensor prepare(const std::string& name, const Tensor& stored);
-
-  /// The layer `name`.weight [outputs, inputs], with `name`.bias if `has_bias`.
-  NamedProjection projection(const std::string& name, Index outputs, Index inputs, bool has_bias);
+  /// The layer `name`.weight [outputs, inputs], with `name`.bias if `has_bias`. If `is_transposed`,
+  /// the file has it as [inputs, outputs].
+  NamedProjection projection(const std::string& name, Index outputs, Index inputs, bool has_bias,
+                             bool is_transposed = false);
 
   /// Gives projections of one input the precision of activations that suits them.
   Projections group(const std::vector<NamedProjection>& parts) const;
@@ -69,12 +68,13 @@ class Weights {
   /// The matrix that chooses among experts. Rounding it, or its input, would change the choice.
   Projections router(const std::string& name, const Shape& shape);
 
-  /// Experts of `shape` [E, N, K], from a tensor for each or from one stack. In a chosen format,
-  /// each is converted by itself. A stack X.weight may come with a factor for each expert, X.scale.
+  /// Experts of `shape` [E, N, K], from a tensor for each or from one stack. A stack X.weight may
+  /// come with a factor for each expert, X.scale.
   Experts separate_experts(FunctionRef<std::string(Index)> name_of, const Shape& shape);
   Experts stacked_experts(const std::string& name, const Shape& shape);
 
   struct Vocabulary {
+    std::string name;
     Tensor embedding;
     Projections output;
   };
@@ -88,17 +88,18 @@ class Weights {
  private:
   /// The start of an error's message.
   std::string about(const std::string& name) const;
-  bool needs_conversion(const Tensor& stored) const;
-  Tensor convert(const std::string& name, const Tensor& stored);
-  Tensor keep(const Tensor& weight);
-  Experts prepare(Experts experts, std::vector<std::string> names);
+  /// Checks the tensor `name`, and counts it as used.
+  StoredWeight claim(const std::string& name, StoredWeight::Role role, const Shape& shape);
+  std::vector<Tensor> supply(const StoredWeight& weight);
+  Tensor matrix(const StoredWeight& weight);
+  Experts experts(const StoredWeight& weight, Experts values);
   Activations activations_for(std::span<const Tensor> weights) const;
 
   UnreadTensors unread_;
   std::string source_;
   NameInFile name_in_file_;
   const ModelOptions* options_;
-  WeightFormat format_;
+  WeightSupplier supplier_;
   ModelInfo* info_;
   Index total_bytes_ = 0;
   Index read_bytes_ = 0;

@@ -122,7 +122,8 @@ TEST(Safetensors, NamesWhatIsWrongWithAFile) {
     std::string contents;
     const char* cause;
   } kCases[] = {
-      {"<!DOCTYPE html><html>", "not a safetensors file"},
+      {"<!DOCTYPE html><html>", "is a web page"},
+      {"neither a header nor a page", "not a safetensors file"},
       {"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"},
       {safetensors("{", ""), "not valid JSON"},
       {safetensors("[]", ""), "expected a JSON object"},

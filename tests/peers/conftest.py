@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import warnings
@@ -11,7 +12,7 @@ from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
 import nybble as ny
 from llama_tools import SOURCE
-from reference import gpt2_config, llama_config, random_model, save_model
+from reference import gpt2_config, llama_config, load_model, random_model, save_model
 
 # Each real model, with the configuration of its stand-in.
 REAL_MODELS = {
@@ -56,9 +57,13 @@ def convert():
 
 @pytest.fixture(scope="session")
 def real_gguf(real_model, convert, tmp_path_factory):
-    path = convert(real_model, tmp_path_factory.mktemp("real-gguf") / "model.gguf")
-    yield path
-    path.unlink()
+    # Saving again drops the masks among GPT-2's tensors, which the converter refuses.
+    folder = tmp_path_factory.mktemp("real-gguf")
+    load_model(real_model).save_pretrained(folder)
+    for path in real_model.glob("tokenizer*.json"):
+        shutil.copy(path, folder)
+    yield convert(folder, folder / "model.gguf")
+    shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="session")

@@ -36,8 +36,8 @@ def decoder_config(family, **changes):
     return AutoConfig.for_model(family, **COMMON | sizes | context | changes)
 
 
-def gpt2_config():
-    return GPT2Config(**COMMON, n_embd=128, n_layer=2, n_head=4)
+def gpt2_config(**changes):
+    return GPT2Config(**COMMON | {"n_embd": 128, "n_layer": 2, "n_head": 4} | changes)
 
 
 @torch.no_grad()

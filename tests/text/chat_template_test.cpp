@@ -122,7 +122,7 @@ TEST(ChatTemplate, NamesAMistakeAndItsLine) {
       {"{# a", "never closed"},
       {"{{ 1 ? 2 }}", "character '?'"},
       {"{{ '\\ud800' }}", "does not name a character"},
-      {"a\xFF", "not UTF-8"},
+      {"a\xFF", "line 1 is neither UTF-8"},
       {"{{ a.b }}", "'b' of the undefined 'a'"},
       {"{{ f() }}", "the undefined 'f'"},
       {"{{ 'a' + 1 }}", "'+' to a string and an integer"},

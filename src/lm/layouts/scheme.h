@@ -23,6 +23,10 @@ inline constexpr std::string_view kDivisor = "weight_global_scale";
 inline constexpr std::string_view kZeroPoint = "weight_zero_point";
 inline constexpr std::string_view kShape = "weight_shape";
 
+/// The quant_method of a folder whose tensors are as `save` writes them, with every matrix
+/// [outputs, inputs].
+inline constexpr std::string_view kOwnMethod = "nybble";
+
 enum class ScaleType : std::uint8_t { kFloat, kE4M3, kE8M0 };
 
 /// One way to store a weight: value = (code - zero point) * scale.

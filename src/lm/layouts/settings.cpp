@@ -95,6 +95,7 @@ std::optional<Layout> read_layout(const std::filesystem::path& folder) {
     if (!config.has(key)) return std::nullopt;
   }
   const std::string method = to_lower(settings.text("quant_method", ""));
+  if (method == kOwnMethod) return std::nullopt;
   if (method == "fp8") return fp8_layout(settings);
   if (method == "modelopt") return modelopt_layout(settings);
   if (method == "compressed-tensors") return compressed_tensors_layout(settings);

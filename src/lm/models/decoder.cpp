@@ -83,13 +83,13 @@ class Decoder final : public Network {
     // By now the weights have borne out the size of a head.
     frequencies_ = configured_frequencies(settings.config, head_size_);
     if (const std::string name(kRopeDivisors); weights.has(name)) {
-      const auto divisors = weights.take(name, {head_size_ / 2}).to_vector<double>();
+      const auto divisors = weights.floats(name, {head_size_ / 2}).to_vector<double>();
       for (std::size_t i = 0; i < divisors.size(); ++i) frequencies_[i] /= divisors[i];
     }
   }
 
-  Tensor embed(const Pass& /*pass*/, const Tensor& ids) const override {
-    return embedding(vocabulary_.embedding, ids, DType::kFloat32);
+  Tensor embed(const Pass& pass, const Tensor& ids) const override {
+    return pass.look_up(vocabulary_, ids);
   }
 
   Tensor layer(const Pass& pass, Index index, const Tensor& input, Index kept) const override {

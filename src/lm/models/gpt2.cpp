@@ -49,11 +49,8 @@ struct Norm {
 
 Projections load_dense(Weights& weights, const std::string& name, const Settings& s, Index inputs,
                        Index outputs) {
-  if (!s.is_transposed) return weights.group({weights.projection(name, outputs, inputs, true)});
-  const Tensor matrix = transpose(weights.take(name + ".weight", {inputs, outputs}));
-  const Projection projection{weights.prepare(name + ".weight", matrix),
-                              weights.floats(name + ".bias", {outputs})};
-  return weights.group({{name + ".weight", projection}});
+  return weights.group(
+      {weights.projection(name, outputs, inputs, /*has_bias=*/true, s.is_transposed)});
 }
 
 struct Layer {
@@ -94,8 +91,7 @@ class Gpt2 final : public Network {
   }
 
   Tensor embed(const Pass& pass, const Tensor& ids) const override {
-    return embedding(vocabulary_.embedding, ids, DType::kFloat32) +
-           embedding(positions_, pass.positions);
+    return pass.look_up(vocabulary_, ids) + embedding(positions_, pass.positions);
   }
 
   Tensor layer(const Pass& pass, Index index, const Tensor& input, Index kept) const override {

@@ -32,6 +32,15 @@ void scale_as_llama3(const Config& rope, std::vector<double>& frequencies) {
 
 }  // namespace
 
+double configured_base(const Config& config) {
+  double base = 10000;
+  for (const Config& place :
+       {config, config.section("rope_parameters"), config.section("rope_scaling")}) {
+    base = positive(place, "rope_theta", base);
+  }
+  return base;
+}
+
 std::vector<double> configured_frequencies(const Config& config, Index head_size) {
   const Config scaling = config.section("rope_scaling");
   const Config parameters = config.section("rope_parameters");
@@ -42,11 +51,7 @@ std::vector<double> configured_frequencies(const Config& config, Index head_size
   for (const char* layer_type : {"full_attention", "sliding_attention"}) {
     if (rope.has(layer_type)) rope.reject(layer_type, "one set of RoPE settings for all layers");
   }
-  double base = 10000;
-  for (const Config* place : {&config, &parameters, &rope}) {
-    base = positive(*place, "rope_theta", base);
-  }
-  std::vector<double> frequencies = rope_frequencies(head_size, base);
+  std::vector<double> frequencies = rope_frequencies(head_size, configured_base(config));
 
   const char* type_key = rope.has("rope_type") ? "rope_type" : "type";
   // A factor without a type does not say how to scale.

@@ -1,0 +1,59 @@
+#include "io/atomic_folder.h"
+
+#include "core/message.h"
+#include "io/atomic_file.h"
+#include "nybble/error.h"
+
+namespace nybble {
+
+namespace fs = std::filesystem;
+
+AtomicFolder::AtomicFolder(const fs::path& path) : path_(path) {
+  if (path.native().find('\0') != std::string::npos) {
+    throw IoError(message(path.c_str(), ": the path goes on after a NUL character"));
+  }
+  std::error_code error;
+  target_ = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) fail("create", error);
+  target_ = follow_links(target_.has_filename() ? target_ : target_.parent_path());
+  if (fs::exists(target_, error) && !fs::is_directory(target_, error)) {
+    throw IoError(message(path.string(), ": is a file; expected a folder"));
+  }
+  for (bool is_new = false; !is_new;) {
+    temporary_ = temporary_beside(target_);
+    is_new = fs::create_directory(temporary_, error);
+    if (error && error != std::errc::file_exists) fail("create", error);
+  }
+}
+
+AtomicFolder::~AtomicFolder() {
+  std::error_code ignored;
+  fs::remove_all(temporary_, ignored);
+}
+
+void AtomicFolder::write(std::string_view name, std::string_view contents) const {
+  AtomicFile file(place_of(name), path_ / name);
+  file.write(contents);
+  file.commit();
+}
+
+void AtomicFolder::commit() {
+  std::error_code error;
+  fs::rename(temporary_, target_, error);
+  if (error == std::errc::directory_not_empty || error == std::errc::file_exists) {
+    const fs::path old = temporary_beside(target_);
+    fs::rename(target_, old, error);
+    if (error) fail("replace", error);
+    fs::rename(temporary_, target_, error);
+    std::error_code ignored;
+    fs::rename(old, error ? target_ : temporary_, ignored);
+  }
+  if (error) fail("replace", error);
+  sync_folder(target_.parent_path());
+}
+
+void AtomicFolder::fail(std::string_view action, std::error_code error) const {
+  throw IoError(message(path_.string(), ": cannot ", action, ": ", error.message()));
+}
+
+}  // namespace nybble

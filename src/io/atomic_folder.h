@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace nybble {
+
+/// A folder that is filled under a temporary name beside its target, and takes the target's place
+/// on `commit`. Without that it leaves nothing. Every failure is an IoError that names the path.
+class AtomicFolder {
+ public:
+  explicit AtomicFolder(const std::filesystem::path& path);
+  AtomicFolder(const AtomicFolder&) = delete;
+  AtomicFolder& operator=(const AtomicFolder&) = delete;
+  ~AtomicFolder();
+
+  /// Where to write one of its files, until `commit`.
+  std::filesystem::path place_of(std::string_view name) const { return temporary_ / name; }
+  void write(std::string_view name, std::string_view contents) const;
+
+  /// Deletes whatever a folder at the target held.
+  void commit();
+
+ private:
+  [[noreturn]] void fail(std::string_view action, std::error_code error) const;
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+};
+
+}  // namespace nybble

@@ -1,0 +1,155 @@
+#include <filesystem>
+
+#include "lm/tiny_model.h"
+#include "nybble/nybble.h"
+#include "nybble/quantize_model.h"
+#include "support/compare.h"
+#include "support/errors.h"
+
+namespace nybble::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+Tensor logits_of(const fs::path& path, std::optional<std::string> format = {}) {
+  const ModelOptions options{
+      .format = std::move(format), .activations = Activations::kFloat, .kv = DType::kFloat32};
+  return Model::load(path.string(), options).logits(random_tokens(24));
+}
+
+class Export : public ::testing::Test {
+ protected:
+  // As `Model::load` rounds, which is then the reference.
+  fs::path write(const std::string& name, const std::string& format, bool is_pure = true) {
+    fs::path path = outputs.path() / name;
+    written = quantize_model(source.path().string(), path,
+                             {.format = format, .rounding = {.search = false, .pure = is_pure}});
+    return path;
+  }
+
+  Index files_left() const { return std::distance(fs::directory_iterator(outputs.path()), {}); }
+
+  TempFolder source;
+  TempFolder outputs;
+  QuantizedModel written;
+};
+
+TEST_F(Export, EveryFamilyKeepsItsLogitsInBothContainers) {
+  const std::pair<const char*, TinyModel> kModels[] = {
+      {"biases", TinyModel::llama(R"({"attention_bias": true, "mlp_bias": true, "head_dim": 32})")},
+      {"linear", TinyModel::llama(R"({"rope_scaling": {"type": "linear", "factor": 3}})")},
+      {"llama3", TinyModel::llama(R"({"rope_scaling": {"rope_type": "llama3", "factor": 8,
+          "low_freq_factor": 1, "high_freq_factor": 4, "original_max_position_embeddings": 64}})")},
+      {"qwen2", TinyModel::llama(R"({"model_type": "qwen2"})")},
+      {"mixtral", TinyModel::mixtral()},
+      {"qwen3moe", TinyModel::qwen3_moe(R"({"decoder_sparse_step": 1, "norm_topk_prob": true})")},
+      {"gpt2", TinyModel::gpt2()}};
+  for (const auto& [name, model] : kModels) {
+    model.write(source);
+    for (const std::string format : {"f32", "q4_0", "mxfp4"}) {
+      const Tensor want = logits_of(source.path(), format);
+      for (const char* ending : {".gguf", ""}) {
+        SCOPED_TRACE(name + format + ending);
+        EXPECT_TRUE(within_l2(logits_of(write(name + format + ending, format)), want, 1e-5));
+      }
+    }
+  }
+}
+
+TEST_F(Export, AFolderHoldsEveryFormat) {
+  for (const TinyModel& model : {TinyModel::gpt2(), TinyModel::qwen3_moe()}) {
+    model.write(source);
+    for (const std::string& format : model_formats()) {
+      SCOPED_TRACE(format);
+      const fs::path path = write("model", format);
+      EXPECT_TRUE(same_bits(logits_of(path), logits_of(source.path(), format)));
+      Index bytes = 0;
+      for (const auto& file : fs::directory_iterator(path))
+        bytes += static_cast<Index>(file.file_size());
+      EXPECT_EQ(written.bytes, bytes);
+      fs::remove_all(path);
+    }
+  }
+}
+
+TEST_F(Export, FusedExpertsAreWrittenApart) {
+  TinyModel model = TinyModel::qwen3_moe(R"({"decoder_sparse_step": 1, "norm_topk_prob": true})");
+  const Tensor want =
+      model.load({.format = "q8_0", .activations = Activations::kFloat, .kv = DType::kFloat32})
+          .logits(random_tokens(24));
+  for (const std::string prefix : {"model.layers.0.mlp.experts.", "model.layers.1.mlp.experts."}) {
+    const auto stacked = [&](const std::string& part) {
+      std::vector<Tensor> matrices(5);
+      for (int i = 0; i < 5; ++i) {
+        matrices[i] = model.tensors.extract(prefix + std::to_string(i) + part).mapped();
+      }
+      return stack(matrices);
+    };
+    model.tensors[prefix + "down_proj"] = stacked(".down_proj.weight");
+    model.tensors[prefix + "gate_up_proj"] =
+        concatenate({stacked(".gate_proj.weight"), stacked(".up_proj.weight")}, 1);
+  }
+  model.write(source);
+  EXPECT_TRUE(same_bits(logits_of(write("model", "q8_0")), want));
+  EXPECT_TRUE(
+      load(outputs.path() / "model").contains("model.layers.1.mlp.experts.4.up_proj.weight"));
+  EXPECT_TRUE(within_l2(logits_of(write("model.gguf", "q8_0")), want, 1e-5));
+}
+
+TEST_F(Export, OutputsCanBeConvertedAgain) {
+  for (const auto& [ending, model] :
+       {std::pair{".gguf", TinyModel::llama()}, std::pair{"", TinyModel::gpt2()}}) {
+    model.write(source);
+    const fs::path first = write(std::string("first") + ending, "q8_0");
+    const fs::path second = outputs.path() / (std::string("second") + ending);
+    const QuantizedModel again = quantize_model(first.string(), second, {.format = "f32"});
+    EXPECT_TRUE(again.notices.at(0).starts_with("Warning: this model is quantized already"));
+    EXPECT_TRUE(within_l2(logits_of(second), logits_of(first), 1e-5));
+  }
+}
+
+TEST_F(Export, WhatLlamaCppWouldRunWronglyIsRefused) {
+  const std::pair<const char*, TinyModel> kModels[] = {
+      {"decoder_sparse_step", TinyModel::qwen3_moe()},
+      {"norm_topk_prob", TinyModel::qwen3_moe(R"({"decoder_sparse_step": 1})")},
+      {"sliding_window", TinyModel::llama(R"({"model_type": "qwen2", "use_sliding_window": true,
+                                              "sliding_window": 8, "max_window_layers": 1})")}};
+  for (const auto& [setting, model] : kModels) {
+    model.write(source);
+    EXPECT_ERROR(write("model.gguf", "q8_0"), FormatError, setting);
+  }
+  TinyModel::gpt2().write(source);
+  for (const char* format : {"nvfp4", "int8"}) {
+    EXPECT_ERROR(write("model.gguf", format), FormatError, format);
+  }
+  EXPECT_EQ(files_left(), 0);
+}
+
+TEST_F(Export, CancellingAtAnyStepLeavesNothing) {
+  TinyModel::llama().write(source);
+  for (const char* name : {"model.gguf", "model"}) {
+    for (int steps = 0; files_left() == 0; steps += 3) {
+      int left = steps;
+      try {
+        quantize_model(source.path().string(), outputs.path() / name,
+                       {.format = "q8_0", .progress = [&](const Progress&) { return left-- > 0; }});
+        EXPECT_GT(steps, 10);
+      } catch (const Cancelled&) {
+        ASSERT_EQ(files_left(), 0) << steps;
+      }
+    }
+    fs::remove_all(outputs.path() / name);
+  }
+}
+
+TEST_F(Export, AWeightThatCannotBeRoundedIsNamed) {
+  TinyModel model = TinyModel::llama();
+  Tensor& weight = model.tensors.at("model.layers.1.mlp.up_proj.weight");
+  weight = weight / 0.0;
+  model.write(source);
+  EXPECT_ERROR(write("model", "int8"), FormatError, "layers.1.mlp.up_proj");
+  EXPECT_EQ(files_left(), 0);
+}
+
+}  // namespace
+}  // namespace nybble::testing
