@@ -6,6 +6,7 @@ option(NYBBLE_BUILD_LM "Build nybble::lm and the nybble command" ON)
 option(NYBBLE_BUILD_PYTHON "Build the Python package" OFF)
 option(NYBBLE_BUILD_TESTS "Build the tests" OFF)
 option(NYBBLE_BUILD_EXTRAS "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(NYBBLE_MPI "Train on several machines, if Open MPI is found" ON)
 option(NYBBLE_WERROR "Treat warnings as errors" OFF)
 set(NYBBLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
 #include <iostream>
@@ -8,21 +6,12 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.h"
+#include "measures.h"
 #include "output.h"
 #include "progress_bar.h"
 
 namespace nybble::cli {
 namespace {
-
-std::int64_t peak_rss_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-#ifdef __APPLE__
-  return usage.ru_maxrss;
-#else
-  return usage.ru_maxrss * 1024;
-#endif
-}
 
 double median(std::vector<double> values) {
   if (values.empty()) return 0;

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "interrupt.h"
+#include "nybble/distributed.h"
 #include "nybble/version.h"
 #include "output.h"
 #include "shared_options.h"
@@ -65,8 +66,52 @@ void add_compare_options(Command command, ModelArguments& model, CompareArgument
   command.add("--formats", &arguments.formats,
               "Formats and budgets of bits, such as q4_0,nvfp4,4.5");
   command.add("--plot", &arguments.plot, "An .svg file for a plot of size against quality");
+  command.add("--force", &arguments.force, "Replace the plot if it exists");
   add_rounding_options(command, arguments.rounding);
   add_running_options(command, model);
+  add_source_options(command, model);
+}
+
+void add_training_options(Command& command, FinetuneOptions& options) {
+  const auto count = [&](const char* name, std::int64_t& value, const char* help, int least) {
+    command.add(name, &value, help).whole_number(least).show_default();
+  };
+  const auto number = [&](const char* name, double& value, const char* help) {
+    command.add(name, &value, help).real_number(0).show_default();
+  };
+  command.add("--steps", &options.steps, "The default is one pass over the data").whole_number(1);
+  count("--examples", options.examples, "Examples in a step, on all ranks together", 1);
+  command.add("--context", &options.context, "The most tokens in an example (512)").whole_number(6);
+  count("--batch", options.batch, "Short examples share a forward pass of this many tokens", 1);
+  count("--rank", options.rank, "The rank of the adapter", 1);
+  command.add("--alpha", &options.alpha, "Scales it by alpha / rank; twice the rank by default")
+      .positive_number();
+  number("--lr", options.learning_rate, "The learning rate");
+  command.add("--schedule", &options.schedule, "How that falls")
+      .one_of({"constant", "linear", "cosine"})
+      .show_default();
+  count("--warmup", options.warmup, "Steps over which it first rises", 0);
+  number("--weight-decay", options.weight_decay, "AdamW's");
+  number("--clip", options.clip, "The largest norm of the gradient; 0 for any");
+  command.add("--validation", &options.validation, "The share of examples to hold out")
+      .real_number(0, 0.5)
+      .show_default();
+  count("--save-every", options.save_every, "Steps between checkpoints", 1);
+  count("--activation-memory", options.activation_memory, "MB, past which layers are recomputed",
+        0);
+}
+
+void add_finetune_options(Command command, ModelArguments& model, FinetuneArguments& arguments) {
+  FinetuneOptions& options = arguments.options;
+  command.add("--data", &arguments.data, "Plain text, or JSON Lines").required();
+  command.add("-o,--output", &arguments.output, "A folder for the adapter").required();
+  command.add("--resume", &options.resume, "Go on from the checkpoint there");
+  command.add("--force", &options.overwrite, "Start again, though the folder is not empty");
+  command.add("--raw", &options.raw, "Join prompts and completions without the chat template");
+  command.add("--targets", &arguments.targets, "The matrices to adapt, such as q_proj,v_proj");
+  add_training_options(command, options);
+  add_format_option(command, model);
+  add_activations_option(command, model);
   add_source_options(command, model);
 }
 
@@ -79,7 +124,8 @@ int run(std::vector<std::string> arguments) {
   bool json = false;
   ModelArguments model;
 
-  Parser parser("nybble", std::string(version()), "Runs, quantizes and measures language models.");
+  Parser parser("nybble", std::string(version()),
+                "Runs, quantizes, measures and fine-tunes language models.");
   const auto command = [&](const char* name, const char* help, std::function<void()> action) {
     Command added = parser.add(name, help, std::move(action));
     added.add("--json", &json, "Print one JSON object");
@@ -114,6 +160,15 @@ int run(std::vector<std::string> arguments) {
   add_compare_options(command("compare", "Measure what each format costs a model",
                               [&] { compare(model, comparing, json); }),
                       model, comparing);
+
+  FinetuneArguments tuning;
+  add_finetune_options(command("finetune", "Train a LoRA adapter",
+                               [&] {
+                                 json = json &&
+                                        distributed::rank() == 0;  // Of all the ranks, one object.
+                                 finetune(model, tuning, json);
+                               }),
+                       model, tuning);
 
   std::string path;
   command("inspect", "List the tensors and metadata of a file", [&] { inspect_file(path, json); })

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "nybble/model.h"
+#include "nybble/finetune.h"
 
 namespace nybble::cli {
 
@@ -18,6 +18,7 @@ struct ModelArguments {
   int threads = 0;
   std::optional<std::int64_t> batch;
   std::optional<std::uint64_t> seed;
+  std::optional<std::string> adapter;
 };
 
 /// Also sets the number of threads.
@@ -84,7 +85,15 @@ struct CompareArguments {
   TextArguments text;
   std::optional<std::string> formats;  ///< Separated by commas.
   std::optional<std::string> plot;
+  bool force = false;
   RoundingArguments rounding;
+};
+
+struct FinetuneArguments {
+  std::string data;
+  std::string output;
+  std::optional<std::string> targets;  ///< Separated by commas.
+  FinetuneOptions options;
 };
 
 // Each prints its result to standard output: one JSON object if `json`, and text if not.
@@ -95,6 +104,7 @@ void bench(const ModelArguments& model_arguments, const BenchArguments& argument
 void eval(const ModelArguments& model_arguments, const EvalArguments& arguments, bool json);
 void quantize(const ModelArguments& model_arguments, const QuantizeArguments& arguments, bool json);
 void compare(const ModelArguments& model_arguments, const CompareArguments& arguments, bool json);
+void finetune(const ModelArguments& model_arguments, const FinetuneArguments& arguments, bool json);
 void inspect_file(const std::string& path, bool json);
 void list_devices(bool json);
 void list_formats(bool json);

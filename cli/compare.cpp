@@ -68,7 +68,9 @@ void compare(const ModelArguments& model_arguments, const CompareArguments& argu
                          .batch = model_arguments.batch,
                          .activations = running.activations,
                          .kv = running.kv,
+                         .adapter = running.adapter,
                          .plot = arguments.plot,
+                         .overwrite = arguments.force,
                          .on_notice = [&](std::string_view notice) { bar.notify(notice); },
                          .progress = bar.callback()};
   if (arguments.formats) options.formats = {*arguments.formats};

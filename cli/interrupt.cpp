@@ -22,7 +22,7 @@ void on_interrupt(int signal) {
 
 }  // namespace
 
-InterruptGuard::InterruptGuard(int signal) : signal_(signal) {
+InterruptGuard::InterruptGuard(int signal, bool is_patient) : signal_(signal) {
   sigaction(signal_, nullptr, &previous_);
   // A shell has its background jobs ignore the signal.
   is_installed_ =
@@ -30,7 +30,7 @@ InterruptGuard::InterruptGuard(int signal) : signal_(signal) {
   if (!is_installed_) return;
   struct sigaction action{};
   action.sa_handler = on_interrupt;
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_flags = static_cast<int>(is_patient ? SA_RESTART : SA_RESETHAND | SA_RESTART);
   sigaction(signal_, &action, nullptr);
 }
 

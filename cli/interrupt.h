@@ -9,7 +9,8 @@ namespace nybble::cli {
 /// callback does. Guards may nest.
 class InterruptGuard {
  public:
-  explicit InterruptGuard(int signal = SIGINT);
+  /// If `is_patient`, a second signal does no more than the first.
+  explicit InterruptGuard(int signal = SIGINT, bool is_patient = false);
   InterruptGuard(const InterruptGuard&) = delete;
   InterruptGuard& operator=(const InterruptGuard&) = delete;
   /// Restores the handler from before, and clears the flag.
@@ -21,11 +22,11 @@ class InterruptGuard {
   bool is_installed_ = false;
 };
 
-/// For work that has files to clean up or to save, however it is told to stop.
+/// For work that has files to clean up or to save, however often it is told to stop.
 struct StopGuard {
-  InterruptGuard interrupt{SIGINT};
-  InterruptGuard terminate{SIGTERM};
-  InterruptGuard hang_up{SIGHUP};
+  InterruptGuard interrupt{SIGINT, /*is_patient=*/true};
+  InterruptGuard terminate{SIGTERM, /*is_patient=*/true};
+  InterruptGuard hang_up{SIGHUP, /*is_patient=*/true};
 };
 
 /// Whether a signal came under a guard that still lives.

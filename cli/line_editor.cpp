@@ -34,8 +34,7 @@ class Libedit final : public LineEditor {
     el_set(editor_, EL_CLIENTDATA, this);
     el_set(editor_, EL_EDITOR, "emacs");
     el_set(editor_, EL_HIST, history, history_);
-    el_set(
-        editor_, EL_PROMPT, +[](EditLine* editor) { return of(editor).prompt_.data(); });
+    el_set(editor_, EL_PROMPT, +[](EditLine* editor) { return of(editor).prompt_.data(); });
     el_wset(editor_, EL_GETCFN, read_character);
     el_wset(editor_, EL_ADDFN, L"paste", L"Insert pasted text", paste);
     el_set(editor_, EL_BIND, "\033[200~", "paste", nullptr);

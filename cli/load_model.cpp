@@ -5,8 +5,10 @@ namespace nybble::cli {
 
 ModelOptions model_options(const ModelArguments& arguments) {
   set_threads(arguments.threads);
-  ModelOptions options{
-      .format = arguments.format, .device = arguments.device, .kv = parse_dtype(arguments.kv)};
+  ModelOptions options{.format = arguments.format,
+                       .device = arguments.device,
+                       .kv = parse_dtype(arguments.kv),
+                       .adapter = arguments.adapter};
   if (arguments.activations) {
     options.activations =
         arguments.activations == "int8" ? Activations::kInt8 : Activations::kFloat;

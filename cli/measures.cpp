@@ -1,5 +1,7 @@
 #include "measures.h"
 
+#include <sys/resource.h>
+
 #include <nlohmann/json.hpp>
 
 namespace nybble::cli {
@@ -11,6 +13,16 @@ TextSource existing_text(const std::string& path) {
     throw IoError(path + ": cannot open: " + error.message());
   }
   return TextSource::file(path);
+}
+
+std::int64_t peak_rss_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+#ifdef __APPLE__
+  return usage.ru_maxrss;
+#else
+  return usage.ru_maxrss * 1024;
+#endif
 }
 
 nlohmann::ordered_json to_json(const Evaluation& evaluation) {

@@ -53,15 +53,18 @@ void quantize(const ModelArguments& model_arguments, const QuantizeArguments& ar
                      {.format = model_arguments.format,
                       .bits = arguments.bits,
                       .rounding = rounding_options(model_arguments, arguments.rounding),
+                      .adapter = model_arguments.adapter,
                       .overwrite = arguments.force,
                       .on_notice = [&](std::string_view notice) { bar.notify(notice); },
                       .progress = bar.callback()});
   bar.erase();
   if (json) {
-    print_json({{"bytes", result.bytes},
-                {"bits_per_weight", result.bits_per_weight},
-                {"tensors", to_json(result.tensors)},
-                {"notices", result.notices}});
+    nlohmann::ordered_json report = {{"bytes", result.bytes},
+                                     {"bits_per_weight", result.bits_per_weight},
+                                     {"tensors", to_json(result.tensors)},
+                                     {"notices", result.notices}};
+    if (result.adapter_survival) report["adapter_survival"] = *result.adapter_survival;
+    print_json(report);
     return;
   }
   if (arguments.bits) print_choice(result.tensors);
@@ -69,6 +72,9 @@ void quantize(const ModelArguments& model_arguments, const QuantizeArguments& ar
   std::cout << "\nWrote " << displayable(arguments.output) << ": "
             << megabytes(static_cast<double>(result.bytes)) << ", "
             << fixed(result.bits_per_weight, 2) << " bits a weight\n";
+  if (const std::optional<double> share = result.adapter_survival) {
+    std::cout << fixed(100 * *share, 0) << "% of the adapter's effect survived the rounding\n";
+  }
 }
 
 }  // namespace nybble::cli

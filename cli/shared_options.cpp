@@ -33,6 +33,7 @@ GenerateOptions SamplingArguments::resolve(const ModelArguments& model) const {
 void add_source_options(Command& command, ModelArguments& arguments) {
   command.add("model", &arguments.source, "A Hugging Face folder, a hub name or a GGUF file")
       .required();
+  command.add("--adapter", &arguments.adapter, "A folder with a LoRA adapter for it");
   command.add("--device", &arguments.device, "One of 'nybble devices'").show_default();
   command.add("--threads", &arguments.threads, "The default is one for each core")
       .whole_number(0, 1024);
@@ -40,9 +41,18 @@ void add_source_options(Command& command, ModelArguments& arguments) {
       .whole_number(0, std::numeric_limits<std::uint64_t>::max());
 }
 
-void add_running_options(Command& command, ModelArguments& arguments) {
+void add_format_option(Command& command, ModelArguments& arguments) {
+  command.add("--format", &arguments.format, "Convert the weights while loading")
+      .one_of(model_formats());
+}
+
+void add_activations_option(Command& command, ModelArguments& arguments) {
   command.add("--activations", &arguments.activations, "The default is int8 where that is faster")
       .one_of({"float", "int8"});
+}
+
+void add_running_options(Command& command, ModelArguments& arguments) {
+  add_activations_option(command, arguments);
   command.add("--kv", &arguments.kv, "The precision of the KV cache")
       .one_of({"f32", "f16", "int8"})
       .show_default();
@@ -50,8 +60,7 @@ void add_running_options(Command& command, ModelArguments& arguments) {
 }
 
 void add_model_options(Command& command, ModelArguments& arguments) {
-  command.add("--format", &arguments.format, "Convert the weights while loading")
-      .one_of(model_formats());
+  add_format_option(command, arguments);
   add_running_options(command, arguments);
   add_source_options(command, arguments);
 }

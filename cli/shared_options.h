@@ -8,9 +8,11 @@ namespace nybble::cli {
 
 /// The model, and where it runs.
 void add_source_options(Command& command, ModelArguments& arguments);
+void add_format_option(Command& command, ModelArguments& arguments);
+void add_activations_option(Command& command, ModelArguments& arguments);
 /// How precisely it runs.
 void add_running_options(Command& command, ModelArguments& arguments);
-/// Both of those, and --format.
+/// All of those.
 void add_model_options(Command& command, ModelArguments& arguments);
 void add_rounding_options(Command& command, RoundingArguments& arguments);
 void add_text_options(Command& command, TextArguments& arguments);

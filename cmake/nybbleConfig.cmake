@@ -9,6 +9,8 @@ if(NOT NYBBLE_ZIP_FOUND)
   set(nybble_NOT_FOUND_MESSAGE "nybble needs libzip 1.7 or later, which pkg-config did not find.")
   return()
 endif()
+# Needed only if nybble was built with it.
+pkg_check_modules(NYBBLE_MPI_LIBRARY QUIET IMPORTED_TARGET ompi-c)
 include(${CMAKE_CURRENT_LIST_DIR}/nybbleTargets.cmake)
 set(nybble_nybble_FOUND TRUE)
 

@@ -5,8 +5,10 @@ if(PROJECT_IS_TOP_LEVEL)
   find_package(nybble REQUIRED)
 endif()
 
-add_executable(example_quantized_linear quantized_linear.cpp)
-target_link_libraries(example_quantized_linear PRIVATE nybble::nybble)
+foreach(name quantized_linear train_transformer)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE nybble::nybble)
+endforeach()
 
 if(TARGET nybble::lm)
   add_executable(example_generate generate.cpp)

@@ -19,9 +19,23 @@ function(nybble_library target alias)
 endfunction()
 
 nybble_library(nybble nybble core formats formats/gguf backends backends/cpu
-               backends/cpu/attention tensor ops autodiff graph io)
+               backends/cpu/attention tensor ops autodiff graph io nn)
 target_link_libraries(nybble PRIVATE Iconv::Iconv Threads::Threads PkgConfig::NYBBLE_ZIP)
 target_compile_definitions(nybble PRIVATE NYBBLE_VERSION="${PROJECT_VERSION}")
+
+if(NYBBLE_MPI)
+  pkg_check_modules(NYBBLE_MPI_LIBRARY IMPORTED_TARGET ompi-c)
+endif()
+if(NYBBLE_MPI AND NYBBLE_MPI_LIBRARY_FOUND)
+  # Debian's links lead to the system's own folder. Naming theirs would give the Python module a run
+  # path, and with one it would load another C++ library than conda's PyTorch needs.
+  list(GET NYBBLE_MPI_LIBRARY_LINK_LIBRARIES 0 mpi_link)
+  file(REAL_PATH ${mpi_link} mpi_library)
+  set_target_properties(PkgConfig::NYBBLE_MPI_LIBRARY PROPERTIES INTERFACE_LINK_LIBRARIES ${mpi_library})
+  target_link_libraries(nybble PRIVATE PkgConfig::NYBBLE_MPI_LIBRARY)
+  set_source_files_properties(nn/transport.cpp PROPERTIES
+    COMPILE_DEFINITIONS "NYBBLE_MPI;OMPI_SKIP_MPICXX")
+endif()
 
 # Compiles the inner loops for one instruction set: the shared ones, and those in its own folder.
 function(nybble_isa isa)
@@ -56,7 +70,7 @@ if(NYBBLE_BUILD_LM)
   find_package(CURL REQUIRED)
   pkg_check_modules(NYBBLE_UNICODE REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
 
-  nybble_library(nybble_lm lm text text/jinja lm lm/hub lm/layouts lm/export lm/measure
-                 lm/quantize lm/models)
+  nybble_library(nybble_lm lm text text/jinja lm lm/hub lm/layouts lm/export
+                 lm/finetune lm/measure lm/quantize lm/models)
   target_link_libraries(nybble_lm PUBLIC nybble PRIVATE CURL::libcurl PkgConfig::NYBBLE_UNICODE)
 endif()

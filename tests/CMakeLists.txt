@@ -44,7 +44,7 @@ function(nybble_test folder)
   endif()
 endfunction()
 
-foreach(folder core formats tensor ops autodiff graph conformance io webgpu large)
+foreach(folder core formats tensor ops autodiff graph conformance io nn webgpu large)
   nybble_test(${folder})
 endforeach()
 # So that the op registry also holds the ops that no test calls.

@@ -27,6 +27,8 @@ class DelayedScaling {
  public:
   /// @throws FormatError unless `format` is per-tensor FP8; ValueError for an option out of range.
   explicit DelayedScaling(Format format = "fp8_e4m3", const DelayedScalingOptions& options = {});
+  /// Works on `state` where it lies: float32, the multiplier and then the history.
+  DelayedScaling(Format format, const DelayedScalingOptions& options, const Tensor& state);
   DelayedScaling(DelayedScaling&&) = default;
   DelayedScaling& operator=(DelayedScaling&&) = default;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -21,16 +22,21 @@ namespace nybble {
 /// llama.cpp's mixes, such as "q4_k_m".
 std::vector<std::string> model_formats();
 
+/// Receives a warning or a plan, as soon as it is known.
+using NoticeCallback = std::function<void(std::string_view notice)>;
+
 struct ModelOptions {
   /// What to convert the weight matrices to while loading. By default they stay as stored.
   std::optional<std::string> format;
-  /// The default is int8 for the formats in which that is faster, and float for the others.
+  /// The default is int8 for the block formats in which that is faster, and float for the others.
   std::optional<Activations> activations;
   Device device;
   /// The dtype of the KV cache: int8, float16 or float32.
   DType kv = DType::kFloat16;
   /// Hears about downloading and loading.
   ProgressCallback progress;
+  /// A folder with a LoRA adapter in PEFT's layout. It is applied beside the weights, not merged.
+  std::optional<std::filesystem::path> adapter;
 };
 
 struct ModelInfo {

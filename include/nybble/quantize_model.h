@@ -13,9 +13,6 @@
 // docs/quantizing.md describes the methods.
 namespace nybble {
 
-/// Receives a warning or a plan, as soon as it is known.
-using NoticeCallback = std::function<void(std::string_view notice)>;
-
 /// How a model's matrices are rounded.
 struct RoundingOptions {
   /// Text like that which the model will read. Each matrix is then rounded so as to keep its
@@ -39,6 +36,8 @@ struct QuantizeModelOptions {
   /// A budget, in bits for each parameter. Each matrix gets the format that serves the whole best.
   std::optional<double> bits;
   RoundingOptions rounding;
+  /// A folder with a LoRA adapter, which is merged into the weights before they are rounded.
+  std::optional<std::filesystem::path> adapter;
   /// Replaces an output that exists.
   bool overwrite = false;
   NoticeCallback on_notice;
@@ -59,6 +58,8 @@ struct QuantizedModel {
   double bits_per_weight = 0;  ///< Of its tensors.
   std::vector<QuantizedTensor> tensors;
   std::vector<std::string> notices;
+  /// The share of an adapter's change to the weights that is left after rounding: near 1 if all is.
+  std::optional<double> adapter_survival;
 };
 
 /// Writes the model `source` in another format: as GGUF if `output` ends in ".gguf", and otherwise
@@ -81,8 +82,11 @@ struct CompareOptions {
   /// As in ModelOptions, for the quantized models.
   std::optional<Activations> activations;
   DType kv = DType::kFloat16;
-  /// A file for `Comparison::svg`.
+  /// As in QuantizeModelOptions. The reference has it too.
+  std::optional<std::filesystem::path> adapter;
+  /// A file for `Comparison::svg`, and whether to replace it.
   std::optional<std::filesystem::path> plot;
+  bool overwrite = false;
   NoticeCallback on_notice;
   ProgressCallback progress;
 };

@@ -15,6 +15,9 @@ from math import nan as nan
 from math import pi as pi
 
 from . import _core, _webgpu
+from . import distributed as distributed
+from . import nn as nn
+from . import optim as optim
 from . import random as random
 from ._autodiff import *
 from ._core import *
@@ -22,6 +25,7 @@ from ._creation import *
 from ._dtypes import *
 from ._errors import *
 from ._graphs import *
+from ._plots import *
 from ._records import *
 
 _webgpu.prepare()

@@ -1925,11 +1925,11 @@ class Model:
     """A language model's weights. Immutable, so threads may share one."""
 
     @staticmethod
-    def load(source: nybble._typing.PathLike, format: str | None = None, activations: Literal['float', 'int8'] | None = None, device: str = 'cpu', *, kv: nybble._typing.DTypeLike = 'f16', progress: Callable[[nybble._records.Progress], object] | None = None) -> Model:
+    def load(source: nybble._typing.PathLike, format: str | None = None, activations: Literal['float', 'int8'] | None = None, device: str = 'cpu', adapter: nybble._typing.PathLike | None = None, kv: nybble._typing.DTypeLike = 'f16', *, progress: Callable[[nybble._records.Progress], object] | None = None) -> Model:
         """
         Opens a Hugging Face folder, a hub name or a GGUF file.
 
-        Without `format` the weights stay as stored. `activations` are int8 by default for quantized weights. `kv` is the dtype of the KV cache.
+        Without `format` the weights stay as stored. `activations` are int8 by default for quantized weights. `adapter` is a folder in PEFT's layout. `kv` is the dtype of the KV cache.
         """
 
     @property
@@ -2014,16 +2014,106 @@ def evaluate(model: Model | nybble._typing.PathLike, text: nybble._typing.PathLi
     A model is a `Model`, or what `Model.load` takes. `text` is a file, or a str of the text itself. It is cut into windows of `context` tokens (512), and the second half of each is scored.
     """
 
-def quantize_model(source: nybble._typing.PathLike, output: nybble._typing.PathLike, format: str | None = None, *, bits: float | None = None, calibrate: nybble._typing.PathLike | None = None, calibration_tokens: int = 65536, search: bool = True, pure: bool = False, overwrite: bool = False, device: str = 'cpu', seed: int = 0, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.QuantizedModel:
+def quantize_model(source: nybble._typing.PathLike, output: nybble._typing.PathLike, format: str | None = None, *, bits: float | None = None, calibrate: nybble._typing.PathLike | None = None, calibration_tokens: int = 65536, search: bool = True, pure: bool = False, adapter: nybble._typing.PathLike | None = None, overwrite: bool = False, device: str = 'cpu', seed: int = 0, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.QuantizedModel:
     """
     Writes a model in `format`, or within `bits` a weight, to a .gguf file or a folder.
 
     `calibrate` is a text like what the model will read, as `evaluate` takes one. Without `search`, scales follow each format's own rule. `pure` gives no matrix extra bits.
     """
 
-def compare_formats(source: nybble._typing.PathLike, text: nybble._typing.PathLike, formats: str | Sequence[str | float] | None = None, *, plot: nybble._typing.PathLike | None = None, calibrate: nybble._typing.PathLike | None = None, calibration_tokens: int = 65536, search: bool = True, pure: bool = False, context: int | None = None, max_tokens: int = 16384, batch: int | None = None, activations: Literal['float', 'int8'] | None = None, kv: nybble._typing.DTypeLike = 'f16', device: str = 'cpu', seed: int = 0, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Comparison:
+def compare_formats(source: nybble._typing.PathLike, text: nybble._typing.PathLike, formats: str | Sequence[str | float] | None = None, *, plot: nybble._typing.PathLike | None = None, overwrite: bool = False, calibrate: nybble._typing.PathLike | None = None, calibration_tokens: int = 65536, search: bool = True, pure: bool = False, context: int | None = None, max_tokens: int = 16384, batch: int | None = None, activations: Literal['float', 'int8'] | None = None, kv: nybble._typing.DTypeLike = 'f16', adapter: nybble._typing.PathLike | None = None, device: str = 'cpu', seed: int = 0, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Comparison:
     """
     Measures on `text` what `quantize_model` would write in each of `formats`.
 
     A number among them is a budget of bits. `plot` names an .svg file to write.
+    """
+
+class _Recipe:
+    """How a linear layer rounds the operands of its three products."""
+
+    def __init__(self, name: str, *, hybrid: bool | None = None, history: int = 1024, margin: int = 0, algorithm: str = 'max', reduce_amax: bool = True, hadamard: bool = True, stochastic: bool = True) -> None:
+        """
+        `name` is 'delayed', 'current', 'blockwise', 'mxfp8', 'nvfp4' or 'bfloat16'.
+
+        With `hybrid`, FP8 gradients are E5M2. The next four are for 'delayed', and the last two for 'nvfp4'.
+        """
+
+    @staticmethod
+    def quantization_aware(format: str, *, rule: str | None = None, block: nybble._typing.Ints | None = None, search: bool = False) -> _Recipe:
+        """Rounds only the weights, as `quantize` would."""
+
+    @property
+    def name(self) -> str:
+        """Of the recipe, or of the weights' format."""
+
+def _enter_autocast(recipe: _Recipe | None) -> None: ...
+
+def _leave_autocast() -> None: ...
+
+def _autocast_linear(x: nybble._typing.TensorLike, w: nybble._typing.TensorLike, bias: nybble._typing.TensorLike | None, scaling: Tensor) -> Tensor:
+    """
+    `linear` under the recipe in force, for a layer of your own.
+
+    `scaling` is the layer's state for 'delayed'. Give it as an empty tensor, and keep it.
+    """
+
+def _autocast_experts(x: nybble._typing.TensorLike, scores: nybble._typing.TensorLike, chosen: int, gate: nybble._typing.TensorLike, up: nybble._typing.TensorLike, down: nybble._typing.TensorLike, scaling: nybble._typing.TensorLike) -> Tensor:
+    """
+    A mixture of SwiGLU experts, under the recipe in force.
+
+    Each row of `x` goes to the `chosen` experts with its highest `scores`.
+    """
+
+def _load_state(targets: Mapping[str, Tensor], values: Mapping[str, nybble._typing.TensorLike]) -> None:
+    """
+    Gives each of `targets` a copy of the value of its name, or changes nothing.
+    """
+
+def _plot_losses(arg0: str, arg1: Sequence[str], arg2: Sequence[Sequence[float]], arg3: Sequence[Sequence[float]], /) -> str: ...
+
+class _Optimizer:
+    @staticmethod
+    def sgd(arg0: Mapping[str, Tensor], arg1: float, arg2: float, arg3: bool, /) -> _Optimizer: ...
+
+    @staticmethod
+    def adamw(arg0: Mapping[str, Tensor], arg1: float, arg2: float, arg3: float, arg4: float, /) -> _Optimizer: ...
+
+    def step(self, arg: float, /) -> None: ...
+
+    def zero_grad(self) -> None: ...
+
+    def steps(self) -> int: ...
+
+    def state(self) -> dict[str, Tensor]: ...
+
+    def load_state(self, arg: Mapping[str, nybble._typing.TensorLike], /) -> None: ...
+
+def _scheduled_rate(arg0: str, arg1: float, arg2: int, arg3: int, arg4: float, arg5: int, /) -> float: ...
+
+def _clip_gradients(arg0: Mapping[str, Tensor], arg1: float, /) -> float: ...
+
+def _rank() -> int:
+    """Which of the processes this is, from 0."""
+
+def _size() -> int:
+    """How many processes there are."""
+
+def _local_size() -> int:
+    """How many of them are on this machine."""
+
+def _all_reduce(arg0: nybble._typing.TensorLike, arg1: int, /) -> Tensor: ...
+
+def _broadcast(x: nybble._typing.TensorLike, root: int = 0) -> Tensor:
+    """The tensor of the rank `root`."""
+
+def _all_gather(x: nybble._typing.TensorLike) -> Tensor:
+    """The ranks' tensors, stacked along a new first axis."""
+
+def _average_gradients(arg: Mapping[str, Tensor], /) -> None: ...
+
+def finetune(source: nybble._typing.PathLike, data: nybble._typing.PathLike, output: nybble._typing.PathLike, *, format: str | None = None, activations: Literal['float', 'int8'] | None = None, device: str = 'cpu', adapter: nybble._typing.PathLike | None = None, rank: int = 8, alpha: float | None = None, targets: Sequence[str] | None = None, steps: int | None = None, examples: int = 4, context: int | None = None, batch: int = 512, raw: bool = False, lr: float = 0.0002, schedule: str = 'constant', warmup: int = 0, weight_decay: float = 0.0, clip: float = 1.0, seed: int = 0, validation: float = 0.05, save_every: int = 25, activation_memory: int = 400, resume: bool = False, overwrite: bool = False, on_step: Callable[[nybble._records.TrainingStep], object] | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.Finetuning:
+    """
+    Trains a LoRA adapter on the frozen model `source`, into the folder `output`.
+
+    `data` is a file of plain text or JSON Lines. The keywords are the options of `nybble finetune`. Ctrl-C saves a checkpoint first.
     """

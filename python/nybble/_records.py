@@ -16,6 +16,7 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "FileInfo",
+    "Finetuning",
     "FormatInfo",
     "Generation",
     "ModelInfo",
@@ -24,6 +25,7 @@ __all__ = [
     "QuantizedTensor",
     "TensorInfo",
     "TopK",
+    "TrainingStep",
     "WindowAxes",
 ]
 
@@ -170,6 +172,8 @@ class QuantizedModel(NamedTuple):
     bits_per_weight: float
     tensors: list[QuantizedTensor]
     notices: list[str]
+    #: The share of a merged adapter's change that is left after rounding: near 1 if all is.
+    adapter_survival: float | None
 
 
 class ComparedFormat(NamedTuple):
@@ -196,3 +200,32 @@ class Comparison(NamedTuple):
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+
+class TrainingStep(NamedTuple):
+    """A step of `finetune`."""
+
+    #: How many have been taken.
+    step: int
+    steps: int
+    #: Of this step's examples, before it: the mean over their answers' tokens.
+    loss: float
+    #: After it, if that was measured.
+    validation_loss: float | None
+
+
+class Finetuning(NamedTuple):
+    """What `finetune` did."""
+
+    #: One for each step, those before a checkpoint included.
+    losses: list[float]
+    #: After each of `validation_steps`, which start with 0.
+    validation_losses: list[float]
+    validation_steps: list[int]
+    tokens_per_second: float
+    #: Of the adapter.
+    parameters: int
+    #: Those trained on, and those cut at the context.
+    examples: int
+    long_examples: int
+    notices: list[str]

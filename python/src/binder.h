@@ -88,5 +88,9 @@ void bind_runtime(Binder& bind);
 void bind_text(Binder& bind);
 void bind_models(Binder& bind);
 void bind_measures(Binder& bind);
+void bind_nn(Binder& bind);
+void bind_optim(Binder& bind);
+void bind_distributed(Binder& bind);
+void bind_finetune(Binder& bind);
 
 }  // namespace nybble::python

@@ -17,6 +17,20 @@ inline nb::object to_python(const Progress& progress) {
       progress.unit == Progress::Unit::kBytes ? "bytes" : "items");
 }
 
+/// Makes a Python warning of a notice that is one.
+inline void warn_of(std::string_view notice) {
+  constexpr std::string_view kWarning = "Warning: ";
+  if (!notice.starts_with(kWarning)) return;
+  const HoldGil gil;
+  nb::module_::import_("warnings").attr("warn")(lenient_text(notice.substr(kWarning.size())));
+}
+
+inline nb::list to_python(const std::vector<std::string>& notices) {
+  nb::list result;
+  for (const std::string& notice : notices) result.append(lenient_text(notice));
+  return result;
+}
+
 /// There is a callback even for None, since this is where Ctrl-C is noticed. Only False cancels, so
 /// that `print` and `list.append` can serve.
 template <class Event>

@@ -2,26 +2,20 @@
 
 #include "binder.h"
 #include "callbacks.h"
+#include "tensor_dict.h"
 
 namespace nybble::python {
 
 struct Buffer;
-struct TensorDict;
 struct TextDict;
 NYBBLE_TYPE_NAME(Buffer, "nybble._typing.Buffer");
-NYBBLE_TYPE_NAME(TensorDict, "dict[str, nybble._core.Tensor]");
 NYBBLE_TYPE_NAME(TextDict, "dict[str, str]");
 NYBBLE_TYPE_NAME(FileInfo, "nybble._records.FileInfo");
 
 namespace {
 
 using Path = std::filesystem::path;
-
-Py<TensorDict> as_dict(const TensorMap& tensors) {
-  nb::dict dict;
-  for (const auto& [name, x] : tensors) dict[lenient_text(name)] = nb::cast(x);
-  return {dict};
-}
+using python::as_dict;
 
 Py<TextDict> as_dict(const Metadata& metadata) {
   nb::dict dict;

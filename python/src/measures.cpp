@@ -62,13 +62,6 @@ RoundingOptions rounding_options(Call& call, const Py<Maybe<TextSource>>& calibr
   return options;
 }
 
-void warn_of(std::string_view notice) {
-  constexpr std::string_view kWarning = "Warning: ";
-  if (!notice.starts_with(kWarning)) return;
-  const HoldGil gil;
-  nb::module_::import_("warnings").attr("warn")(lenient_text(notice.substr(kWarning.size())));
-}
-
 nb::list to_records(const std::vector<QuantizedTensor>& tensors) {
   nb::list records;
   for (const QuantizedTensor& tensor : tensors) {
@@ -83,9 +76,9 @@ Py<QuantizedModel> run_quantize(const Py<Path>& source, const Py<Path>& output,
                                 const Py<Maybe<std::string>>& format, const Py<Maybe<double>>& bits,
                                 const Py<Maybe<TextSource>>& calibrate,
                                 const Py<Index>& calibration_tokens, const Py<bool>& search,
-                                const Py<bool>& pure, const Py<bool>& overwrite,
-                                const Py<Device>& device, const Py<Seed>& seed,
-                                const Py<ProgressCallback>& progress) {
+                                const Py<bool>& pure, const Py<Maybe<Path>>& adapter,
+                                const Py<bool>& overwrite, const Py<Device>& device,
+                                const Py<Seed>& seed, const Py<ProgressCallback>& progress) {
   Call call("quantize_model");
   const Path from = call(source);
   const Path to = call(output);
@@ -93,15 +86,15 @@ Py<QuantizedModel> run_quantize(const Py<Path>& source, const Py<Path>& output,
       .format = call(format),
       .bits = call(bits),
       .rounding = rounding_options(call, calibrate, calibration_tokens, search, pure, device, seed),
+      .adapter = call(adapter),
       .overwrite = call(overwrite),
       .on_notice = warn_of,
       .progress = listener(call, progress)};
   const QuantizedModel result =
       call.run_long([&] { return quantize_model(from.native(), to, options); });
-  nb::list notices;
-  for (const std::string& notice : result.notices) notices.append(lenient_text(notice));
-  return {from_package("_records", "QuantizedModel")(result.bytes, result.bits_per_weight,
-                                                     to_records(result.tensors), notices)};
+  return {from_package("_records", "QuantizedModel")(
+      result.bytes, result.bits_per_weight, to_records(result.tensors), to_python(result.notices),
+      result.adapter_survival)};
 }
 
 std::vector<std::string> format_list(Call& call, nb::handle given) {
@@ -117,13 +110,13 @@ std::vector<std::string> format_list(Call& call, nb::handle given) {
 
 Py<Comparison> run_compare(const Py<Path>& source, const Py<TextSource>& text,
                            const Py<Maybe<FormatList>>& formats, const Py<Maybe<Path>>& plot,
-                           const Py<Maybe<TextSource>>& calibrate,
+                           const Py<bool>& overwrite, const Py<Maybe<TextSource>>& calibrate,
                            const Py<Index>& calibration_tokens, const Py<bool>& search,
                            const Py<bool>& pure, const Py<Maybe<Index>>& context,
                            const Py<Index>& max_tokens, const Py<Maybe<Index>>& batch,
                            const Py<Maybe<Activations>>& activations, const Py<DType>& kv,
-                           const Py<Device>& device, const Py<Seed>& seed,
-                           const Py<ProgressCallback>& progress) {
+                           const Py<Maybe<Path>>& adapter, const Py<Device>& device,
+                           const Py<Seed>& seed, const Py<ProgressCallback>& progress) {
   Call call("compare_formats");
   const Path from = call(source);
   const TextSource measured = text_source(call, text.object);
@@ -135,7 +128,9 @@ Py<Comparison> run_compare(const Py<Path>& source, const Py<TextSource>& text,
       .batch = call(batch),
       .activations = call(activations),
       .kv = call(kv),
+      .adapter = call(adapter),
       .plot = call(plot),
+      .overwrite = call(overwrite),
       .on_notice = warn_of,
       .progress = listener(call, progress)};
   const Comparison result =
@@ -169,17 +164,17 @@ void bind_measures(Binder& bind) {
       "`calibrate` is a text like what the model will read, as `evaluate` takes one. Without "
       "`search`, scales follow each format's own rule. `pure` gives no matrix extra bits.",
       "source"_a, "output"_a, unset("format"), nb::kw_only(), unset("bits"), unset("calibrate"),
-      tokens, "search"_a = true, "pure"_a = false, "overwrite"_a = false, "device"_a = "cpu",
-      "seed"_a = 0, unset("progress"));
+      tokens, "search"_a = true, "pure"_a = false, unset("adapter"), "overwrite"_a = false,
+      "device"_a = "cpu", "seed"_a = 0, unset("progress"));
   bind.module.def("compare_formats", run_compare,
                   "Measures on `text` what `quantize_model` would write in each of `formats`.\n\nA "
                   "number among "
                   "them is a budget of bits. `plot` names an .svg file to write.",
                   "source"_a, "text"_a, unset("formats"), nb::kw_only(), unset("plot"),
-                  unset("calibrate"), tokens, "search"_a = true, "pure"_a = false, unset("context"),
-                  "max_tokens"_a = CompareOptions().max_tokens, unset("batch"),
-                  unset("activations"), "kv"_a = "f16", "device"_a = "cpu", "seed"_a = 0,
-                  unset("progress"));
+                  "overwrite"_a = false, unset("calibrate"), tokens, "search"_a = true,
+                  "pure"_a = false, unset("context"), "max_tokens"_a = CompareOptions().max_tokens,
+                  unset("batch"), unset("activations"), "kv"_a = "f16", unset("adapter"),
+                  "device"_a = "cpu", "seed"_a = 0, unset("progress"));
 }
 
 }  // namespace nybble::python

@@ -33,21 +33,20 @@ using OwnChat = Exclusive<Chat>;
 
 Model load_model(const Py<Path>& source, const Py<Maybe<std::string>>& format,
                  const Py<Maybe<Activations>>& activations, const Py<Device>& device,
-                 const Py<DType>& kv, const Py<ProgressCallback>& progress) {
+                 const Py<Maybe<Path>>& adapter, const Py<DType>& kv,
+                 const Py<ProgressCallback>& progress) {
   Call call("Model.load");
   const Path path = call(source);
-  const ModelOptions options{call(format), call(activations), call(device), call(kv),
-                             listener(call, progress)};
+  const ModelOptions options{call(format), call(activations),        call(device),
+                             call(kv),     listener(call, progress), call(adapter)};
   return call.run_long([&] { return Model::load(path.native(), options); });
 }
 
 Py<ModelInfo> describe(const Model& model) {
   const ModelInfo& info = model.info();
-  nb::list notices;
-  for (const std::string& notice : info.notices) notices.append(lenient_text(notice));
   return {from_package("_records", "ModelInfo")(info.architecture, info.context_length,
                                                 info.vocabulary_size, info.parameters,
-                                                info.weight_bytes, notices)};
+                                                info.weight_bytes, to_python(info.notices))};
 }
 
 Tensor logits(const Model& model, const Py<Ids>& ids, const Py<Maybe<Index>>& batch,
@@ -219,12 +218,13 @@ void bind_models(Binder& bind) {
   nb::class_<Model>(bind.module, "Model",
                     "A language model's weights. Immutable, so threads may share one.",
                     nb::is_final())
-      .def_static("load", load_model,
-                  "Opens a Hugging Face folder, a hub name or a GGUF file.\n\nWithout `format` the "
-                  "weights stay as stored. `activations` are int8 by default for quantized "
-                  "weights. `kv` is the dtype of the KV cache.",
-                  "source"_a, "format"_a = nb::none(), "activations"_a = nb::none(),
-                  "device"_a = "cpu", nb::kw_only(), "kv"_a = "f16", progress)
+      .def_static(
+          "load", load_model,
+          "Opens a Hugging Face folder, a hub name or a GGUF file.\n\nWithout `format` the "
+          "weights stay as stored. `activations` are int8 by default for quantized "
+          "weights. `adapter` is a folder in PEFT's layout. `kv` is the dtype of the KV cache.",
+          "source"_a, "format"_a = nb::none(), "activations"_a = nb::none(), "device"_a = "cpu",
+          "adapter"_a = nb::none(), "kv"_a = "f16", nb::kw_only(), progress)
       .def_prop_ro("info", describe, "The architecture and its sizes.")
       .def_prop_ro(
           "tokenizer", [](const Model& self) { return self.tokenizer(); },

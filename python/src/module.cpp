@@ -76,7 +76,8 @@ NB_MODULE(_core, module) {
         bind_reductions, bind_shapes,       bind_indexing,  bind_products,        bind_layers,
         bind_attention,  bind_quantization, bind_formats,   bind_delayed_scaling, bind_files,
         bind_autodiff,   bind_graphs,       bind_streams,   bind_runtime,         bind_text,
-        bind_models,     bind_measures}) {
+        bind_models,     bind_measures,     bind_nn,        bind_optim,           bind_distributed,
+        bind_finetune}) {
     add(bind);
   }
 }

@@ -10,7 +10,8 @@ packages_for() {
         python3-venv
       ;;
     webgpu) echo libvulkan1 mesa-vulkan-drivers ;;
-    test) echo libgtest-dev libgmock-dev python3-dev "$(packages_for webgpu)" ;;
+    mpi) echo libopenmpi-dev openmpi-bin ;;
+    test) echo libgtest-dev libgmock-dev python3-dev "$(packages_for webgpu)" "$(packages_for mpi)" ;;
     # clang-tidy parses the tests and the Python module too, and git says which files are the project's.
     lint) echo clang-format-19 clang-tidy-19 shellcheck git "$(packages_for test)" ;;
   esac
@@ -36,6 +37,7 @@ is_provided() {
     libutf8proc-dev) has_header utf8proc.h ;;
     libzip-dev) has_header zip.h ;;
     libcurl4-openssl-dev) has_header curl/curl.h ;;
+    libopenmpi-dev | openmpi-bin) have mpirun ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
     python3-venv | python3-dev) have "${PYTHON:-python3}" ;;

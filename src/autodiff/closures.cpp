@@ -71,7 +71,7 @@ std::vector<Tensor> apply_custom_rule(const CustomOp& op, std::size_t output_cou
           "write it in nybble's operations, and give nothing for zero"));
     };
     gradients[i] = alias(gradients[i]);
-    record(std::make_unique<ClosureRule>(ClosureRule{op.name, kNothing, refuse}), sources,
+    record(std::make_unique<ClosureRule>(ClosureRule{op.name, kInputs, refuse}), sources,
            {&gradients[i], 1});
   }
   return gradients;
@@ -91,8 +91,9 @@ bool is_same_tensor(const Tensor& saved, const Tensor& now) {
 struct Recomputation {
   TensorFunction function;
   std::vector<Tensor> inputs;
-  std::vector<Rng::Key> keys;
+  std::vector<Watch::Drawn> drawn;
   bool trace;
+  std::shared_ptr<const void> recipe = thread_recipe();
 
   // The recorded node's inputs are all the older tensors that the function read.
   std::vector<Tensor> operator()(const Call& c, Tensors cotangents) const {
@@ -102,7 +103,8 @@ struct Recomputation {
     std::uint64_t floor = 0;
     {
       const ScopedRecording on(true, trace);
-      const Watch watch(&keys);
+      const ScopedRecipe as_before(recipe);
+      const Watch watch(&drawn);
       outputs = call("checkpoint", function, inputs);
       read = watch.tensors();
       floor = watch.serial();
@@ -150,7 +152,8 @@ std::vector<Tensor> CustomOp::operator()(const std::vector<Tensor>& inputs) cons
                           const Call& c, Tensors cotangents) {
       return apply_custom_rule(op, count, c, cotangents);
     };
-    record(std::make_unique<ClosureRule>(ClosureRule{name, kOutputs, rule}), inputs, outputs);
+    record(std::make_unique<ClosureRule>(ClosureRule{name, kInputs | kOutputs, rule}), inputs,
+           outputs);
   }
   return outputs;
 }
@@ -177,14 +180,14 @@ std::vector<Tensor> checkpoint(const TensorFunction& function, const std::vector
       outputs = call("checkpoint", function ? TensorFunction(first_run) : nullptr, again.inputs);
     }
     read = watch.tensors();
-    again.keys = watch.keys();
+    again.drawn = watch.drawn();
     if (will_record(read)) {
       for (std::size_t i = 0; i < read.size(); ++i) require_unchanged("checkpoint", watch, i);
     }
   }
   admit("checkpoint", read);
   if (will_record(read)) {
-    record(std::make_unique<ClosureRule>(ClosureRule{"checkpoint", kNothing, std::move(again)}),
+    record(std::make_unique<ClosureRule>(ClosureRule{"checkpoint", kInputs, std::move(again)}),
            read, outputs);
   }
   return outputs;

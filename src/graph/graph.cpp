@@ -181,7 +181,7 @@ void GraphImpl::refuse_derivatives(Tensors arguments, Tensors results) const {
     throw ContextError(
         "graph: a run has no derivative; differentiate inside the graph, or detach its results");
   };
-  record(std::make_unique<ClosureRule>(ClosureRule{"graph", kNothing, refuse}), sources, tracked);
+  record(std::make_unique<ClosureRule>(ClosureRule{"graph", kInputs, refuse}), sources, tracked);
 }
 
 std::vector<Tensor> GraphImpl::call(Tensors arguments) {

@@ -19,6 +19,9 @@ AtomicFolder::AtomicFolder(const fs::path& path) : path_(path) {
   if (fs::exists(target_, error) && !fs::is_directory(target_, error)) {
     throw IoError(message(path.string(), ": is a file; expected a folder"));
   }
+  if (fs::equivalent(target_, ".", error)) {
+    throw IoError(message(path.string(), ": is the current folder, which cannot be replaced"));
+  }
   for (bool is_new = false; !is_new;) {
     temporary_ = temporary_beside(target_);
     is_new = fs::create_directory(temporary_, error);
@@ -39,6 +42,9 @@ void AtomicFolder::write(std::string_view name, std::string_view contents) const
 
 void AtomicFolder::commit() {
   std::error_code error;
+  if (const fs::file_status old = fs::status(target_, error); fs::exists(old)) {
+    fs::permissions(temporary_, old.permissions(), error);
+  }
   fs::rename(temporary_, target_, error);
   if (error == std::errc::directory_not_empty || error == std::errc::file_exists) {
     const fs::path old = temporary_beside(target_);

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <span>
 
+#include "nn/routing.h"
 #include "nybble/nybble.h"
 #include "ops/parts.h"
 #include "ops/positions.h"
@@ -115,10 +116,6 @@ Experts stack_experts(const std::vector<Tensor>& matrices) {
   std::ranges::transform(members, scales.begin(), &Member::scale);
   if (std::ranges::count(scales, 1.F) < std::ssize(scales)) result.scales = tensor(scales);
   return result;
-}
-
-Tensor rows_at(const Tensor& x, const Tensor& positions) {
-  return gather(x, expand_dims(positions, -1));
 }
 
 }  // namespace nybble

@@ -26,7 +26,4 @@ struct Experts {
 /// The stacks and scales of matrices of one shape, on the CPU. Nothing is quantized again.
 Experts stack_experts(const std::vector<Tensor>& matrices);
 
-/// The rows of `x` at `positions` [M]. Unlike `take`, it never waits for a device to check them.
-Tensor rows_at(const Tensor& x, const Tensor& positions);
-
 }  // namespace nybble

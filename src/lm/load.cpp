@@ -1,11 +1,12 @@
 #include "lm/load.h"
 
 #include "io/json_file.h"
+#include "lm/adapter_files.h"
 #include "lm/hub/fetch.h"
 #include "lm/layouts/layouts.h"
 #include "lm/mix.h"
 #include "lm/model_impl.h"
-#include "lm/models/architectures.h"
+#include "lm/models/decoder_settings.h"
 #include "lm/rounding.h"
 #include "nybble/ops/shape.h"
 
@@ -77,6 +78,13 @@ std::unique_ptr<Network> load_network(const std::filesystem::path& path, Checkpo
                   checkpoint.name_in_file, std::move(supplier));
   std::unique_ptr<Network> network = architecture.load(checkpoint, weights);
   weights.finish();
+  network->matrices = weights.matrices();
+  for (auto& [name, matrix] : network->matrices) {
+    const bool rotates = name.ends_with(".q_proj.weight") || name.ends_with(".k_proj.weight");
+    if (rotates && checkpoint.pairing == RopePairing::kAdjacent) {
+      matrix.interleaved_head = DecoderSettings(architecture, checkpoint.config).head_size;
+    }
+  }
   info.context_length = network->sizes().context;
   info.vocabulary_size = network->sizes().vocabulary;
   return network;
@@ -89,12 +97,16 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options,
   model->device = options.device;
   model->kv = options.kv;
   model->end_tokens = checkpoint.config.integers("eos_token_id");
-  load_tokenizer(path, *model);
+  load_tokenizer(checkpoint.path, *model);
   if (!supplier && options.format) {
     supplier = converter({*options.format, checkpoint.config, Mix::Use::kRun, /*is_pure=*/true},
                          model->info.notices);
   }
   model->network = load_network(path, checkpoint, options, model->info, std::move(supplier));
+  if (options.adapter) {
+    model->adapter = std::make_unique<Adapter>(read_adapter(
+        *options.adapter, {*model->network, model->info.architecture, options.device}));
+  }
   return Model(std::move(model));
 }
 

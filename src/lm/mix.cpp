@@ -194,7 +194,6 @@ WeightType Mix::type_of(const StoredWeight& weight, std::vector<std::string>& no
 
   const Index row = weight.shape.back();
   const auto multiple = [&](Format of) {
-    if (use_ == Use::kCompressedTensors) return compressed_tensors_row_multiple(of).value_or(1);
     return use_ == Use::kGguf ? gguf_row_multiple(of).value_or(1) : of.row_multiple();
   };
   // llama.cpp applies NVFP4's tensor scale only to the products of a layer.
@@ -203,10 +202,7 @@ WeightType Mix::type_of(const StoredWeight& weight, std::vector<std::string>& no
   if (row % multiple(*format) == 0) return lacks_scale ? in_small_blocks(*format) : type;
 
   WeightType used = in_small_blocks(*format);
-  if (use_ == Use::kCompressedTensors) {
-    used = Format(format->spec().family == Family::kInteger ? "int8" : "fp8_e4m3");
-    if (row % multiple(std::get<Format>(used)) != 0) used = weight.nominal_dtype();
-  } else if (row % multiple(std::get<Format>(used)) != 0) {
+  if (row % multiple(std::get<Format>(used)) != 0) {
     used = use_ == Use::kGguf ? WeightType(DType::kFloat16) : Format("int8");
   }
   const std::string notice = message("Matrices with rows of ", row, " are ", name_of(used), ": ",

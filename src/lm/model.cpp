@@ -4,6 +4,7 @@
 
 #include "core/host_memory.h"
 #include "core/progress.h"
+#include "lm/adapter_files.h"
 #include "lm/load.h"
 #include "lm/mix.h"
 #include "lm/sequence.h"
@@ -14,6 +15,7 @@ Model Model::load(std::string_view source, const ModelOptions& options) {
   // Wrong options are refused before anything is downloaded.
   if (options.format) parse_model_format(*options.format);
   const KvCache trial(options.kv);
+  if (options.adapter) check_adapter_settings(*options.adapter);
   return load_model(fetch_supported(source, options.progress), options);
 }
 

@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "lm/network.h"
+#include "lm/adapter.h"
 #include "nybble/model.h"
 
 namespace nybble {
@@ -12,6 +12,7 @@ struct Model::Impl {
   Device device;
   DType kv = DType::kFloat16;
   std::unique_ptr<Network> network;
+  std::unique_ptr<Adapter> adapter;
   std::optional<Tokenizer> tokenizer;
   std::exception_ptr tokenizer_error;  ///< Raised when the tokenizer is asked for.
   std::vector<Index> end_tokens;

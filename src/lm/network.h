@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -81,11 +82,20 @@ class Network {
   virtual Tensor embed(const Pass& pass, const Tensor& ids) const = 0;
   /// Runs one layer on `x`, and returns the last `kept` positions.
   virtual Tensor layer(const Pass& pass, Index index, const Tensor& x, Index kept) const = 0;
+  /// What the output matrix multiplies, given the last layer's result.
+  virtual Tensor normalize(const Tensor& x) const = 0;
+  virtual const Projections& output() const = 0;
+
   /// The logits [B, S, vocabulary] of the last layer's result.
-  virtual Tensor head(const Pass& pass, const Tensor& x) const = 0;
+  Tensor head(const Pass& pass, const Tensor& x) const {
+    return pass.project(output(), normalize(x))[0];
+  }
 
   /// What the layers make of the last `wanted` positions, for `head` to take.
   Tensor states(const Pass& pass, const Tensor& ids, Index wanted) const;
+
+  /// The layers' matrices by name, without experts and routers.
+  std::map<std::string, LayerMatrix> matrices;
 
  private:
   /// None unless the architecture uses RoPE.

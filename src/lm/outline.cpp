@@ -6,8 +6,8 @@
 
 namespace nybble {
 
-Outline::Outline(std::filesystem::path model_path, Device on)
-    : path(std::move(model_path)), device(on), checkpoint(open_checkpoint(path)) {
+Outline::Outline(const std::filesystem::path& model_path, Device on)
+    : device(on), checkpoint(open_checkpoint(model_path)), path(checkpoint.path) {
   network =
       load_network(path, checkpoint, {.device = on}, info, [this](const StoredWeight& weight) {
         weights.push_back(weight);

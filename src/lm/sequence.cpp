@@ -37,6 +37,7 @@ void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, In
       const Index count = std::min(most, total - done);
       Pass pass = model_->network->pass(start + done, count, model_->device);
       pass.caches = caches_;
+      pass.interceptor = model_->adapter.get();
       // As int64 they need no cast, so a device can check them against the copy it was sent.
       const Tensor batch_ids =
           tensor(ids.subspan(done, count), Shape{1, count}).cast(DType::kInt64).to(model_->device);

@@ -28,6 +28,16 @@ bool same_bytes(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
+Tensor interleave_halves(const Tensor& rows, Index head_size) {
+  const Shape halves{rows.shape(0) / head_size, 2, head_size / 2, -1};
+  return reshape(swapaxes(reshape(rows, halves), 1, 2), rows.shape());
+}
+
+Tensor separate_halves(const Tensor& rows, Index head_size) {
+  const Shape pairs{rows.shape(0) / head_size, head_size / 2, 2, -1};
+  return reshape(swapaxes(reshape(rows, pairs), 1, 2), rows.shape());
+}
+
 Tensor ready_for_products(const Tensor& matrix, Device device) {
   const bool is_wide = matrix.dtype() == DType::kFloat64;
   return pack((is_wide ? matrix.cast(DType::kFloat32) : matrix).to(device));
@@ -106,6 +116,7 @@ NamedProjection Weights::projection(const std::string& name, Index outputs, Inde
     weight.shape = {outputs, inputs};
     weight.read = [read = weight.read] { return std::vector{transpose(read()[0])}; };
   }
+  matrices_.emplace(weight.name(), LayerMatrix{outputs, inputs});
   Projection result{matrix(weight)};
   if (has_bias) result.bias = floats(name + ".bias", {outputs});
   return {weight.name(), result};
@@ -125,7 +136,9 @@ Projections Weights::group(const std::vector<NamedProjection>& parts) const {
 
 Activations Weights::activations_for(std::span<const Tensor> weights) const {
   const bool gains = std::ranges::all_of(weights, [](const Tensor& weight) {
-    return weight.defined() && weight.device().backend().has_integer_product(array_of(weight));
+    // One scale for a whole row of activations loses too much beside an outlier.
+    return weight.defined() && weight.format() && weight.block().columns != 0 &&
+           weight.device().backend().has_integer_product(array_of(weight));
   });
   return options_->activations.value_or(gains ? Activations::kInt8 : Activations::kFloat);
 }
@@ -145,6 +158,7 @@ Experts Weights::experts(const StoredWeight& weight, Experts values) {
 
 Experts Weights::separate_experts(FunctionRef<std::string(Index)> name_of, const Shape& shape) {
   std::vector<StoredWeight> each;
+  each.reserve(shape[0]);
   StoredWeight all{.role = Role::kExperts, .shape = shape};
   for (Index i = 0; i < shape[0]; ++i) {
     each.push_back(claim(all.names.emplace_back(name_of(i)), Role::kMatrix, {shape[1], shape[2]}));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,18 @@ struct NamedProjection {
   std::string name;  ///< Of the weight in the checkpoint.
   Projection projection;
 };
+
+/// What an adapter must know of a matrix.
+struct LayerMatrix {
+  Index outputs;
+  Index inputs;
+  /// The size of a head, if the rows of its halves are interleaved as in GGUF's Llama.
+  std::optional<Index> interleaved_head{};
+};
+
+/// Row i of each head's first half goes just before row i of its second, or else back.
+Tensor interleave_halves(const Tensor& rows, Index head_size);
+Tensor separate_halves(const Tensor& rows, Index head_size);
 
 /// Weights that all multiply the same input.
 struct Projections {
@@ -82,6 +95,9 @@ class Weights {
   /// The embedding `name`, and lm_head.weight. Where they are tied, the matrix is held once.
   Vocabulary vocabulary(const std::string& name, const Shape& shape, bool tied);
 
+  /// Those that `projection` has given.
+  const std::map<std::string, LayerMatrix>& matrices() const { return matrices_; }
+
   /// @throws FormatError if a tensor was never asked for: the model would silently ignore it.
   void finish() const;
 
@@ -101,6 +117,7 @@ class Weights {
   const ModelOptions* options_;
   WeightSupplier supplier_;
   ModelInfo* info_;
+  std::map<std::string, LayerMatrix> matrices_;
   Index total_bytes_ = 0;
   Index read_bytes_ = 0;
 };

@@ -27,18 +27,34 @@ void require_range(std::string_view option, Index value, Index low, Index high) 
   }
 }
 
-}  // namespace
-
-DelayedScaling::DelayedScaling(Format format, const DelayedScalingOptions& options)
-    : format_(format), options_(options) {
+void check_options(Format format, const DelayedScalingOptions& options) {
   if (format.spec().family != Family::kFp8 || format.block().rows != 0) {
     throw FormatError(message("DelayedScaling: got ", format, "; expected fp8_e4m3 or fp8_e5m2"));
   }
   require_range("history", options.history, 1, 1 << 24);
   require_range("margin", options.margin, 0, 64);
   scale_for_multiplier("DelayedScaling", options.multiplier);
+}
+
+}  // namespace
+
+DelayedScaling::DelayedScaling(Format format, const DelayedScalingOptions& options)
+    : format_(format), options_(options) {
+  check_options(format, options);
   multiplier_ = full({1}, options.multiplier, DType::kFloat32, options.device);
   history_ = zeros({options.history}, DType::kFloat32, options.device);
+}
+
+DelayedScaling::DelayedScaling(Format format, const DelayedScalingOptions& options,
+                               const Tensor& state)
+    : format_(format), options_(options) {
+  check_options(format, options);
+  if (state.shape() != Shape{1 + options.history} || state.dtype() != DType::kFloat32) {
+    throw ShapeError(message("DelayedScaling: got a state of ", state.dtype(), " ", state.shape(),
+                             "; expected float32 [", 1 + options.history, "]"));
+  }
+  multiplier_ = slice(state, 0, 0, 1);
+  history_ = slice(state, 0, 1, state.size());
 }
 
 Tensor DelayedScaling::amax() const { return slice(history_, 0, 0, 1); }

@@ -33,7 +33,7 @@ Tensor deliver(const Tensor& values, DType dtype) {
 }  // namespace
 
 Rng::Key Rng::next_key() {
-  return Watch::draw([this] {
+  return Watch::draw<Key>([this] {
     Capture* capture = thread_route().capture;
     return capture != nullptr ? capture->draw(*this) : Key{seed_, draws_++};
   });

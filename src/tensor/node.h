@@ -64,7 +64,7 @@ struct Slot {
   SavedValues saved;
 };
 
-/// A joint rule that is made while the program runs. It reads all inputs, and what `reads` adds.
+/// A joint rule that is made while the program runs.
 struct ClosureRule {
   std::string name;
   Reads reads = kNothing;

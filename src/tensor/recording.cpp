@@ -19,7 +19,7 @@ Edge edge_of(const Tensor& x) {
 }
 
 Reads reads_of(const Node& node) {
-  if (node.closure) return kInputs | node.closure->reads;
+  if (node.closure) return node.closure->reads;
   const Op& op = *node.op;
   if (op.joint.apply != nullptr) return op.joint.reads;
   Reads reads = kNothing;
@@ -70,7 +70,12 @@ Mode& thread_mode() {
   return mode;
 }
 
-Watch::Watch(const std::vector<Rng::Key>* replay)
+std::shared_ptr<const void>& thread_recipe() {
+  static thread_local std::shared_ptr<const void> recipe;
+  return recipe;
+}
+
+Watch::Watch(const std::vector<Drawn>* replay)
     : outer_(std::exchange(thread_mode().watch, this)), replay_(replay) {}
 
 void Watch::note(const Tensor& x) {
@@ -82,18 +87,24 @@ void Watch::note(const Tensor& x) {
   }
 }
 
-Rng::Key Watch::draw(const std::function<Rng::Key()>& fresh) {
-  // Watches inside the innermost one that replays see its keys; those outside see nothing.
+template <class T>
+T Watch::draw(const std::function<T()>& fresh) {
+  // Watches inside the innermost one that replays see its values; those outside see nothing.
   Watch* source = thread_mode().watch;
   while (source != nullptr && source->replay_ == nullptr) source = source->outer_;
-  const bool replays = source != nullptr && source->keys_.size() < source->replay_->size();
-  const Rng::Key key = replays ? (*source->replay_)[source->keys_.size()] : fresh();
+  const bool replays = source != nullptr && source->drawn_.size() < source->replay_->size();
+  const T* replayed =
+      replays ? std::get_if<T>(&(*source->replay_)[source->drawn_.size()]) : nullptr;
+  T value = replayed != nullptr ? *replayed : fresh();
   for (Watch* watch = thread_mode().watch; watch != nullptr; watch = watch->outer_) {
-    watch->keys_.push_back(key);
+    watch->drawn_.emplace_back(value);
     if (watch == source) break;
   }
-  return key;
+  return value;
 }
+
+template Rng::Key Watch::draw(const std::function<Rng::Key()>& fresh);
+template Tensor Watch::draw(const std::function<Tensor()>& fresh);
 
 bool will_record(Tensors inputs) {
   const Mode& mode = thread_mode();

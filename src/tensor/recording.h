@@ -1,6 +1,8 @@
 #pragma once
 
 #include <unordered_set>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "nybble/random.h"
@@ -34,12 +36,31 @@ class ScopedRecording {
   Mode previous_;
 };
 
+/// The recipe that this thread's linear layers follow. Only `nn` knows its type, but recomputation
+/// must bring it back.
+std::shared_ptr<const void>& thread_recipe();
+
+class ScopedRecipe {
+ public:
+  explicit ScopedRecipe(std::shared_ptr<const void> recipe)
+      : previous_(std::exchange(thread_recipe(), std::move(recipe))) {}
+  ~ScopedRecipe() { thread_recipe() = std::move(previous_); }
+  ScopedRecipe(const ScopedRecipe&) = delete;
+  ScopedRecipe& operator=(const ScopedRecipe&) = delete;
+
+ private:
+  std::shared_ptr<const void> previous_;
+};
+
 /// Notes, for as long as it lives, what this thread's operations take from outside: the tensors
-/// that are older than it, and random keys.
+/// that are older than it, and values that differ from one run to the next.
 class Watch {
  public:
-  /// `replay`, if given, supplies the random keys, in order.
-  explicit Watch(const std::vector<Rng::Key>* replay = nullptr);
+  /// A random key, or a snapshot of some state.
+  using Drawn = std::variant<Rng::Key, Tensor>;
+
+  /// `replay`, if given, supplies those, in order.
+  explicit Watch(const std::vector<Drawn>* replay = nullptr);
   ~Watch() { thread_mode().watch = outer_; }
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
@@ -51,21 +72,22 @@ class Watch {
   bool has_changed(std::size_t index) const {
     return version_of(array_of(tensors_[index])) != versions_[index];
   }
-  const std::vector<Rng::Key>& keys() const { return keys_; }
+  const std::vector<Drawn>& drawn() const { return drawn_; }
 
   /// Tells this thread's watches that `x` is being read.
   static void note(const Tensor& x);
-  /// The key for a random tensor: a replayed one, or else `fresh()`.
-  static Rng::Key draw(const std::function<Rng::Key()>& fresh);
+  /// A replayed value, or else `fresh()`. `T` is one of the kinds of Drawn.
+  template <class T>
+  static T draw(const std::function<T()>& fresh);
 
  private:
   Watch* outer_;
-  const std::vector<Rng::Key>* replay_;
+  const std::vector<Drawn>* replay_;
   std::uint64_t serial_ = next_serial();
   std::vector<Tensor> tensors_;
   std::vector<std::uint64_t> versions_;
   std::unordered_set<std::uint64_t> seen_;
-  std::vector<Rng::Key> keys_;
+  std::vector<Drawn> drawn_;
 };
 
 /// Whether an operation on `inputs` would be recorded now, if its result is float or complex.

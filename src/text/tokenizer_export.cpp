@@ -80,11 +80,11 @@ class GgufExporter {
 
   [[noreturn]] void reject_steps() const {
     const auto description = [](const auto& step) { return step.description; };
-    throw FormatError(message(
-        "GGUF has no name for a tokenizer with the normalizers [",
-        join_names(parts_.steps.normalizers, description), "], the pre-tokenizers [",
-        join_names(parts_.steps.pre_tokenizers, description), "] and ignore_merges ",
-        parts_.model.options().ignore_merges ? "on" : "off", "; write safetensors instead"));
+    throw FormatError(
+        message("GGUF has no name for a tokenizer with the normalizers [",
+                join_names(parts_.steps.normalizers, description), "], the pre-tokenizers [",
+                join_names(parts_.steps.pre_tokenizers, description), "] and ignore_merges ",
+                parts_.model.options().ignore_merges ? "on" : "off", "; name a folder instead"));
   }
 
   Family family() const {
@@ -127,7 +127,8 @@ class GgufExporter {
   void write_sentencepiece() {
     const SpacePrefix prefix = space_prefix();
     if (std::ranges::count(types_, static_cast<std::int32_t>(TokenType::kByte)) < 256) {
-      throw FormatError("GGUF needs a token for every byte, <0x00> to <0xFF>; write safetensors");
+      throw FormatError(
+          "GGUF needs a token for every byte, <0x00> to <0xFF>; name a folder instead");
     }
     put("model", std::string("llama"));
     put("pre", std::string("default"));
@@ -150,7 +151,7 @@ class GgufExporter {
     if (!ids.empty() && (ids.size() > 1 || ids[0] >= size_ ||
                          parts_.roles.emplace(role, ids[0]).first->second != ids[0])) {
       throw FormatError(message("the tokenizer adds something other than its ", role,
-                                " to a text, which GGUF cannot say; write safetensors instead"));
+                                " to a text, which GGUF cannot say; name a folder instead"));
     }
     put("add_" + role, !ids.empty());
   }
@@ -177,7 +178,7 @@ class GgufExporter {
     if (ids.size() > std::size(kGgufOtherEndKeys)) {
       throw FormatError(message("got ", ids.size(),
                                 " end tokens besides eos_token, and GGUF holds ",
-                                std::size(kGgufOtherEndKeys), "; write safetensors instead"));
+                                std::size(kGgufOtherEndKeys), "; name a folder instead"));
     }
     const char* const* key = std::begin(kGgufOtherEndKeys);
     for (const Token id : ids) put(*key++, static_cast<std::uint32_t>(id));

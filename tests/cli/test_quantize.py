@@ -95,6 +95,7 @@ def test_a_signal_leaves_nothing(model, out, name, stop):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert "memory" in process.stderr.readline()
         process.send_signal(stop)
+        process.send_signal(stop)
         assert process.wait(60) == -stop
     assert list(out.iterdir()) == []
 
@@ -145,6 +146,8 @@ def test_the_plot_keeps_a_name_as_text(model_copy, text, out):
     labels = {node.text for node in ElementTree.parse(out / "plot.svg").iter()}
     assert {"q4_0", "nvfp4", str(model).replace("\x1b", "\ufffd")} <= labels
     assert "suffers most" in printed
+    again = nybble("compare", model, "--text", text, "--plot", out / "plot.svg", status=1)
+    assert "--force" in again.stderr
     comparison = ny.compare_formats(model, TEXT, ["q8_0", "q4_0"])
     assert [row.format for row in comparison.rows] == ["f32", "q8_0", "q4_0"]
     assert ElementTree.fromstring(comparison.svg).tag.endswith("svg")

@@ -52,7 +52,9 @@ TEST_F(Evaluate, MatchesFloat64OverTheSecondHalfOfEachWindow) {
   constexpr Index kContext = 150;
   const std::string text = prose(3000);
   const std::vector<Token> ids = model.tokenizer().encode(text);
-  std::vector<double> losses, divergences, agreements;
+  std::vector<double> losses;
+  std::vector<double> divergences;
+  std::vector<double> agreements;
   for (Index start = 0; start < 2 * kContext; start += kContext) {
     const auto window = std::span(ids).subspan(start, kContext);
     const Tensor our_logits = model.logits(window);
@@ -65,7 +67,9 @@ TEST_F(Evaluate, MatchesFloat64OverTheSecondHalfOfEachWindow) {
           std::transform_reduce(theirs.begin(), theirs.end(), ours.begin(), 0.0, std::plus(),
                                 [](double p, double q) { return std::exp(p) * (p - q); }));
       agreements.push_back(std::ranges::max_element(ours) - ours.begin() ==
-                           std::ranges::max_element(theirs) - theirs.begin());
+                                   std::ranges::max_element(theirs) - theirs.begin()
+                               ? 1
+                               : 0);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/message.h"
 #include "lm/models/architectures.h"
 #include "lm/tiny_model.h"
 #include "nybble/nybble.h"
@@ -66,7 +67,7 @@ void stack_as(TinyModel& tiny, const std::string& name, const std::vector<std::s
   std::vector<Tensor> rows;
   for (int i = 0; i < 5; ++i) {
     for (const std::string& part : parts) {
-      const std::string own = kExperts + std::to_string(i) + "." + part + ".weight";
+      const std::string own = message(kExperts, i, ".", part, ".weight");
       rows.push_back(tiny.tensors.extract(own).mapped());
     }
   }

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "core/message.h"
 #include "lm/tiny_model.h"
 #include "nybble/nybble.h"
 #include "nybble/quantize_model.h"
@@ -81,7 +82,7 @@ TEST_F(Export, FusedExpertsAreWrittenApart) {
     const auto stacked = [&](const std::string& part) {
       std::vector<Tensor> matrices(5);
       for (int i = 0; i < 5; ++i) {
-        matrices[i] = model.tensors.extract(prefix + std::to_string(i) + part).mapped();
+        matrices[i] = model.tensors.extract(message(prefix, i, part)).mapped();
       }
       return stack(matrices);
     };
@@ -102,8 +103,9 @@ TEST_F(Export, OutputsCanBeConvertedAgain) {
     model.write(source);
     const fs::path first = write(std::string("first") + ending, "q8_0");
     const fs::path second = outputs.path() / (std::string("second") + ending);
-    const QuantizedModel again = quantize_model(first.string(), second, {.format = "f32"});
+    const QuantizedModel again = quantize_model(first.string(), second, {.format = "q4_0"});
     EXPECT_TRUE(again.notices.at(0).starts_with("Warning: this model is quantized already"));
+    quantize_model(first.string(), second, {.format = "f32", .overwrite = true});
     EXPECT_TRUE(within_l2(logits_of(second), logits_of(first), 1e-5));
   }
 }
@@ -121,6 +123,10 @@ TEST_F(Export, WhatLlamaCppWouldRunWronglyIsRefused) {
   TinyModel::gpt2().write(source);
   for (const char* format : {"nvfp4", "int8"}) {
     EXPECT_ERROR(write("model.gguf", format), FormatError, format);
+  }
+  for (const char* patch : {R"({"model_type": "qwen2"})", R"({"mlp_bias": true})"}) {
+    TinyModel::llama(patch).write(source);
+    EXPECT_ERROR(write("model.gguf", "nvfp4"), FormatError, "would misread");
   }
   EXPECT_EQ(files_left(), 0);
 }
@@ -147,7 +153,12 @@ TEST_F(Export, AWeightThatCannotBeRoundedIsNamed) {
   Tensor& weight = model.tensors.at("model.layers.1.mlp.up_proj.weight");
   weight = weight / 0.0;
   model.write(source);
-  EXPECT_ERROR(write("model", "int8"), FormatError, "layers.1.mlp.up_proj");
+  for (const char* format : {"int8", "bf16", "mxfp4"}) {
+    EXPECT_ERROR(write("model", format), FormatError, "layers.1.mlp.up_proj");
+  }
+  weight = full_like(weight, 1e5);
+  model.write(source);
+  EXPECT_ERROR(write("model.gguf", "f16"), FormatError, "not finite in f16");
   EXPECT_EQ(files_left(), 0);
 }
 

@@ -81,7 +81,7 @@ TEST(GgufModels, GiveTheLogitsOfTheirFolders) {
         TinyModel::mixtral(), TinyModel::llama(R"({"model_type": "qwen2"})"),
         TinyModel::qwen3_moe(R"({"norm_topk_prob": false})")}) {
     const Model model = GgufModel(tiny).load(options);
-    EXPECT_EQ(model.info().architecture, tiny.config.at("model_type"));
+    EXPECT_EQ(model.info().architecture, tiny.config.at("model_type").get<std::string>());
     EXPECT_TRUE(tight(some_logits(model), some_logits(tiny.load(options)))) << tiny.config;
   }
 }

@@ -28,7 +28,8 @@ TEST(Budget, FindsWhatTryingEveryChoiceDoes) {
   std::vector<std::vector<Offer>> offers(kTensors);
   for (std::vector<Offer>& of_tensor : offers) {
     for (const Index least : {10, 30, 50, 70}) {
-      of_tensor.push_back({least + Index(random() % 20), static_cast<double>(random() % 1000)});
+      of_tensor.push_back(
+          {least + static_cast<Index>(random() % 20), static_cast<double>(random() % 1000)});
     }
   }
   const auto total = [&](const auto& choice_of) {

@@ -49,7 +49,7 @@ def test_every_family_is_written_as_by_the_converter(tmp_path, convert, prose, n
 
 
 @pytest.mark.parametrize("format_name", ["nvfp4", "mxfp4", "iq4_nl", "bf16"])
-@pytest.mark.parametrize("name", ["llama with biases", "qwen2"])
+@pytest.mark.parametrize("name", ["llama 3", "qwen3"])
 def test_llama_cpp_runs_other_formats(tmp_path, prose, name, format_name):
     family, changes = CONVERTIBLE[name]
     folder = save_model(make(family, changes | {"intermediate_size": 128}), tmp_path / "model")
@@ -67,7 +67,9 @@ MIXES = "q2_k q3_k_s q3_k_m q3_k_l q4_0 q4_k_s q4_k_m q5_k_s q5_k_m q6_k q8_0 iq
     [
         decoder_config("llama", **WIDE, num_key_value_heads=1),
         decoder_config("llama", **WIDE | {"hidden_size": 96}, tie_word_embeddings=True),
-        decoder_config("mixtral", **WIDE | MIXTRAL | {"num_local_experts": 8, "num_hidden_layers": 2}),
+        decoder_config(
+            "mixtral", **WIDE | MIXTRAL | {"num_local_experts": 8, "num_hidden_layers": 2}
+        ),
         gpt2_config(n_embd=256, n_layer=4, n_inner=256),
     ],
     ids=["grouped", "narrow and tied", "eight experts", "gpt2"],
@@ -90,21 +92,28 @@ def load_compressed(folder):
     ).eval()
 
 
-COMPRESSED = "fp8_e4m3 fp8_block fp8_block2d mxfp8 mxfp4 nvfp4 nvfp4_2d int8 int8_g64 int8_g128 int4"
+COMPRESSED = "fp8_e4m3 fp8_block fp8_block2d mxfp8 mxfp4 nvfp4 nvfp4_2d int8 int8_g128 int4"
 
 
-@pytest.mark.parametrize("format_name", COMPRESSED.split())
-def test_transformers_loads_the_same_weights(tmp_path, nybble_logits, format_name):
-    # Rows of 192 do not hold groups of 128, so those formats are mixed with another.
-    model = make("llama", {"hidden_size": 128, "intermediate_size": 192})
+@pytest.mark.parametrize(
+    ("family", "changes", "format_name"),
+    [
+        *(("llama", {}, name) for name in COMPRESSED.split()),
+        ("qwen2", {"hidden_size": 192, "tie_word_embeddings": True}, "fp8_block2d"),
+        ("mixtral", MIXTRAL, "fp8_e4m3"),
+        ("mixtral", MIXTRAL, "int8"),
+    ],
+)
+def test_transformers_loads_the_same_weights(tmp_path, family, changes, format_name):
+    model = make(family, {"hidden_size": 128, "intermediate_size": 256} | changes)
     folder, output = save_model(model, tmp_path / "model"), tmp_path / "quantized"
-    assert not any("Only nybble" in x for x in ny.quantize_model(folder, output, format_name).notices)
+    assert ny.quantize_model(folder, output, format_name).notices == []
     ny.quantize_model(output, tmp_path / "decoded", "f32")
-    loaded = load_compressed(output)
-    got = loaded.state_dict()
+    got = load_compressed(output).state_dict()
     for name, want in load_model(tmp_path / "decoded").state_dict().items():
-        # compressed-tensors gives some formats in bfloat16.
-        torch.testing.assert_close(got[name], want.to(got[name].dtype), rtol=0, atol=0, msg=name)
+        # compressed-tensors decodes NVFP4 to bfloat16.
+        is_rounded = format_name.startswith("nvfp4") and name.endswith("_proj.weight")
+        assert torch.equal(got[name], want.bfloat16().float() if is_rounded else want), name
         assert torch.dist(want, model.state_dict()[name]) < 0.2 * want.norm(), name
 
 

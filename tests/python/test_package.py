@@ -33,7 +33,7 @@ def test_every_public_name_has_a_docstring():
         ny.Stream,
         ny.Event,
     ]
-    for owner in (ny, ny.random, *classes):
+    for owner in (ny, ny.random, ny.nn, ny.optim, ny.distributed, *classes):
         for name in getattr(owner, "__all__", vars(owner)):
             if name.startswith("_") or name == "newaxis":
                 continue
@@ -65,7 +65,7 @@ def test_every_public_cpp_function_is_bound():
         for name in declaration.findall(line)
     }
     assert {"exp", "fetch_model", "einsum"} < names
-    owners = (ny, ny.random, ny.Tensor, ny.DType)
+    owners = (ny, ny.random, ny.nn, ny.optim, ny.distributed, ny.Tensor, ny.DType)
     assert {
         name
         for name in names

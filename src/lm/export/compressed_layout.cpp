@@ -95,24 +95,15 @@ std::vector<UnwrittenArray> compressed_arrays(const std::string& module, Format 
   return arrays;
 }
 
-Json compressed_config(const std::map<std::string, std::vector<std::string>>& modules_by_format,
-                       const std::vector<std::string>& plain) {
-  Json groups = Json::object();
-  std::string storage;
-  for (const auto& [format, modules] : modules_by_format) {
-    const Encoding encoding(Format(format).spec());
-    const char* own = storage_name(encoding);
-    storage = storage.empty() || storage == own ? own : "mixed-precision";
-    const std::string key = message("group_", groups.size());
-    groups[key] = {
-        {"targets", modules_by_format.size() == 1 ? Json::array({"Linear"}) : Json(modules)},
-        {"format", own},
-        {"weights", weight_settings(encoding)}};
-  }
+Json compressed_config(Format format, const std::vector<std::string>& plain) {
+  const Encoding encoding(format.spec());
+  const Json group = {{"targets", Json::array({"Linear"})},
+                      {"format", storage_name(encoding)},
+                      {"weights", weight_settings(encoding)}};
   return {{"quant_method", "compressed-tensors"},
-          {"format", storage},
+          {"format", storage_name(encoding)},
           {"quantization_status", "compressed"},
-          {"config_groups", groups},
+          {"config_groups", {{"group_0", group}}},
           {"ignore", plain}};
 }
 

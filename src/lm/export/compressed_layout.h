@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -16,8 +15,7 @@ std::vector<UnwrittenArray> compressed_arrays(const std::string& module, Format 
                                               const Shape& shape,
                                               const std::function<Tensor()>& make);
 
-/// The quantization_config for the modules of each format, and those that stay `plain`.
-Json compressed_config(const std::map<std::string, std::vector<std::string>>& modules_by_format,
-                       const std::vector<std::string>& plain);
+/// The quantization_config for all linear layers but those that stay `plain`.
+Json compressed_config(Format format, const std::vector<std::string>& plain);
 
 }  // namespace nybble

@@ -7,13 +7,9 @@
 #include "lm/mix.h"
 
 namespace nybble {
+namespace {
 
-std::optional<Index> gguf_row_multiple(Format format) {
-  if (format.spec().family == Family::kGguf) return format.row_multiple();
-  if (format.spec().family == Family::kNvfp4) return 64;
-  if (format.name() == "mxfp4") return 32;
-  return std::nullopt;
-}
+using Role = StoredWeight::Role;
 
 std::optional<Index> compressed_tensors_row_multiple(Format format) {
   // Groups must be whole, and integers fill 32-bit words.
@@ -27,27 +23,50 @@ std::optional<Index> compressed_tensors_row_multiple(Format format) {
   return std::nullopt;
 }
 
+// In other models, llama.cpp leaves some of NVFP4's tensor scales out, or scales a bias too.
+bool gets_tensor_scales(const Outline& model) {
+  constexpr std::string_view kFamilies[] = {"llama", "mistral", "ministral", "qwen3"};
+  return std::ranges::count(kFamilies, model.info.architecture) > 0 &&
+         !model.checkpoint.config.flag("mlp_bias", false);
+}
+
+}  // namespace
+
+std::optional<Index> gguf_row_multiple(Format format) {
+  if (format.spec().family == Family::kGguf) return format.row_multiple();
+  if (format.spec().family == Family::kNvfp4) return 64;
+  if (format.name() == "mxfp4") return 32;
+  return std::nullopt;
+}
+
 std::optional<std::string> why_not_gguf(const Outline& model, std::string_view format) {
   const WeightType type = main_type(format);
   const auto* quantized = std::get_if<Format>(&type);
   if (quantized == nullptr) return std::nullopt;
   if (!gguf_row_multiple(*quantized)) return message("GGUF has no type for ", format);
-  const bool has_experts =
-      std::ranges::count(model.weights, StoredWeight::Role::kExperts, &StoredWeight::role) > 0;
-  if (quantized->spec().family == Family::kNvfp4 &&
-      (has_experts || model.info.architecture == "gpt2")) {
-    return message("llama.cpp would ignore the tensor scales of ", format, " in a ",
+  if (quantized->spec().family == Family::kNvfp4 && !gets_tensor_scales(model)) {
+    return message("llama.cpp would misread the tensor scales of ", format, " in this ",
                    model.info.architecture, " model");
   }
   return std::nullopt;
 }
 
-bool fits_compressed_tensors(const Outline& model, std::string_view format) {
+std::optional<std::string> why_not_compressed_tensors(const Outline& model,
+                                                      std::string_view format) {
   const WeightType type = main_type(format);
   const auto* quantized = std::get_if<Format>(&type);
-  // It takes only torch's Linear layers, and GPT-2 has none.
-  return quantized != nullptr && compressed_tensors_row_multiple(*quantized) &&
-         model.info.architecture != "gpt2";
+  const auto multiple =
+      quantized != nullptr ? compressed_tensors_row_multiple(*quantized) : std::nullopt;
+  if (!multiple) return message("compressed-tensors has no layout for ", format);
+  if (model.info.architecture == "gpt2") return "compressed-tensors does not take GPT-2's layers";
+  for (const StoredWeight& weight : model.weights) {
+    const bool is_of_layer = weight.role == Role::kMatrix || weight.role == Role::kExperts;
+    if (is_of_layer && weight.shape.back() % *multiple != 0) {
+      return message("compressed-tensors cannot hold rows of ", weight.shape.back(), " in ",
+                     format);
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace nybble

@@ -42,8 +42,9 @@ void check_replaceable(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
     const std::string name = entry->path().filename().string();
-    if (name != kConfigFile && name != kWeightsFile &&
-        std::ranges::count(kCopiedFiles, name) == 0) {
+    const bool is_ours =
+        name == kConfigFile || name == kWeightsFile || std::ranges::count(kCopiedFiles, name) > 0;
+    if (!is_ours || !entry->is_regular_file(error)) {
       throw IoError(message(folder.string(), ": holds ", printable(name),
                             ", which replacing the folder would delete. Choose another name"));
     }
@@ -66,13 +67,24 @@ std::vector<std::string> matrix_names(const StoredWeight& weight) {
 
 std::string module_of(const std::string& name) { return name.substr(0, name.rfind('.')); }
 
+// Why only nybble will read the folder; nothing if transformers will too.
+std::optional<std::string> why_own_layout(const Outline& model, const ModelContents& contents) {
+  if (contents.label.empty()) return "a budget chooses among GGUF's types";
+  if (std::holds_alternative<DType>(main_type(contents.label))) return std::nullopt;
+  if (auto reason = why_not_compressed_tensors(model, contents.label)) return reason;
+  for (const StoredWeight& weight : model.weights) {
+    if (weight.gives_logits() && std::holds_alternative<Format>(contents.type_of(weight))) {
+      return "its output matrix is quantized";
+    }
+  }
+  return std::nullopt;
+}
+
 // The arrays of model.safetensors, and what config.json must say about them.
 class Arrays {
  public:
-  Arrays(const Outline& model, const ModelContents& contents)
-      : latest_(contents), has_conv1d_(model.info.architecture == "gpt2") {
-    for (const StoredWeight& weight : model.weights)
-      choose_layout(model, weight, contents.type_of(weight));
+  Arrays(const Outline& model, const ModelContents& contents, bool is_own)
+      : latest_(contents), has_conv1d_(model.info.architecture == "gpt2"), is_own_(is_own) {
     for (const StoredWeight& weight : model.weights) {
       const std::vector<std::string> names = matrix_names(weight);
       for (std::size_t i = 0; i < names.size(); ++i) {
@@ -82,12 +94,9 @@ class Arrays {
     }
   }
 
-  bool is_own() const { return layout_ == Layout::kOwn; }
-
   Json quantization_config() const {
-    if (layout_ == Layout::kPlain) return nullptr;
-    if (is_own()) return {{"quant_method", layouts::kOwnMethod}};
-    return compressed_config(modules_by_format_, plain_modules_);
+    if (is_own_) return {{"quant_method", layouts::kOwnMethod}};
+    return compressed_ ? compressed_config(*compressed_, plain_modules_) : Json();
   }
 
   void write(Output& out, const ProgressCallback& progress) const {
@@ -97,17 +106,6 @@ class Arrays {
   }
 
  private:
-  enum class Layout : std::uint8_t { kPlain, kCompressedTensors, kOwn };
-
-  void choose_layout(const Outline& model, const StoredWeight& weight, const WeightType& type) {
-    const auto* format = std::get_if<Format>(&type);
-    if (format == nullptr) return;
-    const bool is_standard = fits_compressed_tensors(model, format->name()) &&
-                             !weight.is_looked_up() && !weight.gives_logits() &&
-                             weight.shape.back() % *compressed_tensors_row_multiple(*format) == 0;
-    layout_ = std::max(layout_, is_standard ? Layout::kCompressedTensors : Layout::kOwn);
-  }
-
   void add(const std::string& name, const StoredWeight& weight, const WeightType& type,
            const std::function<Tensor()>& make) {
     const Shape shape =
@@ -115,20 +113,20 @@ class Arrays {
     const auto* format = std::get_if<Format>(&type);
     if (format == nullptr) {
       add_plain(name, weight, shape, std::get<DType>(type), make);
-    } else if (is_own()) {
+    } else if (is_own_) {
       Description description{shape, weight.nominal_dtype(), Encoding(format->spec())};
       std::ranges::move(arrays_of_parts(name, description, make), std::back_inserter(arrays_));
       descriptions_.emplace(name, std::move(description));
     } else {
       std::ranges::move(compressed_arrays(module_of(name), *format, shape, make),
                         std::back_inserter(arrays_));
-      modules_by_format_[std::string(format->name())].push_back(module_of(name));
+      compressed_ = *format;
     }
   }
 
   void add_plain(const std::string& name, const StoredWeight& weight, const Shape& shape,
                  DType dtype, const std::function<Tensor()>& make) {
-    if (has_conv1d_ && weight.role == Role::kMatrix && !is_own()) {
+    if (has_conv1d_ && weight.role == Role::kMatrix && !is_own_) {
       arrays_.push_back({name, dtype, {shape[1], shape[0]}, [make] { return transpose(make()); }});
     } else {
       arrays_.push_back({name, dtype, shape, make});
@@ -140,10 +138,10 @@ class Arrays {
 
   LatestWeight latest_;
   bool has_conv1d_;
-  Layout layout_ = Layout::kPlain;
+  bool is_own_;
   std::vector<UnwrittenArray> arrays_;
   Descriptions descriptions_;
-  std::map<std::string, std::vector<std::string>> modules_by_format_;
+  std::optional<Format> compressed_;
   std::vector<std::string> plain_modules_{"lm_head"};
 };
 
@@ -152,7 +150,7 @@ class FolderModelWriter final : public ModelWriter {
   FolderModelWriter(const fs::path& path, const Outline& model, WriterOptions options)
       : path_(path), model_(&model), options_(std::move(options)), folder_(path) {
     check_target();
-    if (model.checkpoint.path != model.path || !fs::is_directory(model.path)) {
+    if (!fs::is_directory(model.path)) {
       reject_file(model.path, "a GGUF model can be written only as GGUF, since a folder needs the ",
                   "original's settings and tokenizer files. End the output's name in .gguf");
     }
@@ -160,10 +158,9 @@ class FolderModelWriter final : public ModelWriter {
   }
 
   Index write(const ModelContents& contents, const ProgressCallback& progress) override {
-    const Arrays arrays(*model_, contents);
-    if (arrays.is_own()) {
-      options_.notice("Only nybble reads this folder: compressed-tensors has no layout for it");
-    }
+    const std::optional<std::string> reason = why_own_layout(*model_, contents);
+    if (reason) options_.notice("Only nybble reads this folder, since " + *reason);
+    const Arrays arrays(*model_, contents, reason.has_value());
     add(kConfigFile, config(arrays.quantization_config(), contents.label).dump(2) + '\n');
     AtomicFile weights(folder_.place_of(kWeightsFile), path_ / kWeightsFile);
     arrays.write(weights, progress);
@@ -198,9 +195,9 @@ class FolderModelWriter final : public ModelWriter {
         std::ranges::count(model_->weights, Role::kTied, &StoredWeight::role) > 0;
     if (!quantization.is_null()) {
       result["quantization_config"] = quantization;
-    } else if (const WeightType type = main_type(label.empty() ? "f16" : label);
-               const auto* dtype = std::get_if<DType>(&type)) {
-      result[result.contains("torch_dtype") ? "torch_dtype" : "dtype"] = name(*dtype);
+    } else {
+      result["dtype"] = name(parse_dtype(label));
+      if (result.contains("torch_dtype")) result["torch_dtype"] = result["dtype"];
     }
     return result;
   }

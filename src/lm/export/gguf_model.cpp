@@ -32,11 +32,6 @@ std::string gguf_name_of(const StoredWeight& weight, const GgufArchitecture& arc
   return name;
 }
 
-// Row i of each head's first half goes just before row i of its second.
-Tensor interleave_halves(const Tensor& data, Index rows, Index head_size) {
-  return swapaxes(reshape(data, {rows / head_size, 2, head_size / 2, -1}), 1, 2);
-}
-
 class GgufModelWriter final : public ModelWriter {
  public:
   GgufModelWriter(const std::filesystem::path& path, const Outline& model, WriterOptions options)
@@ -72,7 +67,7 @@ class GgufModelWriter final : public ModelWriter {
     const auto make = [&weight, &latest, head_size] {
       std::vector<Tensor> data = latest(weight);
       std::ranges::transform(data, data.begin(), gguf_data);
-      if (head_size) return interleave_halves(data[0], weight.shape[0], *head_size);
+      if (head_size) return interleave_halves(reshape(data[0], {weight.shape[0], -1}), *head_size);
       return data.size() == 1 ? data[0] : stack(data);
     };
     arrays.push_back({name, type, weight.shape, make});

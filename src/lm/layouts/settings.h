@@ -13,7 +13,7 @@
 
 namespace nybble::layouts {
 
-/// An object of quantization settings, any of whose keys might change the weights' values.
+/// An object of settings, any of whose keys might change the weights' values.
 class Settings : public Config {
  public:
   using Words = std::initializer_list<std::string_view>;
@@ -31,6 +31,7 @@ class Settings : public Config {
   BlockShape block(std::string_view key) const;
 
   bool has_key(std::string_view key) const { return object_.contains(key); }
+  bool is_list(std::string_view key) const { return has_key(key) && object_.at(key).is_array(); }
   /// A nested object; an empty one if missing.
   Settings part(std::string_view key) const;
   /// Every value, each of which must be an object.

@@ -21,7 +21,7 @@ Index first_scored(const Window& window) { return std::ssize(window) / 2 + 1; }
 Tensor log_probabilities(const Model& model, const Tensor& states, Index first, Index last,
                          Index vocabulary) {
   const Tensor logits = impl_of(model).network->head({}, slice(states, 1, first, last));
-  return log_softmax(slice(squeeze(logits, 0), 1, 0, vocabulary));
+  return slice(log_softmax(squeeze(logits, 0)), 1, 0, vocabulary);
 }
 
 }  // namespace

@@ -107,6 +107,12 @@ std::vector<Window> TextWindows::all() {
   return windows;
 }
 
+Window TextWindows::rest() const {
+  Window window(tokens_.begin(), tokens_.end());
+  if (first_token_ && !window.empty()) window[0] = *first_token_;
+  return window;
+}
+
 Index TextWindows::expected() const {
   const double share = reader_.share_read();
   const bool is_limited = max_tokens_ < std::numeric_limits<Index>::max();

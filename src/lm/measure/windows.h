@@ -33,6 +33,9 @@ class TextWindows {
   /// All that are left.
   std::vector<Window> all();
 
+  /// What `all` has left over, as a shorter window. It may be empty.
+  Window rest() const;
+
   /// How many tokens have been given out.
   Index given() const { return given_; }
   /// A guess at how many there will be; 0 if the text's size is not known.

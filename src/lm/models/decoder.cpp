@@ -108,9 +108,8 @@ class Decoder final : public Network {
     return x + std::visit([&](const auto& mlp) { return mlp(pass, normed); }, layer.mlp);
   }
 
-  Tensor head(const Pass& pass, const Tensor& x) const override {
-    return pass.project(vocabulary_.output, rms_norm(x, norm_, eps_))[0];
-  }
+  Tensor normalize(const Tensor& x) const override { return rms_norm(x, norm_, eps_); }
+  const Projections& output() const override { return vocabulary_.output; }
 
  private:
   std::vector<double> frequencies() const override { return frequencies_; }

@@ -108,9 +108,8 @@ class Gpt2 final : public Network {
     return x + pass.project(layer.down, gelu(up, settings_.form))[0];
   }
 
-  Tensor head(const Pass& pass, const Tensor& x) const override {
-    return pass.project(vocabulary_.output, norm_(x))[0];
-  }
+  Tensor normalize(const Tensor& x) const override { return norm_(x); }
+  const Projections& output() const override { return vocabulary_.output; }
 
  private:
   Settings settings_;

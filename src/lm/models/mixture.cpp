@@ -1,6 +1,7 @@
 #include "lm/models/mixture.h"
 
 #include "core/message.h"
+#include "nn/routing.h"
 #include "nybble/nybble.h"
 
 namespace nybble {
@@ -32,16 +33,6 @@ Experts load_part(Weights& weights, const std::string& prefix, const Part& part,
   return weights.stacked_experts(stack_name(weights, message(prefix, part.name)), shape);
 }
 
-// For each row of `x`, the values in its own `columns`.
-Tensor pick_columns(const Tensor& x, const Tensor& columns) {
-  const WindowAxes axes{.collapsed = {1},
-                        .indexed = {1},
-                        .index_vector = 2,
-                        .operand_batch = {0},
-                        .index_batch = {0}};
-  return gather(x, columns, axes, {1, 1});
-}
-
 }  // namespace
 
 Mixture::Mixture(Weights& weights, const std::string& layer, Index width,
@@ -69,26 +60,15 @@ Tensor Mixture::run_experts(const Pass& pass, const Tensor& rows, const Tensor& 
   return pass.project(down_, swiglu(gate_up[0], gate_up[1]), counts);
 }
 
-// `gather` stands where `take` and `topk` would wait for a device to check their indices.
 Tensor Mixture::operator()(const Pass& pass, const Tensor& x) const {
   if (x.size() == 0) return x;
   const Tensor tokens = flatten(x, 0, -2);
-  const auto numbers = [&](Index count) { return arange(0, count, 1, DType::kInt64, x.device()); };
-
-  const Tensor scores = pass.project(router_, tokens)[0];
-  const Tensor choices = slice(argsort(scores, -1, /*descending=*/true), 1, 0, settings_.chosen);
-  const Tensor shares = settings_.normalizes ? softmax(pick_columns(scores, choices))
-                                             : pick_columns(softmax(scores), choices);
-
-  const Tensor experts = flatten(choices);
-  const Tensor owners = flatten(broadcast_to(numbers(tokens.shape(0)), choices.shape(), {0}));
-  const Tensor order = argsort(experts);
-  const Tensor counts = sum(expand_dims(experts, -1) == numbers(settings_.experts), 0);
-  const Tensor sorted = run_experts(pass, rows_at(tokens, rows_at(owners, order)), counts);
-
-  // A token's results are added in the order of its own choices, whatever else is in the batch.
-  const Tensor results = rows_at(sorted, reshape(argsort(order), choices.shape()));
-  return reshape(sum(results * expand_dims(shares, -1), 1), x.shape());
+  const auto run = [&](const Tensor& rows, const Tensor& counts) {
+    return run_experts(pass, rows, counts);
+  };
+  return reshape(route_to_experts(tokens, pass.project(router_, tokens)[0], settings_.chosen,
+                                  settings_.normalizes, run),
+                 x.shape());
 }
 
 }  // namespace nybble

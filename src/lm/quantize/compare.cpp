@@ -9,9 +9,11 @@
 #include "core/shapes.h"
 #include "io/atomic_file.h"
 #include "lm/export/containers.h"
+#include "lm/export/model_writer.h"
 #include "lm/load.h"
 #include "lm/measure/scorer.h"
 #include "lm/quantize/calibration.h"
+#include "lm/quantize/merge.h"
 #include "lm/quantize/plan.h"
 
 namespace nybble {
@@ -159,13 +161,17 @@ Comparison compare_formats(std::string_view source, const TextSource& text,
   if (options.plot && to_lower(options.plot->extension().string()) != ".svg") {
     throw ValueError(message(options.plot->string(), ": expected the plot's name to end in .svg"));
   }
+  if (options.plot && !options.overwrite) check_vacant(*options.plot);
   if (options.plot) plot_file.emplace(*options.plot);
 
-  const Outline model(fetch_supported(source, progress), rounding.device);
+  Outline model(fetch_supported(source, progress), rounding.device);
   for (const std::string& entry : entries) {
     if (const std::optional<double> bits = as_bits(entry)) Plan::check_budget(model, *bits);
   }
   warn_if_quantized(model, notice);
+  const std::string stored = stored_type(model);
+  std::optional<Merge> merge;
+  if (options.adapter) merge.emplace(model, *options.adapter);
   const std::vector<Window> windows =
       TextWindows(text, Tokenizer::load(model.path),
                   window_size(options.context, model.network->sizes().context), options.max_tokens)
@@ -194,10 +200,10 @@ Comparison compare_formats(std::string_view source, const TextSource& text,
                      first_windows(windows, kBlamedTokens), rounding.search, rounding.seed},
                     progress);
 
-  ModelOptions loading{.device = rounding.device, .progress = progress};
+  ModelOptions loading{.device = rounding.device, .progress = progress, .adapter = options.adapter};
   const Judge judge(Model::load(model.path.native(), loading), windows, options);
-  Comparison result{
-      std::string(source), !calibration.empty(), {judge.measure(stored_type(model), {})}};
+  Comparison result{std::string(source), !calibration.empty(), {judge.measure(stored, {})}};
+  loading.adapter.reset();
   loading.activations = options.activations;
   loading.kv = options.kv;
   for (std::size_t i = 0, ready = 0; i < plans.size(); ++i) {
@@ -212,6 +218,9 @@ Comparison compare_formats(std::string_view source, const TextSource& text,
     });
     result.rows.push_back(
         judge.measure(entries[i] + (as_bits(entries[i]) ? " bits" : ""), quantized));
+    // As written, without what packing adds.
+    result.rows.back().bytes = plans[i].bytes();
+    result.rows.back().bits_per_weight = plans[i].bits_per_weight();
     result.rows.back().worst_tensors = worst[i];
   }
   if (plot_file) {

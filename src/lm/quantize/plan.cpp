@@ -8,6 +8,7 @@
 #include "lm/quantize/budget.h"
 #include "lm/quantize/calibration.h"
 #include "lm/rounding.h"
+#include "ops/encode.h"
 
 namespace nybble {
 namespace {
@@ -47,7 +48,7 @@ void warn_if_quantized(const Outline& model, const NoticeCallback& notice) {
 }
 
 Mix mix_for(std::string_view format, const Outline& model, bool is_gguf, bool is_pure) {
-  const Mix::Use for_folder = !is_pure && fits_compressed_tensors(model, format)
+  const Mix::Use for_folder = !is_pure && !why_not_compressed_tensors(model, format)
                                   ? Mix::Use::kCompressedTensors
                                   : Mix::Use::kRun;
   return {format, model.checkpoint.config, is_gguf ? Mix::Use::kGguf : for_folder, is_pure};
@@ -120,7 +121,15 @@ std::vector<Tensor> Plan::round(const StoredWeight& weight, bool search,
                                 std::span<const MatrixInputs> inputs) const {
   std::vector<Tensor> moments(inputs.size());
   std::ranges::transform(inputs, moments.begin(), &MatrixInputs::moments);
-  return round_weight(weight, type_of(weight), search, moments);
+  std::vector<Tensor> matrices = round_weight(weight, type_of(weight), search, moments);
+  for (const Tensor& matrix : matrices) {
+    if (std::isfinite(peak_of(matrix).item<float>())) continue;
+    const bool may_overflow = type_of(weight) == WeightType(DType::kFloat16);
+    throw FormatError(message(weight.about, " has a value that is not finite",
+                              may_overflow ? " in f16; bf16 has the range of f32" : ""));
+  }
+  if (on_rounded) on_rounded(weight, type_of(weight), search, moments, matrices);
+  return matrices;
 }
 
 void Plan::calibrate(std::span<Plan> plans, std::span<const Window> windows,

@@ -43,6 +43,11 @@ class Plan {
   /// The values of `weight`: as calibrated, or else rounded now.
   std::vector<Tensor> take(const StoredWeight& weight, bool search);
 
+  /// Hears of each weight as it is rounded, with the arguments of `round_weight` and its result.
+  std::function<void(const StoredWeight&, const WeightType&, bool, std::span<const Tensor>,
+                     const std::vector<Tensor>&)>
+      on_rounded;
+
  private:
   std::vector<Tensor> round(const StoredWeight& weight, bool search,
                             std::span<const MatrixInputs> inputs = {}) const;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/message.h"
-#include "lm/measure/chart.h"
+#include "io/chart.h"
 #include "nybble/quantize_model.h"
 
 namespace nybble {
@@ -12,7 +12,8 @@ std::string Comparison::svg() const {
       .subtitle = message(is_calibrated ? "Calibrated" : "Not calibrated",
                           ". Lower is better; no format beats a filled one on both counts."),
       .x_label = "Size of the weights (MB)",
-      .y_label = "KL divergence from the original (nats a token)"};
+      .y_label = "KL divergence from the original (nats a token)",
+      .is_logarithmic = true};
   for (const ComparedFormat& row : rows) {
     const double divergence = row.evaluation.agreement.value_or(Agreement()).kl_divergence;
     // The original itself has no place on a logarithmic axis.

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ascii.h"
 #include "core/message.h"
 #include "io/file_error.h"
 #include "io/file_type.h"
+#include "lm/adapter_files.h"
 #include "lm/export/containers.h"
 #include "lm/export/model_writer.h"
 #include "lm/load.h"
 #include "lm/quantize/calibration.h"
 #include "lm/quantize/memory_need.h"
+#include "lm/quantize/merge.h"
 #include "lm/quantize/plan.h"
 
 namespace nybble {
@@ -21,7 +24,8 @@ namespace fs = std::filesystem;
 bool names_gguf(const fs::path& output) {
   if (output.empty()) throw ValueError("quantize_model: the output has no name");
   const std::optional<FileType> type = file_type_of(output);
-  if (type && type != FileType::kGguf) {
+  const std::string ending = to_lower(output.extension().string());
+  if ((type && type != FileType::kGguf) || ending == ".bin" || ending == ".ggml") {
     reject_file(output, "one such file cannot hold a model; name a folder, or a .gguf file");
   }
   return type.has_value();
@@ -36,7 +40,7 @@ std::string short_name(std::string_view source) {
 std::unique_ptr<ModelWriter> writer_for(const fs::path& output, const Outline& model,
                                         const std::string& format, const WriterOptions& options) {
   std::error_code is_absent;
-  if (fs::equivalent(output, model.checkpoint.path, is_absent)) {
+  if (fs::equivalent(output, model.path, is_absent)) {
     throw IoError(message(output.string(), ": is the model itself; choose another name"));
   }
   if (!names_gguf(output)) return folder_model_writer(output, model, options);
@@ -75,14 +79,20 @@ QuantizedModel quantize_model(std::string_view source, const fs::path& output,
     if (options.on_notice) options.on_notice(line);
   };
   const RoundingOptions& rounding = options.rounding;
-  const Outline model(fetch_supported(source, options.progress), rounding.device);
+  if (options.adapter) check_adapter_settings(*options.adapter);
+  Outline model(fetch_supported(source, options.progress), rounding.device);
   const std::unique_ptr<ModelWriter> writer =
       writer_for(output, model, format, {short_name(source), options.overwrite, notice});
-  warn_if_quantized(model, notice);
+  const bool quantizes = options.bits || std::holds_alternative<Format>(main_type(format));
+  if (quantizes) warn_if_quantized(model, notice);
+  std::optional<Merge> merge;
+  if (options.adapter) merge.emplace(model, *options.adapter);
 
-  std::vector<Window> windows = calibration_windows(model, rounding, notice);
+  std::vector<Window> windows;
+  if (quantizes) windows = calibration_windows(model, rounding, notice);
   Plan plan = options.bits ? plan_within(model, *options.bits, windows, options, notice)
                            : Plan(model, mix_for(format, model, is_gguf, rounding.pure), notice);
+  if (merge) plan.on_rounded = std::bind_front(&Merge::note, &*merge);
   if (!windows.empty()) {
     if (!options.bits) notice(memory_notice(model, windows, plan.bytes(), /*has_budget=*/false));
     Plan::calibrate({&plan, 1}, windows, options.progress);
@@ -93,6 +103,12 @@ QuantizedModel quantize_model(std::string_view source, const fs::path& output,
       .type_of = [&](const StoredWeight& weight) { return plan.type_of(weight); },
       .make = [&](const StoredWeight& weight) { return plan.take(weight, rounding.search); }};
   result.bytes = writer->write(contents, options.progress);
+  if (merge) result.adapter_survival = merge->survival();
+  if (constexpr double kEnough = 0.9; merge && merge->survival() < kEnough) {
+    notice(message(
+        "Warning: rounding left only ", std::lround(100 * std::max(0.0, merge->survival())),
+        "% of the adapter's effect. Keep the adapter apart, or merge it into a wider format"));
+  }
   result.bits_per_weight = plan.bits_per_weight();
   for (const StoredWeight& weight : model.weights) result.tensors.push_back(plan.describe(weight));
   return result;

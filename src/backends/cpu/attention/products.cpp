@@ -71,7 +71,8 @@ void Dots::compute(Span rows, Span keys, float* out, Index stride) const {
   if (const auto* halves = std::get_if<Right<Float16>>(&keys_)) {
     loops_.multiply_halves(left, from_panel(*halves, panel), product);
   } else if (const auto* coded = std::get_if<CodedKeys>(&keys_)) {
-    loops_.multiply_keys(left, {from_panel(*coded, panel), from_panel(coded->scales, panel)},
+    const Right<std::int8_t>& codes = *coded;
+    loops_.multiply_keys(left, {from_panel(codes, panel), from_panel(coded->scales, panel)},
                          product);
   } else {
     loops_.multiply(left, from_panel(std::get<Right<float>>(keys_), panel), product);

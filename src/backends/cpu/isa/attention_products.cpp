@@ -37,7 +37,7 @@ template <class T>
 }
 
 [[gnu::always_inline]] inline Floats read(const CodedKeys& b, Index v, Index step, Index panel) {
-  const Index block = static_cast<Index>(static_cast<std::size_t>(step) / kBlock);
+  const auto block = static_cast<Index>(static_cast<std::size_t>(step) / kBlock);
   const Index start = block * b.scales.depth_stride + panel * b.scales.panel_stride;
   return load_codes(vector_at(b, v)) * load(vector_at(b.scales, v) + start);
 }

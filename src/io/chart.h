@@ -1,25 +1,32 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace nybble {
 
-/// Labelled points, with a linear x axis and a logarithmic y axis.
+/// Labelled points and named lines.
 struct Chart {
   struct Point {
     double x;
-    double y;  ///< Positive.
-    std::string label;
+    double y;
+    std::string label{};
     /// Such points are filled, and joined in order of x.
-    bool is_marked;
+    bool is_marked = false;
+  };
+  struct Line {
+    std::string name;
+    std::vector<std::pair<double, double>> points;
   };
 
   std::string title;
   std::string subtitle;
   std::string x_label;
   std::string y_label;
+  bool is_logarithmic = false;  ///< In y, whose values are then positive.
   std::vector<Point> points;
+  std::vector<Line> lines;
 };
 
 /// An SVG document. Text is escaped, so it may be anything.

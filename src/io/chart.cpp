@@ -1,4 +1,4 @@
-#include "lm/measure/chart.h"
+#include "io/chart.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <span>
 #include <sstream>
 
-#include "text/unicode.h"
+#include "io/json_file.h"
 
 namespace nybble {
 namespace {
@@ -16,16 +16,21 @@ constexpr double kLeft = 76, kRight = 736, kTop = 68, kBottom = 424;
 constexpr const char* kAccent = "#1f5fa8";
 constexpr const char* kMuted = "#6b7280";
 
-std::string escaped(std::string bytes) {
+// XML has no place for control characters, or for U+FFFE and U+FFFF.
+std::string escaped(const std::string& bytes) {
+  const auto valid = Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace))
+                         .get<std::string>();
   std::string result;
-  text::for_each_character(text::take_whole_characters(bytes), [&](std::string_view character) {
-    const bool is_markup = character.find_first_of("<>&") == 0;
-    if (is_markup) {
-      result += "&#" + std::to_string(character[0]) + ";";
+  for (const char byte : valid) {
+    if (byte == '<' || byte == '>' || byte == '&') {
+      result += "&#" + std::to_string(byte) + ";";
+    } else if (static_cast<unsigned char>(byte) < ' ') {
+      result += "\uFFFD";
     } else {
-      result += text::is_printable(character) ? character : text::kReplacementCharacter;
+      result += byte;
+      if (result.ends_with("\uFFFE") || result.ends_with("\uFFFF")) result.back() = '\xBD';
     }
-  });
+  }
   return result;
 }
 
@@ -44,13 +49,18 @@ struct Axis {
   double to;
 };
 
-std::vector<double> even_ticks(double least, double most) {
-  const double margin = std::max((most - least) / 12, most / 100);
-  const double rough = (most - least + 2 * margin) / 8;
+std::vector<double> even_ticks(double least, double most, double margin_share) {
+  const double size = std::max(std::abs(least), std::abs(most));
+  const double span = size > 0 ? std::max(most - least, size / 50) : 1;
+  const double margin = margin_share * span;
+  const double rough = (span + 2 * margin) / 8;
   double step = std::pow(10, std::floor(std::log10(rough)));
   for (const double factor : {2.0, 2.5, 2.0}) step *= step < rough ? factor : 1;
-  std::vector ticks{std::floor((least - margin) / step) * step};
-  while (ticks.back() < most + margin) ticks.push_back(ticks.back() + step);
+  const double first = std::floor((least - margin) / step);
+  std::vector<double> ticks;
+  while (ticks.size() < 2 || ticks.back() < most + margin) {
+    ticks.push_back((first + static_cast<double>(ticks.size())) * step);
+  }
   return ticks;
 }
 
@@ -102,9 +112,15 @@ class Drawing {
          << "'/>\n";
   }
 
-  void dot(double x, double y, const char* outline, const char* fill) {
-    out_ << "<circle cx='" << x << "' cy='" << y << "' r='4' stroke-width='1.5' stroke='" << outline
-         << "' fill='" << fill << "'/>\n";
+  void path(std::span<const std::pair<double, double>> points, const char* colour) {
+    out_ << "<polyline fill='none' stroke-width='1.5' stroke='" << colour << "' points='";
+    for (const auto& [x, y] : points) out_ << x << ',' << y << ' ';
+    out_ << "'/>\n";
+  }
+
+  void dot(double x, double y, const char* outline, const char* fill, int radius = 4) {
+    out_ << "<circle cx='" << x << "' cy='" << y << "' r='" << radius
+         << "' stroke-width='1.5' stroke='" << outline << "' fill='" << fill << "'/>\n";
   }
 
   template <class Text>
@@ -155,22 +171,55 @@ void draw_points(Drawing& drawing, std::vector<Chart::Point> points, const Axis&
   }
 }
 
-}  // namespace
-
-std::string to_svg(const Chart& chart) {
-  Drawing drawing;
+void draw_titles(Drawing& drawing, const Chart& chart) {
   drawing.text(kLeft, 28, escaped(chart.title), "font-size='16' font-weight='bold'");
   drawing.text(kLeft, 48, escaped(chart.subtitle), std::string("fill='") + kMuted + "'");
   drawing.text((kLeft + kRight) / 2, kHeight - 14, escaped(chart.x_label), "text-anchor='middle'");
   drawing.text(-(kTop + kBottom) / 2, 20, escaped(chart.y_label),
                "text-anchor='middle' transform='rotate(-90)'");
-  if (chart.points.empty()) return drawing.finish();
+}
 
-  const auto [leftmost, rightmost] = std::ranges::minmax(chart.points, {}, &Chart::Point::x);
-  const auto [lowest, highest] = std::ranges::minmax(chart.points, {}, &Chart::Point::y);
-  const Axis x{even_ticks(leftmost.x, rightmost.x), false, kLeft, kRight};
-  const Axis y{decade_ticks(lowest.y, highest.y), true, kBottom, kTop};
+// The names stand in the top right corner, which falling lines leave free.
+void draw_lines(Drawing& drawing, std::span<const Chart::Line> lines, const Axis& x,
+                const Axis& y) {
+  constexpr const char* kColours[] = {kAccent,   "#d55e00", "#009e73",
+                                      "#cc79a7", "#b8860b", "#111827"};
+  constexpr std::size_t kMostDots = 20;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const char* colour = kColours[i % std::size(kColours)];
+    std::vector<std::pair<double, double>> points = lines[i].points;
+    for (auto& [across, down] : points) {
+      across = x.place(across);
+      down = y.place(down);
+      if (points.size() <= kMostDots) drawing.dot(across, down, colour, colour, 2);
+    }
+    drawing.path(points, colour);
+    drawing.text(kRight - 10, kTop + 18 * static_cast<double>(i + 1), escaped(lines[i].name),
+                 std::string("text-anchor='end' font-weight='bold' fill='") + colour + "'");
+  }
+}
+
+}  // namespace
+
+std::string to_svg(const Chart& chart) {
+  Drawing drawing;
+  draw_titles(drawing, chart);
+  std::vector<Chart::Point> all = chart.points;
+  for (const Chart::Line& line : chart.lines) {
+    for (const auto& [x, y] : line.points) all.push_back({x, y});
+  }
+  if (all.empty()) return drawing.finish();
+
+  const auto [leftmost, rightmost] = std::ranges::minmax(all, {}, &Chart::Point::x);
+  const auto [lowest, highest] = std::ranges::minmax(all, {}, &Chart::Point::y);
+  // Labels need room beside their points.
+  const double margin = chart.points.empty() ? 0 : 1.0 / 12;
+  const Axis x{even_ticks(leftmost.x, rightmost.x, margin), false, kLeft, kRight};
+  const Axis y{chart.is_logarithmic ? decade_ticks(lowest.y, highest.y)
+                                    : even_ticks(lowest.y, highest.y, margin),
+               chart.is_logarithmic, kBottom, kTop};
   draw_axes(drawing, x, y);
+  draw_lines(drawing, chart.lines, x, y);
   draw_points(drawing, chart.points, x, y);
   return drawing.finish();
 }

@@ -1,0 +1,125 @@
+"""Times LoRA steps of 512 tokens beside PyTorch with PEFT, in turn. Prints Markdown. Run it on an
+otherwise idle machine."""
+
+import argparse
+import importlib
+import json
+import os
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+from pydoc_data.topics import topics
+from statistics import mean, median
+from typing import Any
+
+from commands import at_least, output_of, progress
+from machine import core_count, processor
+from report import spread, table
+
+TOKENS, RANK, RATE = 512, 8, 2e-4
+NYBBLE = Path(__file__).parents[1] / "build/release/bin/nybble"
+PEER = "PyTorch with PEFT, float32"
+OURS = {
+    "nybble, q4_0, int8 activations": ("--format", "q4_0", "--activations", "int8"),
+    "nybble, q4_0, float activations": ("--format", "q4_0", "--activations", "float"),
+}
+
+Report = dict[str, Any]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench finetune", description=__doc__)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--threads", default=core_count(), type=at_least(1))
+    parser.add_argument("--steps", default=4, type=at_least(1))
+    parser.add_argument("--rounds", default=3, type=at_least(1), help="turns that each takes")
+    parser.add_argument("--peer-on", type=Path, help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def train_with_peft(args: argparse.Namespace) -> Report:
+    """Runs in a process of its own, so that its memory can be measured."""
+    torch, peft, transformers = map(importlib.import_module, ("torch", "peft", "transformers"))
+    torch.set_num_threads(args.threads)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(args.model)
+    ids = torch.tensor([tokenizer.encode(json.loads(args.peer_on.read_text())["text"])[:TOKENS]])
+    base = transformers.AutoModelForCausalLM.from_pretrained(args.model, dtype=torch.float32)
+    settings = peft.LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules="all-linear")
+    model = peft.get_peft_model(base, settings)
+    trained = [x for x in model.parameters() if x.requires_grad]
+    optimizer = torch.optim.AdamW(trained, lr=RATE, weight_decay=0)
+    losses, seconds = [], []
+    for _ in range(1 + args.steps):  # The first warms PyTorch up.
+        start = time.perf_counter()
+        loss = model(ids, labels=ids, use_cache=False).loss
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(trained, 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+        seconds.append(time.perf_counter() - start)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "losses": losses[:-1],
+        "tokens_per_second": TOKENS / mean(seconds[1:]),
+        "peak_rss_bytes": peak if sys.platform == "darwin" else peak * 1024,
+    }
+
+
+def measure(args: argparse.Namespace, folder: Path) -> dict[str, list[Report]]:
+    data = folder / "data.jsonl"
+    data.write_text(json.dumps({"text": " ".join(topics["objects"].split())}))
+    shared = ("--threads", args.threads, "--steps", args.steps)
+    ours = (
+        NYBBLE,
+        "finetune",
+        args.model,
+        "--data",
+        data,
+        "-o",
+        folder / "out",
+        "--force",
+        *shared,
+    )
+    settings = ("--context", TOKENS, "--rank", RANK, "--lr", RATE, "--examples", 1, "--json")
+    commands: dict[str, tuple[object, ...]] = {x: (*ours, *settings, *OURS[x]) for x in OURS}
+    commands[PEER] = (sys.executable, __file__, "--model", args.model, "--peer-on", data, *shared)
+    reports: dict[str, list[Report]] = {name: [] for name in commands}
+    for index in range(args.rounds):
+        for name, command in commands.items():
+            progress(f"Round {index + 1} of {args.rounds}: {name}")
+            reports[name].append(json.loads(output_of(*command)))
+    return reports
+
+
+def row(name: str, own: list[Report], peer: list[Report]) -> list[str]:
+    speeds = [report["tokens_per_second"] for report in own]
+    ratios = [a / b["tokens_per_second"] for a, b in zip(speeds, peer, strict=True)]
+    memory, theirs = (median(report["peak_rss_bytes"] for report in x) for x in (own, peer))
+    losses = own[0]["losses"]
+    return [
+        name,
+        spread(speeds, 0),
+        spread(ratios, 2, "×"),
+        f"{memory / 1e6:.0f} MB, {memory / theirs:.2f}×",
+        f"{losses[0]:.4f}, {losses[-1]:.4f}",
+    ]
+
+
+def main() -> None:
+    args = parse_arguments()
+    if args.peer_on:
+        print(json.dumps(train_with_peft(args)))
+        return
+    print(f"- Machine: {processor()}; load average {os.getloadavg()[0]:.1f} at the start.")
+    print(f"- {args.model}. Threads: {args.threads}. Steps: {args.steps}. Rounds: {args.rounds}.\n")
+    with tempfile.TemporaryDirectory() as folder:
+        reports = measure(args, Path(folder))
+    header = ["Trainer", "Tokens a second", "To PyTorch", "Peak memory", "First and last loss"]
+    print(table(header, (row(name, own, reports[PEER]) for name, own in reports.items())))
+
+
+if __name__ == "__main__":
+    main()

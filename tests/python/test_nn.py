@@ -1,0 +1,104 @@
+import doctest
+import subprocess
+import sys
+from pathlib import Path
+from pydoc_data.topics import topics
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import nybble as ny
+from nybble import nn
+from support.programs import run
+
+ROOT = Path(__file__).parents[2]
+
+
+class Net(nn.Module):
+    def __init__(self):
+        self.embedding = nn.Embedding(10, 32)
+        self.layers = [nn.Attention(32, 4, 2), {"experts": nn.Experts(32, 16, 4, 2)}]
+        self.head = nn.LoRA(nn.Linear(32, 10), rank=2)
+        self.tied = self.embedding.weight
+        self.itself = self
+        self._cache = ny.ones(3)
+
+    def forward(self, ids):
+        return self.head(self.layers[1]["experts"](self.layers[0](self.embedding(ids))))
+
+
+def test_a_module_finds_its_tensors():
+    net = Net()
+    assert {"layers.1.experts.router", "head.a", "embedding.weight"} < net.parameters().keys()
+    assert net.state().keys() - net.parameters().keys() == {
+        "head.base.weight",
+        "head.base.bias",
+        "tied",
+    }
+
+
+@pytest.mark.parametrize("device", ["cpu", "webgpu"])
+def test_training_goes_on_from_files(tmp_path, device):
+    ids = ny.arange(10, device=device).reshape(2, 5)
+
+    def train(net, optimizer, steps):
+        for _ in range(steps):
+            with nn.autocast("delayed"):
+                loss = ny.cross_entropy(net(ids), ids)
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+        return float(loss)
+
+    net, other = Net().to(device), Net().to(device)
+    optimizer, resumed = (ny.optim.AdamW(x, lambda step: 0.01 / (1 + step)) for x in (net, other))
+    train(net, optimizer, 2)
+    for saved, loaded in ((net, other), (optimizer, resumed)):
+        ny.save(tmp_path / "state.safetensors", saved.state())
+        loaded.load_state(ny.load(tmp_path / "state.safetensors"))
+    assert train(other, resumed, 2) == train(net, optimizer, 2)
+
+
+def test_bad_arguments():
+    with pytest.raises(ny.ValueError, match="unknown recipe"):
+        nn.autocast("fp8")
+    with pytest.raises(ny.ValueError, match="must divide"):
+        nn.Attention(30, 4)
+    with pytest.raises(ny.DTypeError):
+        ny.optim.SGD([np.ones(3)], 0.1)
+    with pytest.raises(ny.ValueError, match="learning rate is nan"):
+        ny.optim.SGD(nn.Linear(2, 2), ny.nan).step()
+
+
+def test_both_examples_train_alike(tmp_path):
+    text = tmp_path / "text.txt"
+    text.write_text(topics["objects"] + topics["naming"], encoding="utf-8")
+    printed = run("example_train_transformer", text, 1, tmp_path / "a.svg").stdout
+    command = [
+        sys.executable,
+        ROOT / "examples/train_transformer.py",
+        text,
+        "1",
+        tmp_path / "b.svg",
+    ]
+    from_python = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    first, second = (
+        {name: float(loss) for name, loss in map(str.split, x.splitlines())}
+        for x in (printed, from_python)
+    )
+    assert len(first) == 7
+    assert first == pytest.approx(second, rel=2e-3)
+    assert first["nvfp4"] < np.log(256)
+    for name in ("a.svg", "b.svg"):
+        assert "mxfp8" in {node.text for node in ElementTree.parse(tmp_path / name).iter()}
+
+
+def test_examples_in_the_documentation(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for result in (
+        doctest.testmod(nn),
+        doctest.testfile(str(ROOT / "docs/training.md"), module_relative=False),
+    ):
+        assert result.attempted > 0
+        assert result.failed == 0
