@@ -7,8 +7,10 @@
 
 #include "commands.h"
 #include "measures.h"
+#include "nybble/profile.h"
 #include "output.h"
 #include "progress_bar.h"
+#include "table.h"
 
 namespace nybble::cli {
 namespace {
@@ -36,20 +38,36 @@ class Benchmark {
   std::vector<double> measure(std::string_view task, std::int64_t count, std::int64_t step) {
     std::vector<double> speeds;
     for (std::int64_t run = 0; count > 0 && run <= arguments_.repeat; ++run) {
-      const std::vector<Token> ids = random_tokens(count);
-      session_.truncate(arguments_.depth);
-      const auto start = std::chrono::steady_clock::now();
-      // A sampler needs the logits on the host, and fetching them waits for the device.
-      for (std::int64_t i = 0; i < count; i += step)
-        session_.feed(std::span(ids).subspan(i, step), batch_).to(Device());
-      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-      if (run > 0) speeds.push_back(static_cast<double>(count) / elapsed.count());
+      const double seconds = time(count, step);
+      if (run > 0) speeds.push_back(static_cast<double>(count) / seconds);
       bar_.update({task, run + 1, arguments_.repeat + 1});
     }
     return speeds;
   }
 
+  /// Of one more such run. The last entry is the time between the kernels.
+  std::vector<Profile::Entry> profile(std::int64_t count, std::int64_t step) {
+    if (count == 0 || !arguments_.profile) return {};
+    const Profile scope;
+    double rest = time(count, step);
+    std::vector<Profile::Entry> entries = scope.entries();
+    for (const Profile::Entry& entry : entries) rest -= entry.seconds;
+    entries.push_back({"(between kernels)", 0, rest});
+    return entries;
+  }
+
  private:
+  double time(std::int64_t count, std::int64_t step) {
+    const std::vector<Token> ids = random_tokens(count);
+    session_.truncate(arguments_.depth);
+    const auto start = std::chrono::steady_clock::now();
+    // A sampler needs the logits on the host, and fetching them waits for the device.
+    for (std::int64_t i = 0; i < count; i += step) {
+      session_.feed(std::span(ids).subspan(i, step), batch_).to(Device());
+    }
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
   std::vector<Token> random_tokens(std::int64_t count) {
     std::vector<Token> ids(static_cast<std::size_t>(count));
     for (Token& id : ids) id = static_cast<Token>(random_() % vocabulary_);
@@ -71,6 +89,26 @@ void print_speed(std::string_view label, std::int64_t count, const std::vector<d
             << fixed(slowest, 1) << " to " << fixed(fastest, 1) << ")\n";
 }
 
+nlohmann::ordered_json as_json(const std::vector<Profile::Entry>& entries) {
+  auto rows = nlohmann::ordered_json::array();
+  for (const auto& [op, calls, seconds] : entries)
+    rows.push_back({{"op", op}, {"calls", calls}, {"seconds", seconds}});
+  return rows;
+}
+
+void print_profile(const std::string& title, const std::vector<Profile::Entry>& entries) {
+  if (entries.empty()) return;
+  double total = 0;
+  for (const Profile::Entry& entry : entries) total += entry.seconds;
+  Table rows{{title, "calls", "ms", "share"}};
+  for (const auto& [op, calls, seconds] : entries) {
+    rows.push_back({op, calls > 0 ? std::to_string(calls) : "", fixed(1000 * seconds, 2),
+                    fixed(100 * seconds / total, 1) + '%'});
+  }
+  std::cout << '\n';
+  print_table(rows, 1);
+}
+
 }  // namespace
 
 void bench(const ModelArguments& model_arguments, const BenchArguments& arguments, bool json) {
@@ -84,6 +122,8 @@ void bench(const ModelArguments& model_arguments, const BenchArguments& argument
   Benchmark benchmark(model, model_arguments, arguments);
   const auto prompt = benchmark.measure("Timing the prompt", arguments.prompt, arguments.prompt);
   const auto generation = benchmark.measure("Timing generation", arguments.generate, 1);
+  const auto in_prompt = benchmark.profile(arguments.prompt, arguments.prompt);
+  const auto in_generation = benchmark.profile(arguments.generate, 1);
   const Device device(model_arguments.device);
 
   if (json) {
@@ -92,6 +132,8 @@ void bench(const ModelArguments& model_arguments, const BenchArguments& argument
                 {"peak_rss_bytes", peak_rss_bytes()},
                 {"prompt_runs", prompt},
                 {"generate_runs", generation},
+                {"prompt_profile", as_json(in_prompt)},
+                {"generate_profile", as_json(in_generation)},
                 {"parameters", info.parameters},
                 {"weight_bytes", info.weight_bytes},
                 {"threads", threads()},
@@ -108,6 +150,8 @@ void bench(const ModelArguments& model_arguments, const BenchArguments& argument
   print_speed("prompt    ", arguments.prompt, prompt);
   print_speed("generate  ", arguments.generate, generation);
   std::cout << "memory    " << megabytes(static_cast<double>(peak_rss_bytes())) << " at most\n";
+  print_profile("prompt", in_prompt);
+  print_profile("generating", in_generation);
 }
 
 }  // namespace nybble::cli

@@ -40,6 +40,7 @@ void add_bench_options(Command command, ModelArguments& model, BenchArguments& a
   add("--generate", arguments.generate, "Tokens to generate; 0 skips it", 0);
   add("--depth", arguments.depth, "Tokens already in the context", 0);
   add("--repeat", arguments.repeat, "Timed runs, after one to warm up", 1);
+  command.add("--profile", &arguments.profile, "Also show the time by operation, in one more run");
   add_model_options(command, model);
 }
 

@@ -52,6 +52,7 @@ struct BenchArguments {
   std::int64_t generate = 128;
   std::int64_t depth = 0;
   std::int64_t repeat = 5;
+  bool profile = false;
 };
 
 /// The text that a model is measured on.

@@ -1,3 +1,7 @@
+#if __has_include(<malloc.h>)
+#include <malloc.h>
+#endif
+
 #include <algorithm>
 #include <chrono>
 #include <iostream>
@@ -65,6 +69,14 @@ class Display {
   Clock::time_point start_;
 };
 
+// Each step needs the memory that the last one freed, and fresh pages are slow.
+void keep_freed_memory() {
+#ifdef M_TRIM_THRESHOLD
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+#endif
+}
+
 FinetuneOptions resolve(const ModelArguments& model_arguments, const FinetuneArguments& arguments) {
   const ModelOptions model = model_options(model_arguments);
   if (model_arguments.threads == 0 && distributed::local_size() > 1) {
@@ -104,6 +116,7 @@ void print_text(const Finetuning& result, const std::string& output) {
 void finetune(const ModelArguments& model_arguments, const FinetuneArguments& arguments,
               bool json) {
   FinetuneOptions options = resolve(model_arguments, arguments);
+  keep_freed_memory();
   Display display;
   display.attach(options);
   const StopGuard guard;

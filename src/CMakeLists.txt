@@ -41,7 +41,7 @@ endif()
 function(nybble_isa isa)
   nybble_sources(sources backends/cpu/isa backends/cpu/isa/${isa})
   add_library(nybble_${isa} OBJECT ${sources})
-  target_include_directories(nybble_${isa} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(nybble_${isa} PRIVATE . backends/cpu/isa/${isa} ${PROJECT_SOURCE_DIR}/include)
   # The linker keeps one copy of an inline function, which may be this instruction set's. So xsimd
   # gets a namespace for each, and the small shared functions are inlined even in a debug build.
   target_compile_definitions(nybble_${isa} PRIVATE NYBBLE_ISA=${isa} xsimd=xsimd_${isa})

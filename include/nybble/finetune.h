@@ -63,7 +63,7 @@ struct FinetuneOptions {
   std::int64_t save_every = 25;
   /// Layers whose activations would pass this many megabytes are computed again in the backward
   /// pass. It changes no bit.
-  std::int64_t activation_memory = 400;
+  std::int64_t activation_memory = 640;
 
   /// Goes on from the checkpoint in the output, if there is one.
   bool resume = false;

@@ -4,6 +4,7 @@
 
 #include "core/message.h"
 #include "tensor/capture.h"
+#include "tensor/kernel_timer.h"
 #include "tensor/streams.h"
 #include "tensor/tensor_impl.h"
 
@@ -87,7 +88,7 @@ void execute(const Launch& call) {
   for_each_part(call.inputs, [](const Array& part) { await(*part.buffer, Access::kRead); });
   if (call.in_place)
     for_each_part(call.outputs, [](const Array& part) { await(*part.buffer, Access::kWrite); });
-  call.backend.run(call.primitive, call.inputs, call.outputs);
+  KernelTimer::run(call);
 }
 
 void await_values(std::string_view op, const Array& array) {

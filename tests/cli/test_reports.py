@@ -15,6 +15,18 @@ def test_bench_reports_both_speeds_and_memory(model):
     assert 2**20 < report["peak_rss_bytes"] < 2**32
 
 
+def test_bench_profiles_by_op(model):
+    arguments = ("bench", model, "--prompt", 0, "--repeat", 1, "--profile", "--generate")
+    few, many = (nybble_json(*arguments, count) for count in (2, 6))
+    assert few["prompt_profile"] == []
+    calls = {row["op"]: row["calls"] for row in few["generate_profile"]}
+    assert any("linear" in op for op in calls)
+    assert {row["op"]: row["calls"] for row in many["generate_profile"]} == {
+        op: 3 * count for op, count in calls.items()
+    }
+    assert "(between kernels)" in nybble(*arguments, 2).stdout
+
+
 @pytest.mark.parametrize(("skipped", "measured"), [("prompt", "generate"), ("generate", "prompt")])
 def test_bench_skips_a_count_of_zero(model, skipped, measured):
     report = nybble_json("bench", model, f"--{skipped}", 0, f"--{measured}", 8, "--depth", 8)

@@ -57,7 +57,7 @@ TEST_P(EveryFormat, RoundTripsViewsSavesMultipliesAndDifferentiates) {
   }
 }
 
-TEST_P(EveryFormat, TheInputGradientSpansSlabsAndRaggedEdges) {
+TEST_P(EveryFormat, TheInputGradientSpansRaggedEdges) {
   RandomData random;
   const Tensor w = quantize(random.normal({531, fit(37)}), format());
   const Tensor x = random.normal({2, 3, w.shape(1)});

@@ -176,6 +176,29 @@ TEST_P(Linears, StoredCodesOfMinus128AreExact) {
   }
 }
 
+TEST_P(CpuLinears, ANanCodeSpoilsItsOwnOutputAlone) {
+  constexpr Index kOutput = 18;
+  const Tensor codes =
+      with_element(filled({21, 96}, 0x38, DType::kUInt8), kOutput * 96 + 70, /*NaN*/ 0xFF);
+  const Tensor w = from_codes("fp8_e4m3", {21, 96}, codes, {.scales = filled({}, 2)});
+  for (const Index rows : {1, 5}) {
+    const Tensor want = tabulate({rows, 21}, [](Index i) { return i % 21 == kOutput ? NAN : 192; });
+    EXPECT_TRUE(same_bits(linear(filled({rows, 96}, 1), pack(w)), want));
+  }
+}
+
+// The input gradient decodes 4 MiB of the weights at a time.
+TEST_P(CpuLinears, TheInputGradientSpansSeveralSlabs) {
+  RandomData random;
+  const Tensor w = quantize(random.normal({531, 4128}), "q4_0");
+  const Tensor x = random.normal({2, 4128});
+  const Tensor cotangent = random.normal({2, 531});
+  x.set_requires_grad(true);
+  const Tensor got = vjp(linear(x, w), x, cotangent);
+  EXPECT_TRUE(tight(got, reference::matmul(cotangent, w)));
+  EXPECT_TRUE(same_bits(vjp(linear(x, pack(w)), x, cotangent), got));
+}
+
 TEST_P(Linears, TakeStridedWeights) {
   RandomData random;
   const Tensor x = random.normal({4, 300});

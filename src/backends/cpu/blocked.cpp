@@ -78,12 +78,11 @@ class Blocks {
 // One thread's share of a product, with its scratch space.
 class Worker {
  public:
-  Worker(const Tile& tile, Index steps, const Product& product, Index most_rows)
+  Worker(const Tile& tile, const ProductSize& size, const Product& product, Index most_rows)
       : tile_(tile),
         product_(product),
-        steps_(steps),
-        // A chunk of a float tile starts on a block of the weights that are decoded into it.
-        chunk_(even_part(std::max<Index>(steps, 1), tile.chunk_steps, kBlock / tile.step)),
+        steps_(size.steps),
+        chunk_(even_part(std::max<Index>(steps_, 1), tile.chunk_steps, size.unit / tile.step)),
         panel_bytes_(odd_lines(chunk_ * tile.panel_bytes + kLine)),
         row_sums_(kStrip * tile.sum_bytes),
         scratch_(tile.panels * panel_bytes_ + round_up(most_rows, kPanel) * row_sums_) {}
@@ -144,6 +143,10 @@ class Worker {
       if (work.ahead.from == nullptr) {
         work.ahead = {work.left.data + work.rows * left.stride, left.stride, kLine};
       }
+      if (is_last) {
+        product_.expect(
+            {block.first_row + row, work.rows, block.first_panel * kPanel, block.panels * kPanel});
+      }
       if (is_first) std::memset(sums + row * row_sums_, 0, work.rows * row_sums_);
       if (work.steps > 0) tile_.multiply(work);
       row += work.rows;
@@ -179,7 +182,7 @@ void multiply_slab(const Tile& tile, const ProductSize& size, const Product& pro
   // A worker claims one task ahead, so that it knows what to fetch.
   std::atomic<Index> unclaimed = workers;
   parallel_for(workers, [&](Index first) {
-    const Worker worker(tile, size.steps, product, blocks.height());
+    const Worker worker(tile, size, product, blocks.height());
     for (std::optional<Block> block = blocks[first]; block;) {
       const std::optional<Block> next = blocks[unclaimed++];
       worker.multiply(
@@ -209,7 +212,8 @@ void multiply_blocked(const Tile& tile, const ProductSize& size, const Product& 
                                            left.data() + row * stride, stride);
                       }
                     });
-    multiply_slab(tile, {rows, size.panels, size.steps}, product, first, {left.data(), stride});
+    multiply_slab(tile, {rows, size.panels, size.steps, size.unit}, product, first,
+                  {left.data(), stride});
   }
 }
 

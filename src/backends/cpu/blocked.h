@@ -20,6 +20,15 @@ struct OutputBlock {
   Index columns;
 };
 
+/// Asks for the first `bytes` of `count` rows. Rows of an output are too short and too far apart
+/// for the processor to fetch them unasked.
+inline void fetch_rows(ByteRows rows, Index count, Index bytes) {
+  for (Index row = 0; row < count; ++row) {
+    for (Index at = 0; at < bytes; at += 64)
+      __builtin_prefetch(rows.data + row * rows.stride + at, 0, 2);
+  }
+}
+
 /// The operands of one product, as the shared loop nest asks for them. Any thread may call.
 class Product {
  public:
@@ -43,6 +52,9 @@ class Product {
   /// The memory that `load_panel` will read, if it is worth fetching early.
   virtual Lookahead source_of(Index /*panel*/, Index /*first_step*/) const { return {}; }
 
+  /// Hears of a block some time before `store` gets it, so that it can fetch its memory.
+  virtual void expect(const OutputBlock& /*block*/) const {}
+
   /// Takes the finished sums [rows][kStrip] of whole panels, and may overwrite them. The space of
   /// kPanel rows can always be read.
   virtual void store(const OutputBlock& block, void* sums) const = 0;
@@ -52,6 +64,8 @@ struct ProductSize {
   Index rows;
   Index panels;
   Index steps;
+  /// Chunks of K start on a multiple of this many values, as the blocks of weights do.
+  Index unit = kBlock;
 };
 
 /// The loop nest of every product. Each output is summed by one thread, in the order of K.

@@ -64,6 +64,14 @@ class MatrixProduct : public Product {
   MatrixProduct(const Matrix& left, const Matrix& right, const Destination& to)
       : left_(left), right_(right), to_(to) {}
 
+  void expect(const OutputBlock& block) const final {
+    for (const Matrix* matrix : {&to_.out, to_.bias ? &*to_.bias : nullptr}) {
+      if (matrix == nullptr || matrix->column_stride != 1 || matrix->row_stride == 0) continue;
+      fetch_rows(matrix->rows_from(block.first_row, block.first_column), block.rows,
+                 block.columns * itemsize(matrix->dtype));
+    }
+  }
+
   void store(const OutputBlock& block, void* sums) const final {
     auto* bytes = static_cast<std::byte*>(sums);
     const Index size = itemsize(to_.sum_dtype);
@@ -161,7 +169,7 @@ class Int8Product final : public MatrixProduct {
     }
     alignas(64) std::byte packed[kChunkBytes];
     kernels().interleave(codes, width / 4, packed, kPanel * 4);
-    method_.expand(packed, steps, scratch);
+    method_.expand(packed, steps, {}, scratch);
     return scratch;
   }
 

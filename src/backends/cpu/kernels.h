@@ -81,11 +81,27 @@ struct Tile {
   void (*multiply)(const TileWork& work);
 };
 
+/// The scales of a format that keeps them apart from its codes, for the panels and steps at hand.
+struct OuterScales {
+  /// [panel][word][kPanel]: each row's scales as they are stored, from word `first_word` on.
+  const std::uint32_t* words = nullptr;
+  Index panel_words = 0;
+  Index first_word = 0;
+  Index first_step = 0;  ///< Of the whole row.
+  int log_steps = 0;     ///< A word serves 2^log_steps steps.
+  /// NVFP4's block scales are divided by `tensor`, or else multiplied by it and then by `unit`.
+  float tensor = 1;
+  float unit = 1;
+  bool divides = false;
+};
+
 /// Whole packed panels that lie one after another.
 struct PanelRun {
   const std::byte* data;
   Index count;
   Index steps;
+  Index depth;  ///< Values in a row.
+  OuterScales outer;
 };
 
 /// sums[count][kPanel] = one row times `panels`, read straight from memory, with the same bits as
@@ -107,22 +123,23 @@ struct IntegerProduct {
   /// Writes blocks as steps of the tile's left operand. Steps of kBlock bytes are the bare codes.
   void (*place_row)(const Int8Block* blocks, Index count, std::byte* out);
   /// Turns packed steps into the tile's panel.
-  void (*expand)(const std::byte* packed, Index steps, void* panel);
+  void (*expand)(const std::byte* packed, Index steps, const OuterScales& outer, void* panel);
   /// Optional: the same from kPanel rows of bare codes.
   void (*expand_rows)(ByteRows codes, Index steps, void* panel);
   /// Optional. Codes of -128 in the row are not allowed.
   Stream stream;
+  bool streams_placed_rows = false;  ///< Whether that takes what `place_row` wrote.
+  bool has_whole_sums = false;  ///< Whether the sums are int32, and lack both operands' row scales.
 };
 
 /// The fast paths for one kind of packed weight.
 struct WeightKernels {
-  /// Turns packed steps into floats [k][kPanel], times `row_scales` if the format has those.
-  /// Null for float32, which is that already.
-  void (*to_floats)(const std::byte* packed, Index steps, const float* row_scales, float* panel);
+  /// Turns packed steps into floats [k][kPanel]. Null for float32, which is that already.
+  void (*to_floats)(const std::byte* packed, Index steps, const OuterScales& outer, float* panel);
   /// Optional: the same from kPanel rows of 16-bit floats that are not packed.
   void (*rows_to_floats)(ByteRows rows, Index count, float* panel);
-  Stream float_stream;         ///< Optional.
-  RowStream row_stream;        ///< Optional.
+  Stream float_stream;   ///< Optional. If the weights are quantized, 4 must divide their depth.
+  RowStream row_stream;  ///< Optional.
   ColumnStream column_stream;  ///< Only for floats.
   IntegerProduct integer;      ///< Only for integer codes.
 };
@@ -200,7 +217,8 @@ struct Kernels {
   Tile (*dense_tile)(DType dtype);
 
   ElementKernels elements;
-  WeightKernels f32, f16, bf16, q4_0, q8_0, int8;
+  WeightKernels f32, f16, bf16, e4m3, e5m2, mx_e4m3, mx_e5m2, mxfp4, nvfp4, int4, int8, int8_groups;
+  WeightKernels q4_0, q4_1, q5_0, q5_1, q8_0, q2_k, q3_k, q4_k, q5_k, q6_k, iq4_nl, iq4_xs;
 };
 
 /// The kernels of the active instruction set.

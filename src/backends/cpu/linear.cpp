@@ -26,7 +26,10 @@ class LinearProduct final : public Product {
         integer_(weights[0].integer()),
         rounds_(activations == Activations::kInt8),
         row_scales_(static_cast<std::size_t>(rows_)) {
-    for (const Weight& weight : weights) panels_ += weight.panels();
+    for (const Weight& weight : weights) {
+      panels_ += weight.panels();
+      unit_ = std::max(unit_, weight.step_values());
+    }
   }
 
   void run() const {
@@ -36,7 +39,7 @@ class LinearProduct final : public Product {
       return;
     }
     const Tile tile = integer_ != nullptr ? integer_->tile : kernels().dense_tile(DType::kFloat32);
-    multiply_blocked(tile, {rows_, panels_, ceil_div(depth_, tile.step)}, *this);
+    multiply_blocked(tile, {rows_, panels_, integer_ != nullptr ? blocks() : depth_, unit_}, *this);
   }
 
   ByteRows rows_in_place() const override {
@@ -65,6 +68,12 @@ class LinearProduct final : public Product {
   Lookahead source_of(Index panel, Index first_step) const override {
     const Weight& weight = locate(panel);
     return weight.source_of(panel, first_step);
+  }
+
+  void expect(const OutputBlock& block) const override {
+    Index panel = block.first_column / kPanel;
+    const Weight& weight = locate(panel);
+    weight.expect({block.first_row, block.rows, panel * kPanel, block.columns});
   }
 
   void store(const OutputBlock& block, void* sums) const override {
@@ -112,12 +121,13 @@ class LinearProduct final : public Product {
     if (weights_[0].has_blocks()) {
       const Index whole = depth_ / kBlock;
       kernels().round_blocks(x, whole, rounded);
-      if (whole < blocks())
+      if (depth_ % kBlock != 0)
         kernels().round_row(x + whole * kBlock, depth_ % kBlock, rounded + whole);
     } else {
       kernels().round_row(x, depth_, rounded);
       row_scales_[row] = rounded->scale;
     }
+
     if (integer_ != nullptr) return rounded;
 
     // Weights without integer codes meet the same rounded activations, as floats.
@@ -133,7 +143,12 @@ class LinearProduct final : public Product {
     const HostMemory scratch(rows_ * scratch_bytes());
     std::array<const void*, kStreamedRows> prepared{};
     for (Index row = 0; row < rows_; ++row) {
-      prepared[row] = prepare_row(row, scratch.data() + row * scratch_bytes());
+      std::byte* own = scratch.data() + row * scratch_bytes();
+      prepared[row] = prepare_row(row, own);
+      if (integer_ == nullptr || !integer_->streams_placed_rows) continue;
+      std::byte* placed = own + blocks() * Index{sizeof(Int8Block)};
+      integer_->place_row(static_cast<const Int8Block*>(prepared[row]), blocks(), placed);
+      prepared[row] = placed;
     }
 
     // Long tasks keep memory busy. With a second row they must also fit the cache.
@@ -164,6 +179,7 @@ class LinearProduct final : public Product {
   Index depth_;
   std::span<const Weight> weights_;
   Index panels_ = 0;
+  Index unit_ = kBlock;
   const IntegerProduct* integer_;
   bool rounds_;
   mutable std::vector<float> row_scales_;  // Each is written once, by whoever prepares its row.

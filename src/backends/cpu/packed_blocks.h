@@ -23,6 +23,24 @@ struct Int8Step {
   std::int8_t codes[8][kPanel][4];
 };
 
+/// Of any GGUF type: each row's 16-bit numbers, and then the rest of its block.
+template <Index kHalves, Index kWords>
+struct BlockStep {
+  Float16 halves[kHalves][kPanel];
+  std::uint32_t words[kWords][kPanel];
+};
+
+/// Of codes whose scales lie elsewhere.
+template <Index kWords>
+struct CodeStep {
+  std::uint32_t words[kWords][kPanel];
+};
+
+/// FP8 has a byte for each lane, and not four.
+struct Fp8Step {
+  std::uint8_t codes[kBlock][kPanel];
+};
+
 template <class Step>
 concept HasBlockScales = requires(Step step) { step.scales; };
 

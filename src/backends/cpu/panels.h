@@ -1,22 +1,13 @@
 #pragma once
 
-#include "backends/array.h"
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/packings.h"
 
 namespace nybble::cpu {
 
-/// The fast paths for float32, float16 or bfloat16.
-const WeightKernels& float_kernels(DType dtype);
-
-/// The fast paths for a quantized, float32, float16 or bfloat16 matrix, or null if it has none.
-/// Packing leaves the bytes of such a matrix in the order in which they were.
-const WeightKernels* weight_kernels(const Array& matrix);
-
 /// The packed layout of a matrix [N, K] with fast paths. It is the same for every instruction set.
 ///
-/// Rows are grouped in panels of kPanel, and a panel is cut along K into steps of one block. In a
-/// step the rows' blocks are interleaved: a leading 16-bit value of each row (a scale, or the
-/// float itself), then the rest in 4-byte words. Rows and values past the edge are zero bytes.
+/// Rows are grouped in panels of kPanel, and a panel is cut along K into the steps of its Packing.
+/// Rows and values past the edge are zero bytes.
 class Panels {
  public:
   /// `matrix` may be packed or not, and must outlive this. It may be a stack of matrices
@@ -27,9 +18,9 @@ class Panels {
   /// Where the rows start among those of a stack.
   Index first_row() const { return first_row_; }
   Index count() const { return ceil_div(rows_, kPanel); }
-  Index steps() const { return ceil_div(matrix_->shape.back(), step_values_); }
-  Index step_values() const { return step_values_; }
-  Index step_bytes() const { return kPanel * block_bytes_; }
+  Index steps() const { return steps_; }
+  Index step_values() const { return packing_.values; }
+  Index step_bytes() const { return kPanel * packing_.row_bytes; }
   Index panel_bytes() const { return steps() * step_bytes(); }
   /// How many matrices the stack has, and the bytes of them all.
   Index matrices() const { return matrix_->ndim() == 3 ? matrix_->shape[0] : 1; }
@@ -60,8 +51,8 @@ class Panels {
   Index rows_;
   Index first_row_;
   Index first_panel_;
-  Index step_values_;
-  Index block_bytes_;
+  Packing packing_;
+  Index steps_;
 };
 
 }  // namespace nybble::cpu

@@ -26,7 +26,7 @@ RowReader::RowReader(const Array& array)
       is_in_panels_(array.packed && weight_kernels(array) != nullptr) {
   if (encoding_ == nullptr || encoding_->family() == Family::kPalette) return;
   row_bytes_ = array.row_bytes();
-  unit_ = std::max(encoding_->code_group(), kBlock);
+  unit_ = is_in_panels_ ? packing_of(array)->values : std::max(encoding_->code_group(), kBlock);
   decoded_dtype_ = DType::kFloat32;
   if (encoding_->has_elements()) loops_ = kernels_->loops_for(encoding_->element);
 }
@@ -93,7 +93,7 @@ void RowReader::decode(const Stretch& piece, void* out) const {
   std::byte unpacked[2 * kPiece];
   const std::byte* codes = unpacked;
   if (is_in_panels_) {
-    Panels(*array_).unpack_row(piece.row, piece.first / kBlock, ceil_div(piece.count, kBlock),
+    Panels(*array_).unpack_row(piece.row, piece.first / unit_, ceil_div(piece.count, unit_),
                                unpacked);
   } else {
     codes = array_->data() + piece.row * row_bytes_ + encoding_->row_bytes(piece.first);

@@ -1,9 +1,9 @@
 #include "backends/cpu/weight.h"
 
 #include <algorithm>
-#include <array>
 
 #include "backends/cpu/dense_panel.h"
+#include "backends/cpu/panel_scales.h"
 
 namespace nybble::cpu {
 
@@ -20,14 +20,22 @@ Weight::Weight(const Array& matrix, Index index, const float* bias, float* out,
   if (activations == Activations::kInt8 && kernels_->integer.expand != nullptr) {
     integer_ = &kernels_->integer;
   }
-  stream_ = integer_ != nullptr ? integer_->stream : kernels_->float_stream;
+  if (integer_ != nullptr) {
+    stream_ = integer_->stream;
+  } else if (!matrix.quantized || matrix.shape.back() % 4 == 0) {
+    stream_ = kernels_->float_stream;
+  }
 }
 
 const void* Weight::load_panel(Index panel, Index first_step, Index steps,
                                std::byte* scratch) const {
   if (integer_ == nullptr) return load_floats(panel, first_step, steps, scratch);
   alignas(64) std::byte packed[kChunkBytes];
-  integer_->expand(packed_steps(panel, first_step, steps, packed), steps, scratch);
+  const Index parts = panels_.step_values() / kBlock;
+  const PanelScales scales(*matrix_, panels_, {panel, 1},
+                           {first_step, integer_->has_whole_sums ? 0 : steps});
+  integer_->expand(packed_steps(panel, first_step / parts, steps / parts, packed), steps / parts,
+                   *scales, scratch);
   return scratch;
 }
 
@@ -36,7 +44,8 @@ Lookahead Weight::source_of(Index panel, Index first_step) const {
     return dense_panel_source(matrix_of(*matrix_, index_), panel, first_step, kRound);
   }
   if (kernels_ == nullptr) return {};
-  if (integer_ != nullptr) return panels_.source(panel, first_step, 4 * kRound);
+  if (integer_ != nullptr)
+    return panels_.source(panel, first_step * kBlock / panels_.step_values(), 4 * kRound);
   return panels_.source(panel, first_step / panels_.step_values(), kRound);
 }
 
@@ -51,7 +60,7 @@ const void* Weight::load_floats(Index panel, Index first, Index count, std::byte
   const Array& w = *matrix_;
   if (w.is_plain()) {
     load_dense_panel(matrix_of(w, index_), panel, first, count, DType::kFloat32, scratch);
-  } else if (kernels_ == nullptr) {
+  } else if (kernels_ == nullptr || (!w.packed && packing_of(w)->unit == 1)) {
     decode_floats(panel, first, count, scratch);
   } else if (kernels_->to_floats == nullptr) {
     return w.data() + panels_.offset(panel, first);
@@ -59,13 +68,8 @@ const void* Weight::load_floats(Index panel, Index first, Index count, std::byte
     alignas(64) std::byte buffer[kChunkBytes];
     const Index steps = ceil_div(count, panels_.step_values());
     const std::byte* packed = packed_steps(panel, first / panels_.step_values(), steps, buffer);
-    std::array<float, kPanel> scales{};
-    if (w.quantized && w.quantized->scales) {
-      const Index top = panel * kPanel;
-      std::copy_n(w.quantized->scales->data<float>() + panels_.first_row() + top,
-                  std::min(kPanel, panels_.rows() - top), scales.begin());
-    }
-    kernels_->to_floats(packed, steps, scales.data(), reinterpret_cast<float*>(scratch));
+    const PanelScales scales(w, panels_, {panel, 1}, {first / kBlock, steps});
+    kernels_->to_floats(packed, steps, *scales, reinterpret_cast<float*>(scratch));
   }
   return scratch;
 }
@@ -85,7 +89,20 @@ void Weight::decode_floats(Index panel, Index first, Index count, std::byte* out
 }
 
 void Weight::stream(const void* row, Index first_panel, Index count, void* sums) const {
-  stream_(row, {matrix_->data() + panels_.offset(first_panel, 0), count, panels_.steps()}, sums);
+  const bool needs_scales = integer_ == nullptr || !integer_->has_whole_sums;
+  const PanelScales scales(*matrix_, panels_, {first_panel, count},
+                           {0, needs_scales ? panels_.steps() : 0});
+  stream_(row,
+          {matrix_->data() + panels_.offset(first_panel, 0), count, panels_.steps(),
+           matrix_->shape.back(), *scales},
+          sums);
+}
+
+void Weight::expect(const OutputBlock& block) const {
+  constexpr Index kFloat = sizeof(float);
+  const float* first = out_ + block.first_row * panels_.rows() + block.first_column;
+  fetch_rows({reinterpret_cast<const std::byte*>(first), panels_.rows() * kFloat}, block.rows,
+             block.columns * kFloat);
 }
 
 void Weight::store(const OutputBlock& block, const void* sums, const float* row_scales) const {
@@ -96,7 +113,7 @@ void Weight::store(const OutputBlock& block, const void* sums, const float* row_
       body(row, out_ + (block.first_row + row) * width + block.first_column);
     }
   };
-  if (integer_ != nullptr && !has_blocks()) {
+  if (integer_ != nullptr && integer_->has_whole_sums) {
     const float* scales =
         matrix_->quantized->scales->data<float>() + panels_.first_row() + block.first_column;
     for_each_row([&](Index row, float* out) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "backends/array.h"
 #include "backends/cpu/blocked.h"
 #include "backends/cpu/panels.h"
@@ -14,6 +16,8 @@ class Weight {
   Weight(const Array& matrix, Index index, const float* bias, float* out, Activations activations);
 
   Index panels() const { return panels_.count(); }
+  /// A product takes the values along K in multiples of this.
+  Index step_values() const { return std::max(panels_.step_values(), kBlock); }
   Index panel_bytes() const { return panels_.panel_bytes(); }
 
   /// The integer method, or null if the product is in floats.
@@ -27,9 +31,11 @@ class Weight {
 
   /// Whether `stream` works on this weight.
   bool can_stream() const { return matrix_->packed && stream_ != nullptr; }
+
   /// Multiplies one row by `count` panels, and writes sums[count][kPanel].
   void stream(const void* row, Index first_panel, Index count, void* sums) const;
 
+  void expect(const OutputBlock& block) const;
   /// Finishes sums[rows][kStrip], or one row of any length. `row_scales` are those of all the
   /// activations, where they have one for each row.
   void store(const OutputBlock& block, const void* sums, const float* row_scales) const;

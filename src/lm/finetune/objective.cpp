@@ -4,6 +4,33 @@
 
 namespace nybble {
 
+namespace {
+
+// The cross-entropy of `rows` times the frozen output matrix. Logits are large, so they are made a
+// chunk at a time, and differentiated at once: that spares the backward pass making them again.
+Tensor summed_loss(const Projections& output, const Tensor& rows, const Tensor& targets) {
+  constexpr Index kMostLogits = 13 << 20;
+  const Index count = rows.shape(0);
+  const Index most = std::max<Index>(64, kMostLogits / output.parts[0].weight.shape(0));
+  const Index step = ceil_div(count, ceil_div(count, most));
+  std::vector<Tensor> losses;
+  std::vector<Tensor> gradients;
+  for (Index first = 0; first < count; first += step) {
+    const Slice part{first, first + step};
+    const Tensor x = variable(rows[part]);
+    const Tensor loss = cross_entropy(output(x)[0], targets[part], {.reduction = Reduction::kSum});
+    const NoGrad first_order;
+    losses.push_back(loss.detach());
+    if (rows.requires_grad()) gradients.push_back(grad(loss, x));
+  }
+  Tensor total = sum(stack(losses));
+  if (gradients.empty()) return total;
+  const Tensor carrier = sum(rows * concatenate(gradients));
+  return total + (carrier - carrier.detach());
+}
+
+}  // namespace
+
 Objective::Objective(const Model::Impl& model, Adapter& adapter, Index activation_bytes)
     : model_(&model), adapter_(&adapter), activation_bytes_(activation_bytes) {}
 
@@ -46,10 +73,7 @@ Tensor Objective::operator()(const Group& group) const {
     x = i < recomputed ? checkpoint(layer, {x})[0] : layer({x})[0];
   }
   const Tensor scored = take(flatten(x, 0, 1), tensor(positions).to(device), 0);
-  const Projections& output = network.output();
-  return linear_cross_entropy(network.normalize(scored), output.parts[0].weight,
-                              tensor(targets).to(device), {.activations = output.activations},
-                              {.reduction = Reduction::kSum});
+  return summed_loss(network.output(), network.normalize(scored), tensor(targets).to(device));
 }
 
 }  // namespace nybble

@@ -4,7 +4,6 @@
 #include <complex>
 
 #include "backends/cpu/isa/tile.h"
-#include "backends/cpu/packed_blocks.h"
 
 namespace nybble::cpu::NYBBLE_ISA {
 namespace {
@@ -159,40 +158,9 @@ void column_stream(const float* x, ByteRows weights, Index depth, Index count, f
 }
 
 template <class Half>
-void widen_panel(const std::byte* packed, Index steps, const float* /*row_scales*/, float* out) {
+void widen_panel(const std::byte* packed, Index steps, const OuterScales& /*outer*/, float* out) {
   const auto* halves = reinterpret_cast<const Half*>(packed);
   for (Index i = 0; i < steps * kPanel; i += kLanes) store(out + i, load(halves + i));
-}
-
-// A lane's word holds its output's next four bytes, so shifts alone put the codes in place.
-template <class Step>
-void decode_panel(const std::byte* packed, Index steps, const float* row_scales, float* out) {
-  using Words = Vector<std::int32_t>;
-  constexpr Index kGroups = std::extent_v<decltype(Step::codes)>;
-  for (const Step* step = reinterpret_cast<const Step*>(packed); steps > 0; --steps, ++step) {
-    for (Index lane = 0; lane < kPanel; lane += kLanes) {
-      Floats scales = load(row_scales + lane);
-      if constexpr (HasBlockScales<Step>) scales = load(step->scales + lane);
-      const auto put = [&](Index k, Words codes) {
-        store(out + k * kPanel + lane, xsimd::to_float(codes) * scales);
-      };
-      NYBBLE_UNROLL
-      for (Index group = 0; group < kGroups; ++group) {
-        Words words;
-        std::memcpy(static_cast<void*>(&words), step->codes[group][lane], sizeof words);
-        NYBBLE_UNROLL
-        for (int byte = 0; byte < 4; ++byte) {
-          if constexpr (std::is_same_v<Step, Q4Step>) {
-            put(4 * group + byte, ((words >> (8 * byte)) & Words(15)) - Words(8));
-            put(4 * group + byte + 16, ((words >> (8 * byte + 4)) & Words(15)) - Words(8));
-          } else {
-            put(4 * group + byte, (words << (24 - 8 * byte)) >> 24);
-          }
-        }
-      }
-    }
-    out += kBlock * kPanel;
-  }
 }
 
 }  // namespace
@@ -207,9 +175,6 @@ void install_float_products(Kernels& table) {
   table.bf16.column_stream = column_stream<BFloat16>;
   table.f16.to_floats = widen_panel<Float16>;
   table.bf16.to_floats = widen_panel<BFloat16>;
-  table.q4_0.to_floats = decode_panel<Q4Step>;
-  table.q8_0.to_floats = decode_panel<Q8Step>;
-  table.int8.to_floats = decode_panel<Int8Step>;
 }
 
 }  // namespace nybble::cpu::NYBBLE_ISA

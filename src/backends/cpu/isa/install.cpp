@@ -9,6 +9,8 @@ void install(Kernels& table) {
   install_rowwise(table);
   install_attention(table);
   install_float_products(table);
+  install_byte_products(table);
+  install_block_products(table);
   install_integer_products(table);
 }
 

@@ -32,6 +32,8 @@ void install_elements(Kernels& table);
 void install_rowwise(Kernels& table);
 void install_attention(Kernels& table);
 void install_float_products(Kernels& table);
+void install_byte_products(Kernels& table);
+void install_block_products(Kernels& table);
 void install_integer_products(Kernels& table);
 
 template <class T>
@@ -149,9 +151,11 @@ void for_distant_panels(Index panels, const Body& body) {
   const Index spacing = panels / kStreams;
   for (Index first = 0; first < spacing; ++first)
     body.template operator()<kStreams>(first, spacing);
-  if (const Index rest = panels % kStreams; rest > 0) {
-    with_constant<kStreams - 1>(
-        rest, [&]<Index kCount>() { body.template operator()<kCount>(panels - rest, 1); });
+  if constexpr (kStreams > 1) {
+    if (const Index rest = panels % kStreams; rest > 0) {
+      with_constant<kStreams - 1>(
+          rest, [&]<Index kCount>() { body.template operator()<kCount>(panels - rest, 1); });
+    }
   }
 }
 

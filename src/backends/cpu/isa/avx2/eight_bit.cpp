@@ -47,7 +47,7 @@ void place_row(const Int8Block* blocks, Index count, std::byte* out) {
 }
 
 template <class Step>
-void expand(const std::byte* packed, Index steps, void* panel) {
+void expand(const std::byte* packed, Index steps, const OuterScales& /*outer*/, void* panel) {
   const auto* in = reinterpret_cast<const Step*>(packed);
   for (auto* out = static_cast<PanelStep*>(panel); steps > 0; --steps, ++in, ++out) {
     prefetch<2>(in, 8 * sizeof *in, sizeof *in);
@@ -165,6 +165,7 @@ constexpr IntegerProduct kProduct = {
     .place_row = place_row,
     .expand = expand<Step>,
     .stream = stream<Step>,
+    .has_whole_sums = !HasBlockScales<Step>,
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ __m256i multiply_add(__m256i sums, __m256i weights, __m256i activations) {
   return sums;
 }
 
-void expand(const std::byte* packed, Index steps, void* panel) {
+void expand(const std::byte* packed, Index steps, const OuterScales& /*outer*/, void* panel) {
   const auto* in = reinterpret_cast<const Q4Step*>(packed);
   for (auto* out = static_cast<PanelStep*>(panel); steps > 0; --steps, ++in, ++out) {
     prefetch<2>(in, 16 * sizeof *in, sizeof *in);

@@ -1,10 +1,9 @@
-// 4- and 8-bit weights times int8 activations.
+// int8 weights without block scales, times int8 activations.
 //
 // Method:   vpdpbusd multiplies unsigned bytes by signed ones, and adds them in 32 bits without
 //           saturating. So one operand is offset to make it unsigned, and each dot product starts
 //           from minus that offset times the sum of the other.
-// Numerics: Dot products are exact for all values, -128 included. With block scales, blocks add
-//           in float32 in the order of K; without, the sums are int32.
+// Numerics: The int32 sums are exact for all values, -128 included.
 
 #include "backends/cpu/isa/avx512/words.h"
 #include "backends/cpu/isa/tile.h"
@@ -16,108 +15,8 @@ namespace {
 constexpr Index kGroups = kBlock / 4;
 constexpr Index kTileRows = kSumRegisters / kStripPanels;
 
-template <class Step>
-constexpr int kOffset = std::is_same_v<Step, Q4Step> ? 8 : 128;
-
-// Where the dot products of a block start, when the weights are offset.
-template <class Step>
-std::int32_t start_of(const Int8Block& block) {
-  return kOffset<Step> / 8 * (block.offsets[0] + block.offsets[1]);
-}
-
-// The one way in which a block's exact dot products join their sums.
-__m512 add_block(__m512 sums, __m512i dots, __m512 weight_scales, float row_scale) {
-  return _mm512_fmadd_ps(_mm512_cvtepi32_ps(dots),
-                         _mm512_mul_ps(weight_scales, _mm512_set1_ps(row_scale)), sums);
-}
-
-// Four values of K for each lane, with the offset.
-template <class Step>
-__m512i unsigned_codes(const Step& step, Index group) {
-  if constexpr (std::is_same_v<Step, Q4Step>) {
-    const __m512i bytes = _mm512_loadu_si512(step.codes[group % 4]);
-    return (group < 4 ? bytes : _mm512_srli_epi16(bytes, 4)) & _mm512_set1_epi8(15);
-  } else {
-    return offset_bytes(_mm512_loadu_si512(step.codes[group]));
-  }
-}
-
-// Tiles for weights with block scales. The weights are offset.
-namespace scaled {
-
-struct RowStep {
-  std::int8_t codes[kBlock];
-  std::int32_t start;
-  float scale;
-};
-
-struct PanelStep {
-  __m512i codes[kGroups];
-  __m512 scales;
-};
-
-template <class Step>
-void place_row(const Int8Block* blocks, Index count, std::byte* out) {
-  for (Index i = 0; i < count; ++i) {
-    RowStep& step = reinterpret_cast<RowStep*>(out)[i];
-    std::memcpy(step.codes, blocks[i].codes, kBlock);
-    step.start = start_of<Step>(blocks[i]);
-    step.scale = blocks[i].scale;
-  }
-}
-
-template <class Step>
-void expand(const std::byte* packed, Index steps, void* panel) {
-  const auto* in = reinterpret_cast<const Step*>(packed);
-  for (auto* out = static_cast<PanelStep*>(panel); steps > 0; --steps, ++in, ++out) {
-    NYBBLE_UNROLL
-    for (Index group = 0; group < kGroups; ++group) out->codes[group] = unsigned_codes(*in, group);
-    out->scales = load(in->scales);
-  }
-}
-
-// The dot products fill the registers, so the sums stay in memory.
-template <Index kRows, Index kPanels>
-[[gnu::noinline]] void multiply_tile(const TileWork work) {
-  for (Index s = 0; s < work.steps; ++s) {
-    const auto a = [&](Index r) -> auto& { return left_row<RowStep>(work, r)[s]; };
-    const auto w = [&](Index p) -> auto& {
-      return static_cast<const PanelStep*>(work.panels[p])[s];
-    };
-    const std::byte* ahead =
-        work.ahead.from + s / 2 * work.ahead.advance + s % 2 * kGroups * work.ahead.stride;
-    __m512i dots[kRows * kPanels];
-    NYBBLE_UNROLL
-    for (Index i = 0; i < kRows * kPanels; ++i) dots[i] = _mm512_set1_epi32(a(i / kPanels).start);
-    NYBBLE_UNROLL
-    for (Index group = 0; group < kGroups; ++group, ahead += work.ahead.stride) {
-      prefetch<2>(ahead, 0, 1);
-      NYBBLE_UNROLL
-      for (Index i = 0; i < kRows * kPanels; ++i) {
-        dots[i] = add_dots(dots[i], w(i % kPanels).codes[group],
-                           broadcast_word(a(i / kPanels).codes + 4 * group));
-      }
-      keep_order();
-    }
-    NYBBLE_UNROLL
-    for (Index i = 0; i < kRows * kPanels; ++i) {
-      float* out = static_cast<float*>(work.sums) + i / kPanels * kStrip + i % kPanels * kPanel;
-      store<float>(out, add_block(load(out), dots[i], w(i % kPanels).scales, a(i / kPanels).scale));
-    }
-  }
-}
-
-void multiply(const TileWork& work) {
-  with_tile_size<kTileRows, kStripPanels>(
-      work, [&]<Index kRows, Index kPanels>() { multiply_tile<kRows, kPanels>(work); });
-}
-
-}  // namespace scaled
-
-// Tiles for int8 without block scales. The rows are offset as they are read, so they need no
-// preparing. A panel is its packed steps, and then the starts of its dot products.
-namespace whole {
-
+// In a tile, the rows are offset as they are read, so they need no preparing. A panel is its packed
+// steps, and then the starts of its dot products.
 void place_row(const Int8Block* blocks, Index count, std::byte* out) {
   for (Index i = 0; i < count; ++i) std::memcpy(out + i * kBlock, blocks[i].codes, kBlock);
 }
@@ -136,7 +35,7 @@ void write_panel(Index steps, void* panel, const ForEachWord& for_each_word) {
   out[steps * kGroups] = starts;
 }
 
-void expand(const std::byte* packed, Index steps, void* panel) {
+void expand(const std::byte* packed, Index steps, const OuterScales& /*outer*/, void* panel) {
   write_panel(steps, panel, [&](const auto& body) {
     for (Index k = 0; k < steps * kGroups; ++k)
       body(k, _mm512_loadu_si512(packed + k * kPanel * 4));
@@ -177,55 +76,35 @@ void multiply(const TileWork& work) {
       work, [&]<Index kRows, Index kPanels>() { multiply_tile<kRows, kPanels>(work); });
 }
 
-}  // namespace whole
-
-template <class Step>
+// Here the weights are offset.
 void stream(const void* row, const PanelRun& panels, void* out) {
   constexpr Index kStreams = 4;
   constexpr Index kPrefetchDistance = 1024;
   for_distant_panels<kStreams>(panels.count, [&]<Index kCount>(Index first, Index spacing) {
-    const Step* steps = reinterpret_cast<const Step*>(panels.data) + first * panels.steps;
-    __m512 sums[kCount] = {};  // Holds int32 where blocks have no scales.
+    const auto* steps = reinterpret_cast<const Int8Step*>(panels.data) + first * panels.steps;
+    __m512i sums[kCount] = {};
     for (Index s = 0; s < panels.steps; ++s) {
       const Int8Block& a = static_cast<const Int8Block*>(row)[s];
-      const __m512i start = _mm512_set1_epi32(start_of<Step>(a));
+      const __m512i start = _mm512_set1_epi32(128 / 8 * (a.offsets[0] + a.offsets[1]));
       NYBBLE_UNROLL
       for (Index p = 0; p < kCount; ++p) {
-        const Step& step = steps[p * spacing * panels.steps + s];
+        const Int8Step& step = steps[p * spacing * panels.steps + s];
         prefetch(&step, kPrefetchDistance, sizeof step);
         __m512i dots = start;
         NYBBLE_UNROLL
         for (Index group = 0; group < kGroups; ++group) {
-          dots = add_dots(dots, unsigned_codes(step, group), broadcast_word(a.codes + 4 * group));
+          dots = add_dots(dots, offset_bytes(_mm512_loadu_si512(step.codes[group])),
+                          broadcast_word(a.codes + 4 * group));
         }
-        if constexpr (HasBlockScales<Step>) {
-          sums[p] = add_block(sums[p], dots, load(step.scales), a.scale);
-        } else {
-          sums[p] = _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(sums[p]), dots));
-        }
+        sums[p] = _mm512_add_epi32(sums[p], dots);
       }
     }
     for (Index p = 0; p < kCount; ++p) {
-      store<float>(static_cast<float*>(out) + (first + p * spacing) * kPanel, sums[p]);
+      _mm512_storeu_si512(static_cast<std::int32_t*>(out) + (first + p * spacing) * kPanel,
+                          sums[p]);
     }
   });
 }
-
-template <class Step>
-constexpr IntegerProduct kScaledProduct = {
-    .tile = {.rows = kTileRows,
-             .panels = kStripPanels,
-             .step = kBlock,
-             .chunk_steps = 96,
-             .block_rows = 1024,
-             .row_bytes = sizeof(scaled::RowStep),
-             .panel_bytes = sizeof(scaled::PanelStep),
-             .sum_bytes = 4,
-             .multiply = scaled::multiply},
-    .place_row = scaled::place_row<Step>,
-    .expand = scaled::expand<Step>,
-    .stream = stream<Step>,
-};
 
 constexpr IntegerProduct kWholeProduct = {
     .tile = {.rows = kTileRows,
@@ -236,19 +115,18 @@ constexpr IntegerProduct kWholeProduct = {
              .row_bytes = kBlock,
              .panel_bytes = sizeof(Int8Step),
              .sum_bytes = 4,
-             .multiply = whole::multiply},
-    .place_row = whole::place_row,
-    .expand = whole::expand,
-    .expand_rows = whole::expand_rows,
-    .stream = stream<Int8Step>,
+             .multiply = multiply},
+    .place_row = place_row,
+    .expand = expand,
+    .expand_rows = expand_rows,
+    .stream = stream,
+    .has_whole_sums = true,
 };
 
 }  // namespace
 
 void install_integer_products(Kernels& table) {
   install_plain_rows(table);
-  table.q4_0.integer = kScaledProduct<Q4Step>;
-  table.q8_0.integer = kScaledProduct<Q8Step>;
   table.int8.integer = kWholeProduct;
 }
 

@@ -31,39 +31,22 @@ struct Rounding {
   }
 };
 
-// Codes as floats: a block's dot product stays below 2^24, so it is exact.
+// For int8 without block scales. A block's dot product stays below 2^24, so it is exact in floats.
 struct PanelStep {
   float codes[kBlock][kPanel];
-  float scales[kPanel];
 };
 
-constexpr Index kTileRows = 2;
-
-template <class Step>
-void expand(const std::byte* packed, Index steps, void* panel) {
-  const auto* in = reinterpret_cast<const Step*>(packed);
+void expand(const std::byte* packed, Index steps, const OuterScales& /*outer*/, void* panel) {
+  const auto* in = reinterpret_cast<const Int8Step*>(packed);
   auto* out = static_cast<PanelStep*>(panel);
   for (Index s = 0; s < steps; ++s) {
     for (Index k = 0; k < kBlock; ++k) {
-      for (Index lane = 0; lane < kPanel; ++lane) {
-        if constexpr (std::is_same_v<Step, Q4Step>) {
-          const int byte = in[s].codes[k % 16 / 4][lane][k % 4];
-          out[s].codes[k][lane] = static_cast<float>((k < 16 ? byte & 15 : byte >> 4) - 8);
-        } else {
-          const std::int8_t code = in[s].codes[k / 4][lane][k % 4];
-          out[s].codes[k][lane] = code;
-        }
-      }
-    }
-    if constexpr (HasBlockScales<Step>) {
-      for (Index lane = 0; lane < kPanel; lane += kLanes)
-        store(out[s].scales + lane, load(in[s].scales + lane));
+      for (Index lane = 0; lane < kPanel; ++lane)
+        out[s].codes[k][lane] = in[s].codes[k / 4][lane][k % 4];
     }
   }
 }
 
-// Sums are floats if blocks have scales, and exact int32 if not.
-template <bool kScaled>
 void multiply(const TileWork& work) {
   for (Index s = 0; s < work.steps; ++s) {
     const PanelStep& w = static_cast<const PanelStep*>(work.panels[0])[s];
@@ -76,30 +59,24 @@ void multiply(const TileWork& work) {
         for (Index v = 0; v < kPanelVectors; ++v) dots[v] += code * load(w.codes[k] + v * kLanes);
       }
       for (Index v = 0; v < kPanelVectors; ++v) {
-        const Index at = row * kStrip + v * kLanes;
-        if constexpr (kScaled) {
-          float* out = static_cast<float*>(work.sums) + at;
-          store(out, xsimd::fma(dots[v], load(w.scales + v * kLanes) * a.scale, load(out)));
-        } else {
-          std::int32_t* out = static_cast<std::int32_t*>(work.sums) + at;
-          store(out, Vector<std::int32_t>::load_unaligned(out) + xsimd::to_int(dots[v]));
-        }
+        std::int32_t* out = static_cast<std::int32_t*>(work.sums) + row * kStrip + v * kLanes;
+        store(out, Vector<std::int32_t>::load_unaligned(out) + xsimd::to_int(dots[v]));
       }
     }
   }
 }
 
-template <class Step>
 constexpr IntegerProduct kProduct = {
-    .tile = {.rows = kTileRows,
+    .tile = {.rows = 2,
              .step = kBlock,
              .chunk_steps = 8,
              .row_bytes = sizeof(Int8Block),
              .panel_bytes = sizeof(PanelStep),
              .sum_bytes = 4,
-             .multiply = multiply<HasBlockScales<Step>>},
+             .multiply = multiply},
     .place_row = place_blocks,
-    .expand = expand<Step>,
+    .expand = expand,
+    .has_whole_sums = true,
 };
 
 void interleave(ByteRows rows, Index words, std::byte* out, Index stride) {
@@ -116,9 +93,7 @@ void install_integer_products(Kernels& table) {
   table.interleave = interleave;
   table.round_row = round_row<Rounding>;
   table.round_blocks = round_blocks<Rounding>;
-  table.q4_0.integer = kProduct<Q4Step>;
-  table.q8_0.integer = kProduct<Q8Step>;
-  table.int8.integer = kProduct<Int8Step>;
+  table.int8.integer = kProduct;
 }
 
 }  // namespace nybble::cpu::portable

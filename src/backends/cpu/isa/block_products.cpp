@@ -1,0 +1,294 @@
+// Block formats times int8 activations, written once for every format and instruction set.
+//
+// Method:   A decoder gives unsigned codes, and the instruction set's `Dots` multiplies them by
+//           signed activations. Each dot product takes off the codes' offset times the sum of the
+//           activations. Tiles read panels that have been decoded; streams decode as they go.
+// Numerics: Dot products are exact, for activations within +-127. They join their float32 sum in
+//           the order of K, by `add_piece` alone, so tiles and streams give the same bits.
+
+#include "backends/cpu/isa/block_decoders.h"
+#include "dots.h"
+
+namespace nybble::cpu::NYBBLE_ISA {
+namespace {
+
+constexpr Index kGroups = kBlock / 4;
+
+// All that a tile knows of a format, so that formats share tiles.
+template <int kLimit, Index kPieceCount, bool kMins>
+struct Method {
+  using Sums = Dots<kLimit>;
+  static constexpr Index kPieces = kPieceCount;
+  static constexpr Index kPieceGroups = kGroups / kPieces;
+  static constexpr bool kHasMins = kMins;
+
+  struct RowStep {
+    std::int8_t codes[kBlock];
+    // For each piece: minus the offset times the sum of its codes; or if there are mins, which
+    // leave no offset, the sum of its values.
+    std::conditional_t<kHasMins, float, std::int32_t> sums[kPieces];
+    float scale;
+  };
+
+  struct PanelStep {
+    Words codes[kGroups][kPanelVectors];
+    float factors[kHasMins ? 2 : 1][kPieces][kPanel];
+  };
+
+  static std::int32_t offsets(const RowStep& a, Index piece) {
+    if constexpr (kHasMins)
+      return 0;
+    else
+      return a.sums[piece];
+  }
+
+  [[gnu::always_inline]] static Floats add_piece(Floats sum, const Sums& dots, const Factors& w,
+                                                 const RowStep& a, Index piece) {
+    sum =
+        xsimd::fma(as_floats(dots.total(kPieceGroups, offsets(a, piece))), w.scale * a.scale, sum);
+    if constexpr (kHasMins) sum = xsimd::fma(w.min, Floats(a.sums[piece]), sum);
+    return sum;
+  }
+};
+
+template <class Format>
+using MethodOf =
+    Method<dot_limit(Format::kTraits.largest), Format::kTraits.pieces, Format::kTraits.has_mins>;
+
+// Which value of a part is byte `byte` of group `group`.
+constexpr Index place_of(const CodeTraits& traits, Index group, Index byte) {
+  return traits.is_paired ? group / 2 * 8 + 2 * byte + group % 2 : 4 * group + byte;
+}
+
+template <class Format>
+void place_row(const Int8Block* blocks, Index count, std::byte* out) {
+  using M = MethodOf<Format>;
+  constexpr CodeTraits kTraits = Format::kTraits;
+  for (auto* step = reinterpret_cast<M::RowStep*>(out); count > 0; --count, ++blocks, ++step) {
+    const Int8Block block = *blocks;
+    NYBBLE_UNROLL
+    for (Index i = 0; i < kBlock; ++i)
+      step->codes[i] = block.codes[place_of(kTraits, i / 4, i % 4)];
+    step->scale = block.scale * kTraits.unit;
+    int sums[] = {(block.offsets[0] + block.offsets[1]) / -8, 0};
+    if constexpr (M::kPieces == 2) {
+      for (Index i = kBlock / 2; i < kBlock; ++i) sums[1] += block.codes[i];
+      sums[0] -= sums[1];
+    }
+    for (Index piece = 0; piece < M::kPieces; ++piece) {
+      if constexpr (M::kHasMins) {
+        step->sums[piece] = static_cast<float>(sums[piece]) * block.scale;
+      } else {
+        step->sums[piece] = -kTraits.offset * sums[piece];
+      }
+    }
+  }
+}
+
+// Calls `body(lanes, part, index)` for each vector of each part; `index` counts the parts of all.
+template <class Format, class Body>
+void for_each_part(const std::byte* packed, Index steps, const OuterScales& outer,
+                   const Body& body) {
+  using Step = Format::Step;
+  for (Index s = 0; s < steps; ++s) {
+    const Step& step = reinterpret_cast<const Step*>(packed)[s];
+    if constexpr (kBlockTile.panels == 1) prefetch<2>(&step, 4096, sizeof step);
+    for (Index part = 0; part < Format::kParts; ++part) {
+      for (Index lane = 0; lane < kPanel; lane += kLanes) {
+        body(Lanes<Step>{step, lane, outer, 0, s}, part, s * Format::kParts + part);
+      }
+    }
+  }
+}
+
+template <class Format>
+[[gnu::flatten]] void expand(const std::byte* packed, Index steps, const OuterScales& outer,
+                             void* panel) {
+  using M = MethodOf<Format>;
+  for_each_part<Format>(packed, steps, outer, [&](const auto& w, Index part, Index index) {
+    auto& out = static_cast<M::PanelStep*>(panel)[index];
+    NYBBLE_UNROLL
+    for (Index group = 0; group < kGroups; ++group) {
+      out.codes[group][w.first / kLanes] = Format::codes(w, part * kBlock + 4 * group);
+    }
+    for (Index piece = 0; piece < M::kPieces; ++piece) {
+      const Factors factors = Format::factors(w, part * M::kPieces + piece);
+      store(out.factors[0][piece] + w.first, factors.scale);
+      if constexpr (M::kHasMins) store(out.factors[1][piece] + w.first, factors.min);
+    }
+  });
+}
+
+// The exact values, for float activations.
+template <class Format>
+[[gnu::flatten]] void to_floats(const std::byte* packed, Index steps, const OuterScales& outer,
+                                float* panel) {
+  constexpr CodeTraits kTraits = Format::kTraits;
+  for_each_part<Format>(packed, steps, outer, [&](const auto& w, Index part, Index index) {
+    for (Index piece = 0; piece < kTraits.pieces; ++piece) {
+      const Factors factors = Format::factors(w, part * kTraits.pieces + piece);
+      for (Index i = 0; i < kGroups / kTraits.pieces; ++i) {
+        const Index group = piece * kGroups / kTraits.pieces + i;
+        const Words codes = Format::codes(w, part * kBlock + 4 * group);
+        NYBBLE_UNROLL
+        for (Index byte = 0; byte < 4; ++byte) {
+          Floats value = as_floats((codes >> (8 * byte) & 255) - kTraits.offset);
+          if constexpr (kTraits.unit != 1) value = value * kTraits.unit;
+          value = value * factors.scale;
+          if constexpr (kTraits.has_mins) value = value + factors.min;
+          store(panel + (index * kBlock + place_of(kTraits, group, byte)) * kPanel + w.first,
+                value);
+        }
+      }
+    }
+  });
+}
+
+// The dot products fill the registers, so the sums stay in memory.
+template <class M, Index kRows, Index kPanels>
+[[gnu::noinline, gnu::flatten]] void multiply_tile(const TileWork work) {
+  constexpr Index kVectors = kPanels * kPanelVectors;
+  for (Index s = 0; s < work.steps; ++s) {
+    const auto a = [&](Index i) -> auto& {
+      return left_row<typename M::RowStep>(work, i / kVectors)[s];
+    };
+    const auto w = [&](Index i) -> auto& {
+      return static_cast<const M::PanelStep*>(work.panels[i % kVectors / kPanelVectors])[s];
+    };
+    const std::byte* ahead =
+        work.ahead.from + s / 2 * work.ahead.advance + s % 2 * kGroups * work.ahead.stride;
+    NYBBLE_UNROLL
+    for (Index piece = 0; piece < M::kPieces; ++piece) {
+      typename M::Sums dots[kRows * kVectors];
+      NYBBLE_UNROLL
+      for (Index i = 0; i < kRows * kVectors; ++i) dots[i].start(M::offsets(a(i), piece));
+      NYBBLE_UNROLL
+      for (Index g = 0; g < M::kPieceGroups; ++g, ahead += work.ahead.stride) {
+        const Index group = piece * M::kPieceGroups + g;
+        if constexpr (kBlockTile.panels > 1) prefetch<2>(ahead, 0, 1);
+        NYBBLE_UNROLL
+        for (Index i = 0; i < kRows * kVectors; ++i) {
+          dots[i].add(g, w(i).codes[group][i % kPanelVectors], every_lane(a(i).codes + 4 * group));
+        }
+        keep_order();
+      }
+      NYBBLE_UNROLL
+      for (Index i = 0; i < kRows * kVectors; ++i) {
+        const Index lane = i % kPanelVectors * kLanes;
+        const Factors factors{load(w(i).factors[0][piece] + lane),
+                              load(w(i).factors[M::kHasMins ? 1 : 0][piece] + lane)};
+        float* out = static_cast<float*>(work.sums) + i / kVectors * kStrip + i % kVectors * kLanes;
+        store(out, M::add_piece(load(out), dots[i], factors, a(i), piece));
+      }
+      keep_order();
+    }
+  }
+}
+
+// Only whole strips are common, so a narrower one takes its panels in turn.
+template <class M>
+void multiply(const TileWork& work) {
+  with_constant<kBlockTile.rows>(work.rows, [&]<Index kRows>() {
+    if (work.panel_count == kBlockTile.panels)
+      return multiply_tile<M, kRows, kBlockTile.panels>(work);
+    TileWork one = work;
+    for (Index p = 0; p < work.panel_count; ++p) {
+      one.panels[0] = work.panels[p];
+      one.sums = static_cast<float*>(work.sums) + p * kPanel;
+      multiply_tile<M, kRows, 1>(one);
+    }
+  });
+}
+
+template <class Format>
+[[gnu::always_inline]] inline void add_step(const typename Format::Step& step,
+                                            const typename MethodOf<Format>::RowStep* row,
+                                            const OuterScales& outer, Index panel, Index index,
+                                            float* out) {
+  using M = MethodOf<Format>;
+  constexpr Index kPartBytes = sizeof step / Format::kParts;
+  constexpr Index kPrefetchDistance = sizeof step > 1024 ? sizeof step : 1024;
+  Floats sums[kPanelVectors];
+  for (Index v = 0; v < kPanelVectors; ++v) sums[v] = load(out + v * kLanes);
+  NYBBLE_UNROLL
+  for (Index j = 0; j < Format::kParts * M::kPieces; ++j) {
+    const Index part = j / M::kPieces;
+    const Index piece = j % M::kPieces;
+    if (piece == 0) prefetch(&step, kPrefetchDistance + part * kPartBytes, kPartBytes);
+    for (Index v = 0; v < kPanelVectors; ++v) {
+      const Lanes<typename Format::Step> w{step, v * kLanes, outer, panel, index};
+      typename M::Sums dots;
+      dots.start(M::offsets(row[part], piece));
+      NYBBLE_UNROLL
+      for (Index g = 0; g < M::kPieceGroups; ++g) {
+        const Index i = 4 * (piece * M::kPieceGroups + g);
+        dots.add(g, Format::codes(w, part * kBlock + i), every_lane(row[part].codes + i));
+      }
+      sums[v] = M::add_piece(sums[v], dots, Format::factors(w, j), row[part], piece);
+    }
+  }
+  for (Index v = 0; v < kPanelVectors; ++v) store(out + v * kLanes, sums[v]);
+}
+
+// One stream of addresses cannot keep memory busy; several distant ones can.
+template <class Format>
+[[gnu::flatten]] void stream(const void* placed, const PanelRun& run, void* out) {
+  constexpr Index kStreams = 4;
+  const auto* steps = reinterpret_cast<const Format::Step*>(run.data);
+  const OuterScales outer = run.outer;
+  const Index count = run.count;
+  const Index length = run.steps;
+  const Index spacing = ceil_div(count, kStreams);
+  std::memset(out, 0, static_cast<std::size_t>(count) * kPanel * sizeof(float));
+  for (Index first = 0; first < spacing; ++first) {
+    const auto* row = static_cast<const MethodOf<Format>::RowStep*>(placed);
+    for (Index s = 0; s < length; ++s, row += Format::kParts) {
+#pragma GCC unroll 1
+      for (Index p = first; p < count; p += spacing) {
+        add_step<Format>(steps[p * length + s], row, outer, p, s,
+                         static_cast<float*>(out) + p * kPanel);
+      }
+    }
+  }
+}
+
+template <class Format>
+void install(WeightKernels& kernels) {
+  using M = MethodOf<Format>;
+  static_assert(!M::kHasMins || Format::kTraits.offset == 0);
+  Tile tile = kBlockTile;
+  tile.step = kBlock;
+  tile.row_bytes = sizeof(typename M::RowStep);
+  tile.panel_bytes = sizeof(typename M::PanelStep);
+  tile.sum_bytes = sizeof(float);
+  tile.multiply = multiply<M>;
+  kernels.to_floats = to_floats<Format>;
+  kernels.integer = {.tile = tile,
+                     .place_row = place_row<Format>,
+                     .expand = expand<Format>,
+                     .stream = stream<Format>,
+                     .streams_placed_rows = true};
+}
+
+}  // namespace
+
+void install_block_products(Kernels& table) {
+  install<SmallBlocks<4, false>>(table.q4_0);
+  install<SmallBlocks<4, true>>(table.q4_1);
+  install<SmallBlocks<5, false>>(table.q5_0);
+  install<SmallBlocks<5, true>>(table.q5_1);
+  install<SmallBlocks<8, false>>(table.q8_0);
+  install<Q2K>(table.q2_k);
+  install<Q3K>(table.q3_k);
+  install<Q45K<4>>(table.q4_k);
+  install<Q45K<5>>(table.q5_k);
+  install<Q6K>(table.q6_k);
+  install<Iq4Nl>(table.iq4_nl);
+  install<Iq4Xs>(table.iq4_xs);
+  install<Mxfp4>(table.mxfp4);
+  install<Nvfp4>(table.nvfp4);
+  install<Integers<4>>(table.int4);
+  install<Integers<8>>(table.int8_groups);
+}
+
+}  // namespace nybble::cpu::NYBBLE_ISA
