@@ -1,7 +1,12 @@
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  # Debian's libraries are for this machine, but it has the sources too.
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL SYSTEM)
+else()
+  find_package(GTest REQUIRED)
+endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 
-if(NOT TARGET nybble_webgpu)
+if(NOT TARGET nybble_webgpu AND NOT NYBBLE_KERNEL_TESTS_ONLY)
   message(FATAL_ERROR "The tests need the WebGPU back end; run scripts/setup")
 endif()
 
@@ -24,6 +29,25 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(support/attention_reference.cpp
   PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
+
+foreach(isa avx2 avx_vnni avx512 dotprod i8mm)
+  if(TARGET nybble_${isa})
+    add_test(NAME ${isa}_symbols
+             COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa}
+                     "-DOBJECTS=$<TARGET_OBJECTS:nybble_${isa}>"
+                     -P ${CMAKE_CURRENT_SOURCE_DIR}/core/isa_symbols.cmake)
+  endif()
+endforeach()
+
+if(NYBBLE_KERNEL_TESTS_ONLY)
+  add_executable(kernels_test core/processor_test.cpp formats/elements_test.cpp
+    formats/every_format_test.cpp formats/golden_test.cpp ops/attention_gradients_test.cpp
+    ops/attention_test.cpp ops/int8_cache_test.cpp ops/layers_test.cpp ops/linear_test.cpp
+    ops/loss_test.cpp ops/matmul_test.cpp ops/special_values_test.cpp)
+  target_link_libraries(kernels_test PRIVATE nybble_test_support)
+  target_precompile_headers(kernels_test REUSE_FROM nybble_test_support)
+  return()
+endif()
 
 # One program for each folder.
 function(nybble_test folder)
@@ -58,12 +82,3 @@ if(NYBBLE_BUILD_LM)
   target_include_directories(export_tokenizer PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(export_tokenizer PRIVATE nybble_lm)
 endif()
-
-foreach(isa avx2 avx512)
-  if(TARGET nybble_${isa})
-    add_test(NAME ${isa}_symbols
-             COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa}
-                     "-DOBJECTS=$<TARGET_OBJECTS:nybble_${isa}>"
-                     -P ${CMAKE_CURRENT_SOURCE_DIR}/core/isa_symbols.cmake)
-  endif()
-endforeach()

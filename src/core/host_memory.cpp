@@ -14,6 +14,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "core/guard_pages.h"
 #include "core/message.h"
 #include "nybble/error.h"
 
@@ -85,6 +86,10 @@ bool is_recycled(Index capacity) {
   return capacity >= kSmallestRecycled && capacity <= kMostRecycled;
 }
 
+[[noreturn]] void fail_to_allocate(Index bytes) {
+  throw MemoryError(message("cpu: cannot allocate ", bytes, " bytes"));
+}
+
 // Applies `advice` to the whole pages of size `page` inside the range.
 void advise(const void* start, Index bytes, Index page, int advice) {
   void* first = const_cast<void*>(start);
@@ -95,6 +100,14 @@ void advise(const void* start, Index bytes, Index page, int advice) {
 }  // namespace
 
 HostMemory::HostMemory(Index bytes) : capacity_(bytes + kCacheLine) {
+  if (uses_guard_pages()) [[unlikely]] {
+    const GuardedBlock guarded = map_guarded(bytes);
+    if (guarded.mapping == nullptr) fail_to_allocate(bytes);
+    block_ = guarded.mapping;
+    capacity_ = guarded.mapped_bytes;
+    data_ = guarded.data;
+    return;
+  }
   if (is_recycled(capacity_)) {
     // Sizes within about 3% of each other share a class.
     const auto octave = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(capacity_)));
@@ -104,7 +117,7 @@ HostMemory::HostMemory(Index bytes) : capacity_(bytes + kCacheLine) {
   if (block_ == nullptr) {
     // Aligning by hand is several times faster than glibc's aligned_alloc.
     block_ = std::malloc(static_cast<std::size_t>(capacity_));
-    if (block_ == nullptr) throw MemoryError(message("cpu: cannot allocate ", bytes, " bytes"));
+    if (block_ == nullptr) fail_to_allocate(bytes);
 #ifdef MADV_HUGEPAGE
     if (capacity_ >= kHugePage) advise(block_, capacity_, kHugePage, MADV_HUGEPAGE);
 #endif
@@ -118,7 +131,9 @@ HostMemory::HostMemory(Index bytes) : capacity_(bytes + kCacheLine) {
 }
 
 void HostMemory::release() noexcept {
-  if (is_recycled(capacity_)) {
+  if (uses_guard_pages()) [[unlikely]] {
+    unmap_guarded(block_, capacity_);
+  } else if (is_recycled(capacity_)) {
     recycler.give(block_, capacity_);
   } else {
     std::free(block_);

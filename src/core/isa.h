@@ -6,8 +6,9 @@
 
 namespace nybble {
 
-/// An instruction set that CPU kernels are compiled for, from the least capable.
-enum class Isa : std::uint8_t { kPortable, kAvx2, kAvx512 };
+/// An instruction set that CPU kernels are compiled for. The last two are Arm's, where the
+/// portable kernels use NEON.
+enum class Isa : std::uint8_t { kPortable, kAvx2, kAvxVnni, kAvx512, kDotprod, kI8mm };
 
 std::string_view name(Isa isa);
 

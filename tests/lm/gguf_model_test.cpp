@@ -110,7 +110,8 @@ TEST(GgufModels, ApplyEachExpertsNvfp4Scale) {
   const fs::path path = folder.write("scaled.gguf", bytes.replace(bytes.find("SCALE"), 5, "scale"));
 
   for (const auto& format : {std::optional<std::string>(), std::optional<std::string>("f32")}) {
-    const ModelOptions options{.format = format, .kv = DType::kFloat32};
+    const ModelOptions options{
+        .format = format, .activations = Activations::kFloat, .kv = DType::kFloat32};
     EXPECT_TRUE(
         tight(some_logits(Model::load(path.string(), options)), some_logits(apart.load(options))));
   }

@@ -226,7 +226,8 @@ TEST(DefaultActivations, AreInt8OnlyWhereThatIsFaster) {
   const std::vector<Token> ids = random_tokens(5);
   const TinyModel tiny = TinyModel::llama();
   for (const auto& [format, activations] : {std::pair{"q4_0", Activations::kInt8},
-                                            {"q5_1", Activations::kFloat},
+                                            {"nvfp4", Activations::kInt8},
+                                            {"mxfp8", Activations::kFloat},
                                             {"f16", Activations::kFloat}}) {
     EXPECT_TRUE(same_bits(tiny.load({.format = format}).logits(ids),
                           tiny.load({.format = format, .activations = activations}).logits(ids)))

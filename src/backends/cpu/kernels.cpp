@@ -11,32 +11,52 @@ void install(Kernels& table);
 namespace avx2 {
 void install(Kernels& table);
 }
+namespace avx_vnni {
+void install_integer_products(Kernels& table);
+}
 namespace avx512 {
 void install(Kernels& table);
+}
+namespace dotprod {
+void install_integer_products(Kernels& table);
+}
+namespace i8mm {
+void install_integer_products(Kernels& table);
 }
 
 namespace {
 
-Kernels with(Kernels table, void (*install)(Kernels&)) {
-  install(table);
-  return table;
+// A table is built only once it is asked for, since building it runs its instructions.
+template <auto... kInstall>
+const Kernels& table() {
+  static const Kernels kTable = [] {
+    Kernels built{};
+    (kInstall(built), ...);
+    return built;
+  }();
+  return kTable;
 }
 
 }  // namespace
 
-// A table is built only once it is asked for, since building it runs its instructions.
 const Kernels& kernels() {
-  [[maybe_unused]] const Isa isa = active_isa();  // Raises if NYBBLE_ISA names one that is absent.
-  static const Kernels kPortable = with({}, portable::install);
-#ifdef __x86_64__
-  if (isa == Isa::kPortable) return kPortable;
-  static const Kernels kAvx2 = with(kPortable, avx2::install);
-  if (isa == Isa::kAvx2) return kAvx2;
-  static const Kernels kAvx512 = with(kAvx2, avx512::install);
-  return kAvx512;
-#else
-  return kPortable;
+  switch (active_isa()) {
+#if defined(__x86_64__)
+    case Isa::kAvx2:
+      return table<portable::install, avx2::install>();
+    case Isa::kAvxVnni:
+      return table<portable::install, avx2::install, avx_vnni::install_integer_products>();
+    case Isa::kAvx512:
+      return table<portable::install, avx2::install, avx512::install>();
+#elif defined(__aarch64__)
+    case Isa::kDotprod:
+      return table<portable::install, dotprod::install_integer_products>();
+    case Isa::kI8mm:
+      return table<portable::install, i8mm::install_integer_products>();
 #endif
+    default:
+      return table<portable::install>();
+  }
 }
 
 }  // namespace nybble::cpu

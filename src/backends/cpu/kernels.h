@@ -217,7 +217,8 @@ struct Kernels {
   Tile (*dense_tile)(DType dtype);
 
   ElementKernels elements;
-  WeightKernels f32, f16, bf16, e4m3, e5m2, mx_e4m3, mx_e5m2, mxfp4, nvfp4, int4, int8, int8_groups;
+  WeightKernels f32, f16, bf16, e4m3, e5m2, mx_e4m3, mx_e5m2, mx_e2m3, mx_e3m2;
+  WeightKernels mxfp4, nvfp4, int4, int8, int8_groups;
   WeightKernels q4_0, q4_1, q5_0, q5_1, q8_0, q2_k, q3_k, q4_k, q5_k, q6_k, iq4_nl, iq4_xs;
 };
 

@@ -39,6 +39,8 @@ constexpr struct {
   Packing packing;
 } kElementTypes[] = {
     {Family::kMx, Element::kE2M1, {&Kernels::mxfp4, 32, 16}},
+    {Family::kMx, Element::kE2M3, {&Kernels::mx_e2m3, 32, 24}},
+    {Family::kMx, Element::kE3M2, {&Kernels::mx_e3m2, 32, 24}},
     {Family::kNvfp4, Element::kE2M1, {&Kernels::nvfp4, 32, 16}},
     {Family::kInteger, Element::kInt4, {&Kernels::int4, 32, 16}},
     {Family::kInteger, Element::kInt8, {&Kernels::int8_groups, 32, 32}},

@@ -56,8 +56,10 @@ void pack_words(const Packing& packing, ByteRows rows, Index steps, std::byte* o
   constexpr Index kWord = 4;
   const Places places(packing);
   const auto interleave = kernels().interleave;
-  if (places.packed_rest == 0)
-    return interleave(rows, steps * places.rest_bytes / kWord, out, kPanel * kWord);
+  if (places.packed_rest == 0) {
+    interleave(rows, steps * places.rest_bytes / kWord, out, kPanel * kWord);
+    return;
+  }
   for (Index step = 0; step < steps; ++step, rows.data += packing.row_bytes) {
     for (Index i = 0; i < packing.half_bytes / kHalf * kPanel; ++i) {
       std::memcpy(out + i * kHalf,

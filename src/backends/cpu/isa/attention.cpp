@@ -130,7 +130,6 @@ void install_attention(Kernels& table) {
                            .differentiate = differentiate,
                            .all_finite = all_finite};
     install_attention_products(loops);
-    install_attention_int8(loops);
     return loops;
   }();
   table.attention = &kLoops;

@@ -21,6 +21,10 @@ Floats load_codes(const std::int8_t* from) {
 #elif defined(__AVX2__)
   return _mm256_cvtepi32_ps(
       _mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from))));
+#elif defined(__aarch64__)
+  std::uint32_t four = 0;
+  std::memcpy(&four, from, sizeof four);
+  return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(four)))));
 #else
   float values[kLanes];
   for (Index i = 0; i < kLanes; ++i) values[i] = from[i];

@@ -194,16 +194,25 @@ Floats mx_scales(const Lanes<Step>& w) {
   return with_bits(codes << 23 | (bits_as<Words>(((codes + 1) & 254) == 0) & 1U << 22));
 }
 
+/// Of the small float in the top bits of each lane, as if it had no NaN.
+template <int kExponentBits, int kMantissaBits>
+Floats small_floats(Words top) {
+  constexpr std::uint32_t kBias = (1 << (kExponentBits - 1)) - 1;
+  constexpr std::uint32_t kSize = ((1 << (kExponentBits + kMantissaBits)) - 1)
+                                  << (23 - kMantissaBits);
+  constexpr float kLeastNormal = 2.F / (1 << kBias);
+  // Read as if normal, a subnormal code gives v, and means 2v less the least normal. That is the
+  // less just for them.
+  const Floats as_normal = with_bits((top >> (8 - kExponentBits) & kSize) + ((127 - kBias) << 23));
+  const Floats size =
+      xsimd::min(as_normal, xsimd::fma(as_normal, Floats(2), Floats(-kLeastNormal)));
+  return with_bits(bits_of(size) | (top & 1U << 31));
+}
+
 /// Of byte `index` of each lane.
 inline Floats e4m3_values(Words lanes, Index index) {
   const Words top = lanes << (24 - 8 * index);
-  const Words size = top >> 4 & 0x07F0'0000;
-  // Read as if normal, a subnormal code gives v, and means 2v - 2^-6. That is the less just for
-  // them.
-  const Floats as_normal = with_bits(size + (120U << 23));
-  const auto value =
-      bits_of(xsimd::min(as_normal, xsimd::fma(as_normal, Floats(2), Floats(-0x1p-6F))));
-  return with_bits(value | (top & 1U << 31) | bits_as<Words>(size == 0x07F0'0000));
+  return with_bits(bits_of(small_floats<4, 3>(top)) | bits_as<Words>((~top & 127 << 24) == 0));
 }
 
 struct Mxfp4 {

@@ -1,4 +1,4 @@
-// FP8, and int8 with a scale for each row, times float activations.
+// FP8, FP6, and int8 with a scale for each row, times float activations.
 //
 // Numerics: Weights are decoded to their exact values. Each output is one chain of multiply-adds in
 //           the order of K, as in the float tile. An E4M3 NaN makes its output NaN; it is looked
@@ -22,6 +22,11 @@ Floats fp8_as_halves(const std::uint8_t* from) {
 #elif defined(__AVX2__)
   const __m128i codes = _mm_cvtepi8_epi16(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from)));
   return _mm256_cvtph_ps(_mm_slli_epi16(codes, kShift) & _mm_set1_epi16(kKept));
+#elif defined(__aarch64__)
+  std::uint32_t four = 0;
+  std::memcpy(&four, from, sizeof four);
+  const int16x4_t codes = vget_low_s16(vmovl_s8(vcreate_s8(four)));
+  return vcvt_f32_f16(vreinterpret_f16_s16(vshl_n_s16(codes, kShift) & kKept));
 #else
   Float16 halves[kLanes];
   for (Index i = 0; i < kLanes; ++i) {
@@ -62,6 +67,21 @@ struct Fp8 {
   static Floats element(const Step& step, Index lane, Index four, Index k) {
     const Floats value = fp8_as_halves<kIsE4m3>(step.codes[4 * four + k] + lane);
     return kIsE4m3 ? value * 256 : value;
+  }
+};
+
+// Four codes fill three bytes, from the lowest bit up.
+template <int kExponentBits>
+struct Fp6 {
+  using Step = CodeStep<6>;
+
+  static Floats scales(const Lanes<Step>& w) { return mx_scales(w); }
+  static Floats element(const Step& step, Index lane, Index four, Index k) {
+    const Index word = 3 * four / 4;
+    const Index shift = 24 * four % 32;
+    const Words next = load_words(step.words[word < 5 ? word + 1 : word] + lane);
+    const Words codes = load_words(step.words[word] + lane) >> shift | next << 1 << (31 - shift);
+    return small_floats<kExponentBits, 5 - kExponentBits>(codes << (26 - 6 * k));
   }
 };
 
@@ -115,7 +135,7 @@ template <class Format, Index kCount>
     for (Index four = 0; four < fours; ++four, x += 4) {
       NYBBLE_UNROLL
       for (Index i = 0; i < kVectors; i += kPanelVectors)
-        prefetch(&step(i), kPrefetchDistance + four * 4 * kPanel, 1);
+        prefetch(&step(i), kPrefetchDistance + four * Index{sizeof step(i)} / 8, 1);
       NYBBLE_UNROLL
       for (Index j = 0; j < 4 * kVectors; ++j) {
         const Index i = j % kVectors;
@@ -148,6 +168,8 @@ void install_byte_products(Kernels& table) {
   install<Fp8<false, false>>(table.e5m2);
   install<Fp8<true, true>>(table.mx_e4m3);
   install<Fp8<false, true>>(table.mx_e5m2);
+  install<Fp6<2>>(table.mx_e2m3);
+  install<Fp6<3>>(table.mx_e3m2);
   install<Int8Rows>(table.int8);
 }
 

@@ -200,6 +200,11 @@ void narrow(const void* const* in, void* out, Index count) {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(to + i),
                      _mm256_cvtps_ph(load(from + i), _MM_FROUND_TO_NEAREST_INT));
   }
+#elif defined(__aarch64__)
+  for (; std::is_same_v<Half, Float16> && i + kLanes <= count; i += kLanes) {
+    vst1_u16(reinterpret_cast<std::uint16_t*>(to + i),
+             vreinterpret_u16_f16(vcvt_f16_f32(load(from + i))));
+  }
 #endif
   for (; i < count; ++i) to[i] = Half(from[i]);
 }

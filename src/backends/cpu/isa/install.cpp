@@ -10,8 +10,8 @@ void install(Kernels& table) {
   install_attention(table);
   install_float_products(table);
   install_byte_products(table);
-  install_block_products(table);
   install_integer_products(table);
+  install_own_kernels(table);
 }
 
 }  // namespace nybble::cpu::NYBBLE_ISA

@@ -23,6 +23,19 @@ inline batch<double> fma(const batch<double>& x, const batch<double>& y, const b
   return _mm512_fmadd_pd(x, y, z);
 }
 }  // namespace xsimd
+#elif defined(__aarch64__)
+// xsimd 8 only estimates quotients and roots of floats.
+namespace xsimd::kernel {
+template <>
+inline batch<float> div(const batch<float>& x, const batch<float>& y,
+                        requires_arch<neon> /*arch*/) noexcept {
+  return vdivq_f32(x, y);
+}
+template <>
+inline batch<float> sqrt(const batch<float>& x, requires_arch<neon> /*arch*/) noexcept {
+  return vsqrtq_f32(x);
+}
+}  // namespace xsimd::kernel
 #endif
 
 namespace nybble::cpu::NYBBLE_ISA {
@@ -34,7 +47,10 @@ void install_attention(Kernels& table);
 void install_float_products(Kernels& table);
 void install_byte_products(Kernels& table);
 void install_block_products(Kernels& table);
+void install_whole_products(Kernels& table);
 void install_integer_products(Kernels& table);
+/// Those in the instruction set's own folder.
+void install_own_kernels(Kernels& table);
 
 template <class T>
 using Vector = xsimd::batch<T>;
@@ -46,7 +62,11 @@ inline constexpr Index kLanes = kLanesOf<float>;
 inline constexpr Index kPanelVectors = kPanel / kLanes;
 
 /// How many vectors of sums a tile may hold: three quarters of the registers.
-inline constexpr Index kSumRegisters = kLanes == 16 ? 24 : 12;
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr Index kSumRegisters = 24;
+#else
+inline constexpr Index kSumRegisters = 12;
+#endif
 
 template <class T>
   requires std::is_floating_point_v<T>
@@ -69,6 +89,10 @@ Floats load(const Half* from) {
   const __m128i bits = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
   if constexpr (std::is_same_v<Half, Float16>) return _mm256_cvtph_ps(bits);
   return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16));
+#elif defined(__aarch64__)
+  const uint16x4_t bits = vld1_u16(reinterpret_cast<const std::uint16_t*>(from));
+  if constexpr (std::is_same_v<Half, Float16>) return vcvt_f32_f16(vreinterpret_f16_u16(bits));
+  return vreinterpretq_f32_u32(vshll_n_u16(bits, 16));
 #else
   float values[kLanes];
   for (Index i = 0; i < kLanes; ++i) values[i] = static_cast<float>(from[i]);

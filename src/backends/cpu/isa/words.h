@@ -24,6 +24,10 @@ template <class To, class From>
   return words;
 }
 
+[[gnu::always_inline]] inline void store_words(void* to, Words words) {
+  std::memcpy(to, &words, sizeof words);
+}
+
 /// Four bytes, in every lane.
 [[gnu::always_inline]] inline Words every_lane(const void* from) {
   std::uint32_t word = 0;

@@ -72,7 +72,7 @@ void interleave(ByteRows rows, Index words, std::byte* out, Index stride) {
 
 }  // namespace
 
-void install_integer_products(Kernels& table) {
+void install_own_kernels(Kernels& table) {
   table.interleave = interleave;
   table.round_row = round_row<Rounding>;
   table.round_blocks = round_blocks<Rounding>;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/isa/avx512/dots.h"
 #include "backends/cpu/isa/avx512/words.h"
 
 namespace nybble::cpu::avx512 {
@@ -17,6 +18,13 @@ template <class Half>
 void rows_to_floats(ByteRows rows, Index count, float* panel) {
   for_each_column<Half>(
       rows, count, [=](Index k, __m512i lanes) { _mm512_storeu_si512(panel + k * kPanel, lanes); });
+}
+
+// As `expand` of the whole products does it.
+void expand_rows(ByteRows codes, Index steps, void* panel) {
+  for_each_column<std::int32_t>(codes, steps * kBlock / 4, [=](Index k, __m512i lanes) {
+    static_cast<Words*>(panel)[k] = bits_as<Words>(lanes) ^ 128 * kEachByte;
+  });
 }
 
 template <class Weight>
@@ -65,30 +73,32 @@ void stream_floats(const void* row, ByteRows weights, Index count, void* out) {
 // results are transposed. The weights are offset by 128, which `excess` measures.
 void stream_int8(const void* row, ByteRows weights, Index count, void* out) {
   constexpr Index kBytes = sizeof(__m512i);
-  __m512i dots[kPanel] = {};
-  __m512i excess = _mm512_setzero_si512();
+  Words dots[kPanel] = {};
+  Words excess{};
+  const Words offset = Words{} + 128 * kEachByte;
   const auto add = [&](Index k, __mmask64 mask) {
-    const __m512i x = _mm512_maskz_loadu_epi8(mask, static_cast<const std::byte*>(row) + k);
-    excess = add_dots(excess, _mm512_set1_epi8(-128), x);
+    const auto read = [&](const void* from) {
+      return bits_as<Words>(_mm512_maskz_loadu_epi8(mask, static_cast<const std::byte*>(from) + k));
+    };
+    const Words x = read(row);
+    excess = Instruction::add(excess, offset, x);
     NYBBLE_UNROLL
-    for (Index r = 0; r < kPanel; ++r) {
-      const __m512i w = _mm512_maskz_loadu_epi8(mask, weights.data + r * weights.stride + k);
-      dots[r] = add_dots(dots[r], offset_bytes(w), x);
-    }
+    for (Index r = 0; r < kPanel; ++r)
+      dots[r] = Instruction::add(dots[r], read(weights.data + r * weights.stride) ^ offset, x);
   };
   Index k = 0;
   for (; k + kBytes <= count; k += kBytes) add(k, ~__mmask64{0});
   if (k < count) add(k, (__mmask64{1} << (count - k)) - 1);
 
   __m512i sums = _mm512_setzero_si512();
-  transpose_words([&](Index r) { return _mm512_sub_epi32(dots[r], excess); },
+  transpose_words([&](Index r) { return bits_as<__m512i>(dots[r] - excess); },
                   [&](Index /*word*/, __m512i lanes) { sums = _mm512_add_epi32(sums, lanes); });
   _mm512_storeu_si512(out, sums);
 }
 
 }  // namespace
 
-void install_plain_rows(Kernels& table) {
+void install_own_kernels(Kernels& table) {
   table.interleave = interleave;
   table.f16.rows_to_floats = rows_to_floats<Float16>;
   table.bf16.rows_to_floats = rows_to_floats<BFloat16>;
@@ -96,6 +106,7 @@ void install_plain_rows(Kernels& table) {
   table.f16.row_stream = stream_halves<Float16>;
   table.bf16.row_stream = stream_halves<BFloat16>;
   table.int8.row_stream = stream_int8;
+  table.int8.integer.expand_rows = expand_rows;
 }
 
 }  // namespace nybble::cpu::avx512

@@ -7,27 +7,6 @@
 // Vectors of sixteen 4-byte words: a whole panel each.
 namespace nybble::cpu::avx512 {
 
-void install_plain_rows(Kernels& table);
-
-/// Four bytes, in every lane.
-inline __m512i broadcast_word(const void* from) {
-  std::int32_t word = 0;
-  std::memcpy(&word, from, sizeof word);
-  return _mm512_set1_epi32(word);
-}
-
-/// Adds 128 to each signed byte, which makes it unsigned.
-inline __m512i offset_bytes(__m512i bytes) {
-  return _mm512_xor_epi32(bytes, _mm512_set1_epi8(-128));
-}
-
-/// Adds each lane's four products to its sum, which wraps and never saturates. In assembly, because
-/// GCC 12 copies the sums to another register around the intrinsic.
-inline __m512i add_dots(__m512i sums, __m512i unsigned_bytes, __m512i signed_bytes) {
-  asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
-  return sums;
-}
-
 /// Reads sixteen words with `read(row)` from each of sixteen rows, and calls `body(word, lanes)` in
 /// order, where `lanes` holds that word of every row.
 template <class Read, class Body>

@@ -31,7 +31,7 @@ struct Method {
   };
 
   struct PanelStep {
-    Words codes[kGroups][kPanelVectors];
+    Words codes[kGroups * kPanelVectors];
     float factors[kHasMins ? 2 : 1][kPieces][kPanel];
   };
 
@@ -42,10 +42,9 @@ struct Method {
       return a.sums[piece];
   }
 
-  [[gnu::always_inline]] static Floats add_piece(Floats sum, const Sums& dots, const Factors& w,
+  [[gnu::always_inline]] static Floats add_piece(Floats sum, Words dots, const Factors& w,
                                                  const RowStep& a, Index piece) {
-    sum =
-        xsimd::fma(as_floats(dots.total(kPieceGroups, offsets(a, piece))), w.scale * a.scale, sum);
+    sum = xsimd::fma(as_floats(dots), w.scale * a.scale, sum);
     if constexpr (kHasMins) sum = xsimd::fma(w.min, Floats(a.sums[piece]), sum);
     return sum;
   }
@@ -109,8 +108,12 @@ template <class Format>
     auto& out = static_cast<M::PanelStep*>(panel)[index];
     NYBBLE_UNROLL
     for (Index group = 0; group < kGroups; ++group) {
-      out.codes[group][w.first / kLanes] = Format::codes(w, part * kBlock + 4 * group);
+      out.codes[group * kPanelVectors + w.first / kLanes] =
+          M::Sums::prepared(Format::codes(w, part * kBlock + 4 * group));
     }
+    using Layout = TileDots<typename M::Sums, 1, kPanelVectors>;
+    for (Index group = 0; w.first + kLanes == kPanel && group < kGroups; group += Layout::kGroups)
+      Layout::arrange(out.codes + group * kPanelVectors);
     for (Index piece = 0; piece < M::kPieces; ++piece) {
       const Factors factors = Format::factors(w, part * M::kPieces + piece);
       store(out.factors[0][piece] + w.first, factors.scale);
@@ -149,36 +152,37 @@ template <class M, Index kRows, Index kPanels>
 [[gnu::noinline, gnu::flatten]] void multiply_tile(const TileWork work) {
   constexpr Index kVectors = kPanels * kPanelVectors;
   for (Index s = 0; s < work.steps; ++s) {
-    const auto a = [&](Index i) -> auto& {
-      return left_row<typename M::RowStep>(work, i / kVectors)[s];
-    };
-    const auto w = [&](Index i) -> auto& {
-      return static_cast<const M::PanelStep*>(work.panels[i % kVectors / kPanelVectors])[s];
+    const auto a = [&](Index row) -> auto& { return left_row<typename M::RowStep>(work, row)[s]; };
+    const auto w = [&](Index panel) -> auto& {
+      return static_cast<const M::PanelStep*>(work.panels[panel])[s];
     };
     const std::byte* ahead =
         work.ahead.from + s / 2 * work.ahead.advance + s % 2 * kGroups * work.ahead.stride;
     NYBBLE_UNROLL
     for (Index piece = 0; piece < M::kPieces; ++piece) {
-      typename M::Sums dots[kRows * kVectors];
+      TileDots<typename M::Sums, kRows, kVectors> dots;
+      dots.start([&](Index row) { return M::offsets(a(row), piece); });
       NYBBLE_UNROLL
-      for (Index i = 0; i < kRows * kVectors; ++i) dots[i].start(M::offsets(a(i), piece));
-      NYBBLE_UNROLL
-      for (Index g = 0; g < M::kPieceGroups; ++g, ahead += work.ahead.stride) {
+      for (Index g = 0; g < M::kPieceGroups;
+           g += decltype(dots)::kGroups, ahead += work.ahead.stride) {
         const Index group = piece * M::kPieceGroups + g;
         if constexpr (kBlockTile.panels > 1) prefetch<2>(ahead, 0, 1);
-        NYBBLE_UNROLL
-        for (Index i = 0; i < kRows * kVectors; ++i) {
-          dots[i].add(g, w(i).codes[group][i % kPanelVectors], every_lane(a(i).codes + 4 * group));
-        }
+        dots.add(
+            g, [&](Index panel) { return w(panel).codes + group * kPanelVectors; },
+            [&](Index row) { return a(row).codes + 4 * group; });
         keep_order();
       }
       NYBBLE_UNROLL
       for (Index i = 0; i < kRows * kVectors; ++i) {
-        const Index lane = i % kPanelVectors * kLanes;
-        const Factors factors{load(w(i).factors[0][piece] + lane),
-                              load(w(i).factors[M::kHasMins ? 1 : 0][piece] + lane)};
-        float* out = static_cast<float*>(work.sums) + i / kVectors * kStrip + i % kVectors * kLanes;
-        store(out, M::add_piece(load(out), dots[i], factors, a(i), piece));
+        const Index row = i / kVectors;
+        const Index v = i % kVectors;
+        const auto& all = w(v / kPanelVectors).factors;
+        const Index lane = v % kPanelVectors * kLanes;
+        const Factors factors{load(all[0][piece] + lane),
+                              load(all[M::kHasMins ? 1 : 0][piece] + lane)};
+        const Words total = dots.total(row, v, M::kPieceGroups, M::offsets(a(row), piece));
+        float* out = static_cast<float*>(work.sums) + row * kStrip + v * kLanes;
+        store(out, M::add_piece(load(out), total, factors, a(row), piece));
       }
       keep_order();
     }
@@ -222,9 +226,11 @@ template <class Format>
       NYBBLE_UNROLL
       for (Index g = 0; g < M::kPieceGroups; ++g) {
         const Index i = 4 * (piece * M::kPieceGroups + g);
-        dots.add(g, Format::codes(w, part * kBlock + i), every_lane(row[part].codes + i));
+        dots.add(g, M::Sums::prepared(Format::codes(w, part * kBlock + i)),
+                 every_lane(row[part].codes + i));
       }
-      sums[v] = M::add_piece(sums[v], dots, Format::factors(w, j), row[part], piece);
+      const Words total = dots.total(M::kPieceGroups, M::offsets(row[part], piece));
+      sums[v] = M::add_piece(sums[v], total, Format::factors(w, j), row[part], piece);
     }
   }
   for (Index v = 0; v < kPanelVectors; ++v) store(out + v * kLanes, sums[v]);

@@ -1,6 +1,7 @@
 // Attention's integer products, and the rounding of their operands.
 
 #include "backends/cpu/isa/attention_tiles.h"
+#include "dots.h"
 
 namespace nybble::cpu::NYBBLE_ISA {
 namespace {
@@ -11,75 +12,39 @@ using attention::Product;
 using attention::Right;
 using attention::Rows;
 using attention::Word;
-using Words = Vector<Word>;
+using Codes = Vector<Word>;
 
-// Each instruction set gives:
-// - add_dots: sums + the dot product of each lane's four codes. Left codes may be negative only if
-//   kSigned, and must then be made 128 larger if kShiftsLeft;
-// - store_low_bytes: the low byte of each lane.
-#if defined(__AVX512VNNI__)
+// Whether left codes that may be negative must be made 128 larger.
+constexpr bool kShiftsLeft = !Instruction::kIsSigned;
+constexpr Index kIntegerSums = kBlockTile.rows * kBlockTile.panels * kPanelVectors;
 
-constexpr bool kShiftsLeft = true;
-constexpr Index kIntegerSums = 24;
-
-template <bool kSigned>
-Words add_dots(Words sums, Words left, Words right) {
-  // With the intrinsic, GCC 12 copies each sum to another register and back.
-  asm("vpdpbusd %2, %1, %0" : "+v"(sums.data) : "v"(left.data), "v"(right.data));
-  return sums;
+// The sums plus the dot product of each lane's four codes. Left codes are below 128 unless shifted,
+// and negative only if kSigned.
+template <bool kSigned, class Dot = Instruction>
+[[gnu::always_inline]] inline Codes add_dots(Codes sums, Codes left, Codes right) {
+  const auto words = [](Codes codes) { return bits_as<Words>(codes.data); };
+  if constexpr (!kSigned && requires { &Dot::add_positive; }) {
+    return bits_as<Codes::register_type>(Dot::add_positive(words(sums), words(left), words(right)));
+  }
+  return bits_as<Codes::register_type>(Dot::add(words(sums), words(left), words(right)));
 }
 
-void store_low_bytes(void* to, Words words) {
+// The low byte of each lane.
+void store_low_bytes(void* to, Codes words) {
+#if defined(__AVX512F__)
   _mm_storeu_si128(static_cast<__m128i*>(to), _mm512_cvtepi32_epi8(words));
-}
-
 #elif defined(__AVX2__)
-
-constexpr bool kShiftsLeft = false;
-constexpr Index kIntegerSums = 8;
-
-// Two products of codes up to 127 cannot saturate 16 bits.
-template <bool kSigned>
-Words add_dots(Words sums, Words left, Words right) {
-  const __m256i pairs =
-      kSigned ? _mm256_maddubs_epi16(_mm256_abs_epi8(left), _mm256_sign_epi8(right, left))
-              : _mm256_maddubs_epi16(left, right);
-  return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-}
-
-void store_low_bytes(void* to, Words words) {
   const __m256i gathered = _mm256_shuffle_epi8(words, _mm256_set1_epi32(0x0C080400));
   _mm_storel_epi64(
       static_cast<__m128i*>(to),
       _mm_unpacklo_epi32(_mm256_castsi256_si128(gathered), _mm256_extracti128_si256(gathered, 1)));
-}
-
 #else
-
-constexpr bool kShiftsLeft = false;
-constexpr Index kIntegerSums = 8;
-
-// Multiplies in 16 bits, which every processor has, and which hold two products.
-template <bool kSigned>
-Words add_dots(Words sums, Words left, Words right) {
-  using Signed [[gnu::vector_size(sizeof(Words))]] = std::int16_t;
-  using Unsigned [[gnu::vector_size(sizeof(Words))]] = std::uint16_t;
-  const auto high = [](auto codes) {
-    return std::bit_cast<Unsigned>(std::bit_cast<Signed>(codes) >> 8);
-  };
-  const auto low = [&](Words codes) { return high(std::bit_cast<Unsigned>(codes) << 8); };
-  const auto pairs = std::bit_cast<Words>(high(left) * high(right) + low(left) * low(right));
-  return sums + (pairs >> 16) + ((pairs << 16) >> 16);
-}
-
-void store_low_bytes(void* to, Words words) {
   Word lanes[kLanes];
   store(lanes, words);
   for (Index i = 0; i < kLanes; ++i)
     static_cast<std::uint8_t*>(to)[i] = static_cast<std::uint8_t>(lanes[i]);
-}
-
 #endif
+}
 
 constexpr auto kShift = static_cast<Word>(0x80808080);
 
@@ -89,14 +54,14 @@ struct Operands {
   const float* row_scales;
   Right<Word> right;
   Floats column_scales[kChunkPanels * kPanelVectors];
-  Words start[kChunkPanels * kPanelVectors];  // Cancels the left codes' shift.
+  Codes start[kChunkPanels * kPanelVectors];  // Cancels the left codes' shift.
 };
 
 template <bool kSigned, Index kRows, Index kPanels>
 [[gnu::noinline]] void multiply_tile(const Operands& x, const Product& product, Index row,
                                      Index panel) {
   constexpr Index kVectors = kPanels * kPanelVectors;
-  Words sums[kRows][kVectors];
+  Codes sums[kRows][kVectors];
   NYBBLE_UNROLL
   for (Index i = 0; i < kRows * kVectors; ++i)
     sums[i / kVectors][i % kVectors] = x.start[panel * kPanelVectors + i % kVectors];
@@ -107,11 +72,11 @@ template <bool kSigned, Index kRows, Index kPanels>
   for (Index k = product.depth; k > 0; --k, a += x.left.depth_stride, b.data += b.depth_stride) {
     NYBBLE_UNROLL
     for (Index r = 0; r < kRows; ++r) {
-      Words codes(a[r * x.left.row_stride]);
-      if constexpr (kSigned && kShiftsLeft) codes ^= Words(kShift);
+      Codes codes(a[r * x.left.row_stride]);
+      if constexpr (kSigned && kShiftsLeft) codes ^= Codes(kShift);
       NYBBLE_UNROLL
       for (Index v = 0; v < kVectors; ++v)
-        sums[r][v] = add_dots<kSigned>(sums[r][v], codes, Words::load_unaligned(vector_at(b, v)));
+        sums[r][v] = add_dots<kSigned>(sums[r][v], codes, Codes::load_unaligned(vector_at(b, v)));
     }
   }
 
@@ -145,12 +110,12 @@ void multiply_codes(Left<Word> left, const float* row_scales, Right<Word> right,
   for (Product chunk = product; chunk.panels > 0; chunk.panels -= kChunkPanels) {
     const Index panels = chunk.panels < kChunkPanels ? chunk.panels : kChunkPanels;
     for (Index v = 0; v < panels * kPanelVectors; ++v) {
-      Words excess(0);
+      Codes excess(0);
       for (Index k = 0; kSigned && kShiftsLeft && k < chunk.depth; ++k) {
         const Word* codes = vector_at(x.right, v) + k * right.depth_stride;
-        excess = add_dots<kSigned>(excess, Words(kShift), Words::load_unaligned(codes));
+        excess = add_dots<kSigned>(excess, Codes(kShift), Codes::load_unaligned(codes));
       }
-      x.start[v] = Words(0) - excess;
+      x.start[v] = Codes(0) - excess;
       x.column_scales[v] = column_scales != nullptr ? load(column_scales + v * kLanes) : Floats(1);
     }
     for_register_tiles<kIntegerSums>(chunk.rows, panels,
@@ -164,8 +129,8 @@ void multiply_codes(Left<Word> left, const float* row_scales, Right<Word> right,
 }
 
 // As integers, magnitudes keep their order and NaN is the largest.
-Words raise_peaks(Words peaks, Floats values) {
-  return xsimd::max(peaks, std::bit_cast<Words>(values) & Words(0x7FFFFFFF));
+Codes raise_peaks(Codes peaks, Floats values) {
+  return xsimd::max(peaks, std::bit_cast<Codes>(values) & Codes(0x7FFFFFFF));
 }
 
 Floats weighted(Floats values, Floats factors) {
@@ -176,7 +141,7 @@ Floats weighted(Floats values, Floats factors) {
 class Rounding {
  public:
   Rounding() = default;
-  explicit Rounding(Words peak_bits) : peaks_(std::bit_cast<Floats>(peak_bits)) {
+  explicit Rounding(Codes peak_bits) : peaks_(std::bit_cast<Floats>(peak_bits)) {
     // The multiplier of a smaller peak would overflow.
     multipliers_ = xsimd::select(peaks_ > Floats(0x1p-120F), Floats(127) / peaks_, Floats(0));
   }
@@ -187,8 +152,8 @@ class Rounding {
   }  // NOLINT(*-redundant-*)
 
   // The codes are the lanes' low bytes: this sum has no bits for a fraction.
-  Words operator()(Floats values) const {
-    return std::bit_cast<Words>(xsimd::fma(values, multipliers_, Floats(0x1.8p23F)));
+  Codes operator()(Floats values) const {
+    return std::bit_cast<Codes>(xsimd::fma(values, multipliers_, Floats(0x1.8p23F)));
   }
 
  private:
@@ -197,12 +162,12 @@ class Rounding {
 };
 
 // The words of `count` vectors of codes. Past four are ignored, and missing ones are zero.
-template <class Codes>
-Words stack(Index count, const Codes& codes) {
-  Words words(0);
+template <class Source>
+Codes stack(Index count, const Source& codes) {
+  Codes words(0);
   NYBBLE_UNROLL
   for (int i = 0; i < kWordCodes; ++i) {
-    if (i < count) words |= (codes(i) & Words(0xFF)) << (8 * i);
+    if (i < count) words |= (codes(i) & Codes(0xFF)) << (8 * i);
   }
   return words;
 }
@@ -210,7 +175,7 @@ Words stack(Index count, const Codes& codes) {
 // `values(i)` gives a row's vector at i.
 template <class Values>
 Rounding row_rounding(Index size, const Values& values) {
-  Words peaks(0);
+  Codes peaks(0);
   for (Index i = 0; i < size; i += kLanes) peaks = raise_peaks(peaks, values(i));
   return Rounding(max_across(peaks));
 }
@@ -250,7 +215,7 @@ void round_columns(Right<float> x, Index depth, Index panels, const float* facto
       const Floats plain = load(column + k * x.depth_stride);
       return factors != nullptr ? weighted(plain, Floats(factors[k])) : plain;
     };
-    Words peaks(0);
+    Codes peaks(0);
     for (Index k = 0; k < depth; ++k) peaks = raise_peaks(peaks, values(k));
     const Rounding round(peaks);
     store(scales + v * kLanes, round.scales());
