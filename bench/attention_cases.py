@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from kernel_case import Case
+from target_row import Goal
 
 SHAPES = ((1, 2048, 8, 8, 64), (1, 512, 9, 3, 64), (1, 1024, 32, 8, 128))
 CACHE_DEPTH = 2048
@@ -49,8 +50,13 @@ def prompt_cases(batch: int, length: int, heads: int, key_heads: int, size: int)
         ("forward", 2 * product, forward, partial(peer, *theirs)),
         ("backward", 5 * product, backward, their_backward),
     ):
-        yield Case(f"{name}, {shape}", amount, "GOPS", runs["float"], {"PyTorch": their_run})
-        yield Case(f"int8 {name}, {shape}", amount, "GOPS", runs["int8"], {"float": runs["float"]})
+        is_target = (batch, length, heads, key_heads, size) == SHAPES[0]
+        goal = Goal(10, 1.4) if is_target else None
+        work = f"{name} attention, {shape}"
+        yield Case(work, amount, "GOPS", runs["float"], {"PyTorch": their_run}, goal, "float32")
+        goal = Goal(10, 1.25) if is_target and name == "forward" else None
+        own = {"nybble's float32": runs["float"]}
+        yield Case(f"int8 {work}", amount, "GOPS", runs["int8"], own, goal, "int8")
 
 
 def one_query_case(heads: int, key_heads: int, size: int) -> Case:

@@ -5,6 +5,9 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
+
+BIN = Path(__file__).resolve().parents[1] / "build/dev/bin"
 
 
 def progress(text: str) -> None:

@@ -9,17 +9,20 @@ import resource
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from pydoc_data.topics import topics
 from statistics import mean, median
 from typing import Any
 
-from commands import at_least, output_of, progress
+from commands import BIN, at_least, output_of, progress
 from machine import core_count, processor
 from report import spread, table
+from rounds import in_turn, ratios
+from target_row import Goal, Row
 
 TOKENS, RANK, RATE = 512, 8, 2e-4
-NYBBLE = Path(__file__).parents[1] / "build/release/bin/nybble"
 PEER = "PyTorch with PEFT, float32"
 OURS = {
     "nybble, q4_0, int8 activations": ("--format", "q4_0", "--activations", "int8"),
@@ -29,14 +32,14 @@ OURS = {
 Report = dict[str, Any]
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench finetune", description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--threads", default=core_count(), type=at_least(1))
     parser.add_argument("--steps", default=4, type=at_least(1))
     parser.add_argument("--rounds", default=3, type=at_least(1), help="turns that each takes")
     parser.add_argument("--peer-on", type=Path, help=argparse.SUPPRESS)
-    return parser.parse_args()
+    return parser.parse_args(words)
 
 
 def train_with_peft(args: argparse.Namespace) -> Report:
@@ -73,7 +76,7 @@ def measure(args: argparse.Namespace, folder: Path) -> dict[str, list[Report]]:
     data.write_text(json.dumps({"text": " ".join(topics["objects"].split())}))
     shared = ("--threads", args.threads, "--steps", args.steps)
     ours = (
-        NYBBLE,
+        BIN / "nybble",
         "finetune",
         args.model,
         "--data",
@@ -86,23 +89,35 @@ def measure(args: argparse.Namespace, folder: Path) -> dict[str, list[Report]]:
     settings = ("--context", TOKENS, "--rank", RANK, "--lr", RATE, "--examples", 1, "--json")
     commands: dict[str, tuple[object, ...]] = {x: (*ours, *settings, *OURS[x]) for x in OURS}
     commands[PEER] = (sys.executable, __file__, "--model", args.model, "--peer-on", data, *shared)
-    reports: dict[str, list[Report]] = {name: [] for name in commands}
-    for index in range(args.rounds):
-        for name, command in commands.items():
-            progress(f"Round {index + 1} of {args.rounds}: {name}")
-            reports[name].append(json.loads(output_of(*command)))
-    return reports
+
+    def run(name: str) -> Report:
+        progress(name)
+        return dict(json.loads(output_of(*commands[name])))
+
+    return in_turn({name: partial(run, name) for name in commands}, args.rounds)
+
+
+def finetuning_rows(threads: int, rounds: int) -> Iterator[Row]:
+    args = parse_arguments(["--threads", str(threads), "--rounds", str(min(rounds, 3))])
+    with tempfile.TemporaryDirectory() as folder:
+        rounded, exact, peer = measure(args, Path(folder)).values()
+    for name, own, goal in (("int8", rounded, 1.8), ("float", exact, None)):
+        work = f"LoRA on 135M `q4_0`, {name} activations, last loss {own[0]['losses'][-1]:.3f}"
+        ours, theirs = ([report["tokens_per_second"] for report in x] for x in (own, peer))
+        yield Row(Goal(13, goal), work, "tokens/s", ours, "PyTorch", theirs)
+    ours, theirs = ([report["peak_rss_bytes"] / 1e6 for report in x] for x in (rounded, peer))
+    yield Row(Goal(13, 1 / 3, is_cost=True), "LoRA's peak memory", "MB", ours, "PyTorch", theirs)
 
 
 def row(name: str, own: list[Report], peer: list[Report]) -> list[str]:
     speeds = [report["tokens_per_second"] for report in own]
-    ratios = [a / b["tokens_per_second"] for a, b in zip(speeds, peer, strict=True)]
+    gains = ratios(speeds, [report["tokens_per_second"] for report in peer])
     memory, theirs = (median(report["peak_rss_bytes"] for report in x) for x in (own, peer))
     losses = own[0]["losses"]
     return [
         name,
         spread(speeds, 0),
-        spread(ratios, 2, "×"),
+        spread(gains, 2, "×"),
         f"{memory / 1e6:.0f} MB, {memory / theirs:.2f}×",
         f"{losses[0]:.4f}, {losses[-1]:.4f}",
     ]

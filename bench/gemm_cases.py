@@ -9,15 +9,20 @@ import numpy as np
 import nybble as ny
 from gemm_libraries import Matrix, OneDnn, OpenBlas, aligned, find_library
 from kernel_case import Case, Run
+from target_row import Goal
 
 SHAPES = ((1, 4096, 4096), (32, 3840, 3840), (306, 2048, 3840), (1024, 2048, 2048))
 
 torch = importlib.import_module("torch")
 
 
-def case(work: str, x: Matrix, w: Matrix, ours: Run, peers: dict[str, Run]) -> Case:
+def case(
+    work: str, x: Matrix, w: Matrix, ours: Run, peers: dict[str, Run], goal: Goal | None = None
+) -> Case:
     (m, k), n = x.shape, len(w)
-    return Case(f"{work}, {m}×{n}×{k}", 2e-9 * m * n * k, "GOPS", ours, peers)
+    # One row is bound by memory.
+    limit = None if m == 1 else "int8" if x.dtype == np.int8 else "float32"
+    return Case(f"{work}, {m}×{n}×{k}", 2e-9 * m * n * k, "GOPS", ours, peers, goal, limit)
 
 
 def checked(run: Run, out: Matrix, want: ny.Tensor) -> Run:
@@ -40,7 +45,7 @@ def float32_cases(
         peers["OpenBLAS"] = checked(openblas.product(x, w, out), out, want)
     if onednn:
         peers["oneDNN"] = checked(onednn.product(x, w, out, packed=False), out, want)
-    yield case("float32", x, w, partial(ny.linear, a, b), peers)
+    yield case("float32", x, w, partial(ny.linear, a, b), peers, Goal(7, 1))
     if onednn:
         peers = peers | {"oneDNN": checked(onednn.product(x, w, out, packed=True), out, want)}
     yield case("float32, packed", x, w, partial(ny.linear, a, ny.pack(b)), peers)
@@ -51,8 +56,10 @@ def half_cases(x: Matrix, w: Matrix) -> Iterator[Case]:
     for dtype in ("float16", "bfloat16"):
         tx, tw = (torch.from_numpy(each).to(getattr(torch, dtype)) for each in (x, w))
         ours = partial(ny.linear, a.cast(dtype), b.cast(dtype))
-        yield case(f"{dtype} beside float32", x, w, ours, {"nybble": partial(ny.linear, a, b)})
-        yield case(dtype, x, w, ours, {"PyTorch": partial(torch.nn.functional.linear, tx, tw)})
+        own: dict[str, Run] = {"nybble's float32": partial(ny.linear, a, b)}
+        yield case(dtype, x, w, ours, own, Goal(8, 0.9))
+        peer: dict[str, Run] = {"PyTorch": partial(torch.nn.functional.linear, tx, tw)}
+        yield case(dtype, x, w, ours, peer, Goal(8, None) if len(x) == SHAPES[-1][0] else None)
 
 
 def int8_case(x: Matrix, w: Matrix, onednn: OneDnn | None) -> Case:
@@ -63,7 +70,7 @@ def int8_case(x: Matrix, w: Matrix, onednn: OneDnn | None) -> Case:
     if onednn:
         peers["oneDNN"] = onednn.product(x, w, out, packed=False)
         peers["oneDNN, packed"] = onednn.product(x, w, out, packed=True)
-    return case("int8", x, w, partial(ny.matmul, ny.tensor(x), ny.tensor(w).T), peers)
+    return case("int8", x, w, partial(ny.matmul, ny.tensor(x), ny.tensor(w).T), peers, Goal(9, 1))
 
 
 def cases(threads: int) -> Iterator[Case]:

@@ -3,7 +3,11 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
+
+from rounds import in_turn
+from target_row import Goal
 
 Run = Callable[[], object]
 
@@ -21,6 +25,9 @@ class Case:
     unit: str
     ours: Run
     peers: Mapping[str, Run]
+    goal: Goal | None = None
+    #: The name of the machine's limit that is in the same unit.
+    limit: str | None = None
 
 
 def seconds_a_run(run: Run) -> float:
@@ -37,11 +44,7 @@ def seconds_a_run(run: Run) -> float:
 
 def rates_in_turn(case: Case, rounds: int) -> tuple[list[float], dict[str, list[float]]]:
     """Our rate in each round, and each peer's."""
-    runs = [case.ours, *case.peers.values()]
-    rates: list[list[float]] = [[] for _ in runs]
-    for first in range(rounds):
-        # Rotated, so that no library always has the cool or the hot machine.
-        for turn in range(first, first + len(runs)):
-            index = turn % len(runs)
-            rates[index].append(case.amount / seconds_a_run(runs[index]))
-    return rates[0], dict(zip(case.peers, rates[1:], strict=True))
+    runs = {"": case.ours, **case.peers}
+    seconds = in_turn({name: partial(seconds_a_run, run) for name, run in runs.items()}, rounds)
+    rates = {name: [case.amount / x for x in times] for name, times in seconds.items()}
+    return rates.pop(""), rates

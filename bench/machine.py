@@ -1,13 +1,12 @@
 """Describes the machine that a benchmark runs on."""
 
-import json
 import os
 import platform
 import re
 import sys
 from pathlib import Path
 
-from commands import output_of
+from commands import BIN, output_of, progress
 from report import table
 
 KERNEL_FEATURES = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "amx_int8", "asimddp", "i8mm")
@@ -31,12 +30,27 @@ def processor() -> str:
     return ", ".join([name[1] if name else platform.machine(), *features])
 
 
-def limits_table(probe: Path, threads: int) -> str:
-    limits = json.loads(output_of(probe, threads))
-    cells = {
-        "float32 multiply-add": f"{limits['float32_gops']:.0f} GOPS",
-        f"int8 ({limits['int8_method']})": f"{limits['int8_gops']:.0f} GOPS",
-        "Reading 1 GB": f"{limits['read_1gb_gb_per_second']:.1f} GB/s",
-        "Reading 80 MB": f"{limits['read_80mb_gb_per_second']:.1f} GB/s",
-    }
-    return table(list(cells), [list(cells.values())])
+class Limits:
+    """What no kernel can exceed: in GOPS for "float32" and "int8", else in GB/s."""
+
+    TITLES = (
+        ("float32", "float32 multiply-add", "GOPS"),
+        ("int8", "int8 multiply-add", "GOPS"),
+        ("read_1gb", "Reading 1 GB", "GB/s"),
+        ("read_80mb", "Reading 80 MB", "GB/s"),
+    )
+
+    def __init__(self, threads: int) -> None:
+        progress("Measuring the machine's limits")
+        self.threads = threads
+        self._found = {name: self.measure(name) for name, _, _ in self.TITLES}
+
+    def __getitem__(self, name: str) -> float:
+        return self._found[name]
+
+    def measure(self, name: str) -> float:
+        return float(output_of(BIN / "machine_limits", name, self.threads))
+
+    def table(self) -> str:
+        cells = {title: f"{self[name]:.1f} {unit}" for name, title, unit in self.TITLES}
+        return table(list(cells), [list(cells.values())])

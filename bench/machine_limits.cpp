@@ -1,12 +1,16 @@
-// Measures what no kernel can exceed on this machine, and prints it as JSON.
+// Measures what no kernel can exceed on this machine, in GOPS or GB/s.
 //
-// Usage: machine_limits THREADS
+// Usage: machine_limits float32|int8|read_1gb|read_80mb THREADS
+
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdlib>
 #include <iostream>
+#include <memory>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -76,9 +80,18 @@ void read_streams(const Ints* data, std::size_t count) {
 // Gigabytes a second, reading a buffer of `bytes` over and over with the best number of streams.
 double read_bandwidth(int threads, std::size_t bytes) {
   const std::size_t share = bytes / sizeof(Ints) / threads;
+  // In large pages, as the library keeps its weights.
+  constexpr std::size_t kLargePage = 2 << 20;
+  const std::size_t whole = (bytes / kLargePage + 1) * kLargePage;
+  const std::unique_ptr<void, decltype(&std::free)> memory(std::aligned_alloc(kLargePage, whole),
+                                                           std::free);
+#ifdef MADV_HUGEPAGE
+  madvise(memory.get(), whole, MADV_HUGEPAGE);
+#endif
   // Written first, or every page would be the same page of zeros.
-  const std::vector<Ints> buffer(share * threads, Ints{} + 1);
-  const std::size_t passes = 2'000'000'000 / bytes;
+  auto* buffer = static_cast<Ints*>(memory.get());
+  std::fill_n(buffer, share * threads, Ints{} + 1);
+  const std::size_t passes = 1'000'000'000 / bytes;
   double best = 0;
   for (const auto read : {read_streams<1>, read_streams<4>, read_streams<8>}) {
     const double seconds = best_seconds(threads, [&](int thread) {
@@ -89,26 +102,29 @@ double read_bandwidth(int threads, std::size_t bytes) {
   return best;
 }
 
-void print_limits(int threads) {
-  const double float32 = peak_gops<Floats>(
-      threads, kVectorBytes / 4, [](Floats sum, Floats a, Floats b) { return sum + a * b; });
-  const double int8 = peak_gops<Ints>(
-      threads, kVectorBytes, [](Ints sum, Ints a, Ints b) { return add_byte_products(sum, a, b); });
-  std::cout << R"({"float32_gops": )" << float32;
-  std::cout << R"(, "int8_gops": )" << int8;
-  std::cout << R"(, "int8_method": ")" << kInt8Method << '"';
-  std::cout << R"(, "read_1gb_gb_per_second": )" << read_bandwidth(threads, 1'000'000'000);
-  std::cout << R"(, "read_80mb_gb_per_second": )" << read_bandwidth(threads, 80'000'000) << "}\n";
+// 0 if there is no limit of that name.
+double limit(std::string_view name, int threads) {
+  if (name == "float32") {
+    return peak_gops<Floats>(threads, kVectorBytes / 4,
+                             [](Floats sum, Floats a, Floats b) { return sum + a * b; });
+  }
+  if (name == "int8") {
+    return peak_gops<Ints>(threads, kVectorBytes,
+                           [](Ints sum, Ints a, Ints b) { return add_byte_products(sum, a, b); });
+  }
+  if (name == "read_1gb") return read_bandwidth(threads, 1'000'000'000);
+  return name == "read_80mb" ? read_bandwidth(threads, 80'000'000) : 0;
 }
 
 }  // namespace
 }  // namespace nybble::bench
 
 int main(int argc, char** argv) {
-  const int threads = argc == 2 ? std::atoi(argv[1]) : 0;
-  if (threads < 1) {
-    std::cerr << "usage: machine_limits THREADS\n";
+  const int threads = argc == 3 ? std::atoi(argv[2]) : 0;
+  const double limit = threads > 0 ? nybble::bench::limit(argv[1], threads) : 0;
+  if (limit == 0) {
+    std::cerr << "usage: machine_limits float32|int8|read_1gb|read_80mb THREADS\n";
     return 2;
   }
-  nybble::bench::print_limits(threads);
+  std::cout << limit << '\n';
 }

@@ -45,37 +45,31 @@ To lanes_as(From value) {
 // `add_byte_products` adds to `sum` one product for each byte of `a` and `b`. Without a dot-product
 // instruction the sums are 16 bits wide, which only 4-bit weights can afford: it is an upper limit.
 #if defined(__AVX512VNNI__)
-constexpr const char* kInt8Method = "vpdpbusd";
 inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
   return lanes_as<Ints>(
       _mm512_dpbusd_epi32(lanes_as<__m512i>(sum), lanes_as<__m512i>(a), lanes_as<__m512i>(b)));
 }
 #elif defined(__AVX512BW__)
-constexpr const char* kInt8Method = "vpmaddubsw and vpaddw";
 inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
   const __m512i products = _mm512_maddubs_epi16(lanes_as<__m512i>(a), lanes_as<__m512i>(b));
   return lanes_as<Ints>(lanes_as<Shorts>(sum) + lanes_as<Shorts>(products));
 }
 #elif defined(__AVXVNNI__)
-constexpr const char* kInt8Method = "vpdpbusd";
 inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
   return lanes_as<Ints>(
       _mm256_dpbusd_avx_epi32(lanes_as<__m256i>(sum), lanes_as<__m256i>(a), lanes_as<__m256i>(b)));
 }
 #elif defined(__AVX2__)
-constexpr const char* kInt8Method = "vpmaddubsw and vpaddw";
 inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
   const __m256i products = _mm256_maddubs_epi16(lanes_as<__m256i>(a), lanes_as<__m256i>(b));
   return lanes_as<Ints>(lanes_as<Shorts>(sum) + lanes_as<Shorts>(products));
 }
 #elif defined(__ARM_FEATURE_DOTPROD)
-constexpr const char* kInt8Method = "sdot";
 inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
   return lanes_as<Ints>(
       vdotq_s32(lanes_as<int32x4_t>(sum), lanes_as<int8x16_t>(a), lanes_as<int8x16_t>(b)));
 }
 #else
-constexpr const char* kInt8Method = "16-bit multiply-adds";
 inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
   // Two multiplies, as a register holds half as many widened bytes.
   const Shorts low = lanes_as<Shorts>(a) * lanes_as<Shorts>(b);

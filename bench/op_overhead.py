@@ -2,13 +2,13 @@
 
 import importlib
 import time
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from statistics import median
 from typing import Any
 
-from commands import output_of, progress
-from report import spread, table
+from commands import BIN, output_of
+from rounds import in_turn
+from target_row import Goal, Row
 
 CHAIN = 1000
 CHAINS = 200
@@ -32,20 +32,13 @@ def from_python(module_name: str) -> Callable[[], float]:
     return lambda: nanoseconds_an_op(x)
 
 
-def overhead_table(record_op: Path, rounds: int) -> str:
-    peer = f"PyTorch {importlib.import_module('torch').__version__}, from Python"
-    runners = {
-        "nybble, from C++": lambda: float(output_of(record_op)),
-        "nybble, from Python": from_python("nybble"),
-        peer: from_python("torch"),
+def overhead_rows(rounds: int) -> Iterator[Row]:
+    runs = {
+        "C++": lambda: float(output_of(BIN / "record_op")),
+        "Python": from_python("nybble"),
+        "PyTorch": from_python("torch"),
     }
-    times: dict[str, list[float]] = {name: [] for name in runners}
-    for index in range(rounds):
-        progress(f"Recording a tiny op: round {index + 1} of {rounds}")
-        for name, run in runners.items():
-            times[name].append(run())
-    rows = []
-    for name, ours in times.items():
-        ratios = [a / b for a, b in zip(ours, times[peer], strict=True)]
-        rows.append([name, spread(ours, 0), spread(ratios, 2, "×")])
-    return table(["Caller", "Nanoseconds an op", "Against PyTorch's time"], rows)
+    times = in_turn(runs, rounds)
+    for caller, goal in (("C++", 0.25), ("Python", 0.5)):
+        work = f"Recording a tiny op from {caller}"
+        yield Row(Goal(12, goal, True), work, "ns", times[caller], "PyTorch", times["PyTorch"])

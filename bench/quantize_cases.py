@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from kernel_case import Case
+from target_row import Goal
 
 SHAPE = (4096, 4096)
-FORMATS = ("fp8_e4m3", "fp8_block", "mxfp8", "mxfp4", "nvfp4")
+GOALS = {"fp8_e4m3": 1.5, "fp8_block": 1.5, "mxfp8": 1.5, "mxfp4": 1.3, "nvfp4": 1.3}
 
 
 def cases(_threads: int) -> Iterator[Case]:
@@ -16,6 +17,7 @@ def cases(_threads: int) -> Iterator[Case]:
     # One buffer for both, so that neither has the better pages.
     ours = ny.from_dlpack(theirs)
     peers = {"PyTorch": partial(theirs.to, torch.float8_e4m3fn)}
-    for name in FORMATS:
-        work = f"`{name}`, {SHAPE[0]}×{SHAPE[1]}"
-        yield Case(work, theirs.nbytes / 1e9, "GB/s", partial(ny.quantize, ours, name), peers)
+    for name, goal in GOALS.items():
+        work = f"Quantizing {SHAPE[0]}×{SHAPE[1]} to `{name}`"
+        run = partial(ny.quantize, ours, name)
+        yield Case(work, theirs.nbytes / 1e9, "GB/s", run, peers, Goal(11, goal), "read_80mb")

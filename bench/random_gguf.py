@@ -1,14 +1,20 @@
-"""Writes F16 GGUF files with random weights in the shapes of real models.
+"""Writes GGUF files with random weights in the shapes of real models.
 
 Speed depends on shapes and not on values, so these stand in for large or gated downloads.
 """
 
+import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import gguf
 import numpy as np
+from numpy.typing import NDArray
+
+# A matrix repeats this many rows, which spares searching for the scales of all.
+DISTINCT_ROWS = 61
 
 
 @dataclass(frozen=True)
@@ -45,13 +51,33 @@ SHAPES = {
     "llama-3.2-1b-shape": LlamaShape(
         vocabulary=128256, width=2048, mlp_width=8192, layers=16, heads=32, kv_heads=8
     ),
+    "mistral-7b-shape": LlamaShape(
+        vocabulary=32000, width=4096, mlp_width=14336, layers=32, heads=32, kv_heads=8
+    ),
 }
 
 
-def write_random_gguf(shape: LlamaShape, path: Path) -> None:
+def is_gguf_type(format_name: str) -> bool:
+    """Whether a file holds nybble's codes of that format as they are."""
+    is_ggml_block = format_name.startswith(("q", "iq"))
+    is_named = format_name.upper() in gguf.GGMLQuantizationType.__members__
+    return format_name == "f16" or (is_ggml_block and is_named)
+
+
+def random_matrix(rng: np.random.Generator, size: tuple[int, ...], name: str) -> NDArray[Any]:
+    # Unit gain keeps activations clear of overflow and of slow subnormals.
+    values = rng.standard_normal((DISTINCT_ROWS, size[1]), np.float32) * size[1] ** -0.5
+    if name == "f16":
+        rows = values.astype(np.float16)
+    else:
+        ny = importlib.import_module("nybble")
+        rows = ny.quantize(ny.tensor(values), name).codes.numpy().reshape(DISTINCT_ROWS, -1)
+    return rows[rng.integers(DISTINCT_ROWS, size=size[0])]
+
+
+def write_random_gguf(shape: LlamaShape, format_name: str, path: Path) -> None:
     # The temporary file keeps all but one tensor out of memory.
     writer = gguf.GGUFWriter(path, "llama", use_temp_file=True)
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     writer.add_vocab_size(shape.vocabulary)
     writer.add_context_length(8192)
     writer.add_embedding_length(shape.width)
@@ -69,9 +95,9 @@ def write_random_gguf(shape: LlamaShape, path: Path) -> None:
         if len(size) == 1:
             writer.add_tensor(f"{name}.weight", np.ones(size, np.float32))
         else:
-            # Unit gain keeps activations clear of overflow and of slow subnormals.
-            values = rng.standard_normal(size, np.float32) * size[1] ** -0.5
-            writer.add_tensor(f"{name}.weight", values.astype(np.float16))
+            stored = gguf.GGMLQuantizationType[format_name.upper()]
+            matrix = random_matrix(rng, size, format_name)
+            writer.add_tensor(f"{name}.weight", matrix, raw_dtype=stored)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

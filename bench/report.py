@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from model_files import TokenCost
+from rounds import ratios
 from runners import LlamaBench, Work
 
 
@@ -24,34 +25,28 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def spread(values: list[float], digits: int, unit: str = "") -> str:
+def spread(values: Sequence[float], digits: int, unit: str = "") -> str:
     middle, least, most = (f"{pick(values):.{digits}f}" for pick in (median, min, max))
     return f"{middle}{unit} ({least} to {most})"
 
 
-def describe(work: Work) -> str:
-    kind = f"prompt of {work.prompt}" if work.prompt else f"generating {work.generate}"
-    return f"{kind} at depth {work.depth}" if work.depth else kind
-
-
-def machine_rate(comparison: Comparison) -> str:
-    """nybble's speed in the unit of the limit that bounds it."""
-    billions = median(comparison.ours) / 1e9
-    if comparison.work.prompt:
-        return f"{billions * comparison.cost.prompt_operations:.0f} GOPS"
-    return f"{billions * comparison.cost.generate_bytes:.1f} GB/s"
+def machine_rate(work: Work, cost: TokenCost, speed: float) -> str:
+    """Tokens a second, in the unit of the limit that bounds them."""
+    if work.prompt:
+        return f"{speed * cost.prompt_operations(work.prompt) / 1e9:.0f} GOPS"
+    return f"{speed * cost.generate_bytes(work.depth + work.generate // 2) / 1e9:.1f} GB/s"
 
 
 def speed_row(comparison: Comparison, peer_names: Sequence[str]) -> list[str]:
-    row = [comparison.model, comparison.format_name, describe(comparison.work)]
-    row += [spread(comparison.ours, 1), machine_rate(comparison)]
+    row = [comparison.model, comparison.format_name, str(comparison.work)]
+    rate = machine_rate(comparison.work, comparison.cost, median(comparison.ours))
+    row += [spread(comparison.ours, 1), rate]
     for name in peer_names:
         settings = [peer for peer in comparison.peers if peer.name == name]
         best = max(settings, key=lambda peer: median(comparison.peers[peer]))
         theirs = comparison.peers[best]
-        # A machine's speed drifts, so only neighbours in time are divided.
-        ratios = [a / b for a, b in zip(comparison.ours, theirs, strict=True)]
-        row += [f"{spread(theirs, 1)}, {best.setting}", spread(ratios, 2, "×")]
+        gain = spread(ratios(comparison.ours, theirs), 2, "×")
+        row += [f"{spread(theirs, 1)}, {best.setting}", gain]
     return row
 
 

@@ -6,11 +6,13 @@ import importlib
 import os
 from pathlib import Path
 from statistics import median
+from types import ModuleType
 
 from commands import at_least, progress
 from kernel_case import Case, rates_in_turn
 from machine import core_count, processor
 from report import spread, table
+from rounds import ratios
 
 # Each is a module FAMILY_cases.py, with a docstring and `cases(threads) -> Iterator[Case]`.
 FAMILIES = sorted(p.stem.removesuffix("_cases") for p in Path(__file__).parent.glob("*_cases.py"))
@@ -31,22 +33,27 @@ def measured_row(case: Case, rounds: int) -> list[str]:
     progress(case.name)
     ours, peers = rates_in_turn(case, rounds)
     best = max(peers.values(), key=median)
-    # A machine's speed drifts, so only neighbours in time are divided.
-    ratios = [a / b for a, b in zip(ours, best, strict=True)]
     theirs = ", ".join(f"{name} {median(rates):.1f}" for name, rates in peers.items())
-    return [case.name, f"{median(ours):.1f} {case.unit}", theirs, spread(ratios, 2, "×")]
+    return [case.name, f"{median(ours):.1f} {case.unit}", theirs, spread(ratios(ours, best), 2, "×")]
+
+
+def family(name: str) -> ModuleType:
+    return importlib.import_module(f"{name}_cases")
+
+
+def use_threads(count: int) -> None:
+    # Idle OpenMP threads would otherwise spin for 200 ms, well into the next library's turn.
+    os.environ.setdefault("KMP_BLOCKTIME", "20")
+    importlib.import_module("nybble").set_threads(count)
+    importlib.import_module("torch").set_num_threads(count)
 
 
 def main() -> None:
     args = parse_arguments()
-    # Idle OpenMP threads would otherwise spin for 200 ms, well into the next library's turn.
-    os.environ.setdefault("KMP_BLOCKTIME", "20")
-    importlib.import_module("nybble").set_threads(args.threads)
-    importlib.import_module("torch").set_num_threads(args.threads)
+    use_threads(args.threads)
     print(f"- Machine: {processor()}; load average {os.getloadavg()[0]:.1f} at the start.")
     print(f"- Threads: {args.threads}. Rounds: {args.rounds}.")
-    for family in args.family or FAMILIES:
-        module = importlib.import_module(f"{family}_cases")
+    for module in map(family, args.family or FAMILIES):
         cases = (case for case in module.cases(args.threads) if args.match in case.name)
         rows = [measured_row(case, args.rounds) for case in cases]
         print(f"\n{module.__doc__}\n\n{table(['Work', 'nybble', 'Peers', 'To the best'], rows)}")

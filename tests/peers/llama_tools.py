@@ -29,9 +29,14 @@ def convert(folder, path, outtype="f32"):
     return path
 
 
-def llama_perplexity(model, text):
-    """With its standard error, on WINDOWS of the file `text`."""
+def llama_scores(model, text, *options):
+    """What llama-perplexity prints for WINDOWS of the file `text`."""
     context = WINDOWS["context"]
     sizes = ("-c", context, "-b", context, "--chunks", WINDOWS["max_tokens"] // context)
-    output = llama("perplexity", "--model", model, "--file", text, "--no-warmup", *sizes)
+    return llama("perplexity", "--model", model, "--file", text, "--no-warmup", *sizes, *options)
+
+
+def llama_perplexity(model, text):
+    """With its standard error."""
+    output = llama_scores(model, text)
     return map(float, re.search(r"Final estimate: PPL = (\S+) \+/- (\S+)", output).groups())

@@ -136,6 +136,13 @@ std::span<Plan> those_that_fit(std::span<Plan> plans) {
   return plans.first(count);
 }
 
+void check_plot_name(const std::filesystem::path& path, bool overwrite) {
+  if (to_lower(path.extension().string()) != ".svg") {
+    throw ValueError(message(path.string(), ": expected the plot's name to end in .svg"));
+  }
+  if (!overwrite) check_vacant(path);
+}
+
 std::string stored_type(const Outline& model) {
   std::map<std::string, Index> sizes;
   for (const StoredWeight& weight : model.weights) {
@@ -158,11 +165,10 @@ Comparison compare_formats(std::string_view source, const TextSource& text,
   };
 
   std::optional<AtomicFile> plot_file;
-  if (options.plot && to_lower(options.plot->extension().string()) != ".svg") {
-    throw ValueError(message(options.plot->string(), ": expected the plot's name to end in .svg"));
+  if (options.plot) {
+    check_plot_name(*options.plot, options.overwrite);
+    plot_file.emplace(*options.plot);
   }
-  if (options.plot && !options.overwrite) check_vacant(*options.plot);
-  if (options.plot) plot_file.emplace(*options.plot);
 
   Outline model(fetch_supported(source, progress), rounding.device);
   for (const std::string& entry : entries) {

@@ -36,10 +36,11 @@ struct Method {
   };
 
   static std::int32_t offsets(const RowStep& a, Index piece) {
-    if constexpr (kHasMins)
+    if constexpr (kHasMins) {
       return 0;
-    else
+    } else {
       return a.sums[piece];
+    }
   }
 
   [[gnu::always_inline]] static Floats add_piece(Floats sum, Words dots, const Factors& w,
