@@ -61,7 +61,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 
 if(NYBBLE_KERNEL_TESTS_ONLY)
-  target_sources(nybble PRIVATE backends/webgpu/absent.cpp)
+  nybble_sources(sources io)
+  list(FILTER sources EXCLUDE REGEX "/zip_(reader|writer)\\.cpp$")
+  target_sources(nybble PRIVATE ${sources} backends/webgpu/absent.cpp)
   return()
 endif()
 

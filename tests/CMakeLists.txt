@@ -43,7 +43,7 @@ if(NYBBLE_KERNEL_TESTS_ONLY)
   add_executable(kernels_test core/processor_test.cpp formats/elements_test.cpp
     formats/every_format_test.cpp formats/golden_test.cpp ops/attention_gradients_test.cpp
     ops/attention_test.cpp ops/int8_cache_test.cpp ops/layers_test.cpp ops/linear_test.cpp
-    ops/loss_test.cpp ops/matmul_test.cpp ops/special_values_test.cpp)
+    ops/loss_test.cpp ops/matmul_test.cpp ops/special_values_test.cpp tools/without_zip.cpp)
   target_link_libraries(kernels_test PRIVATE nybble_test_support)
   target_precompile_headers(kernels_test REUSE_FROM nybble_test_support)
   return()

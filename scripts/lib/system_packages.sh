@@ -12,6 +12,7 @@ packages_for() {
     webgpu) echo libvulkan1 mesa-vulkan-drivers ;;
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test) echo libgtest-dev libgmock-dev python3-dev "$(packages_for webgpu)" "$(packages_for mpi)" ;;
+    emulate) echo g++-aarch64-linux-gnu qemu-user googletest ;;
     # clang-tidy parses the tests and the Python module too, and git says which files are the project's.
     lint) echo clang-format-19 clang-tidy-19 shellcheck git "$(packages_for test)" ;;
   esac
@@ -30,6 +31,9 @@ is_provided() {
   case $1 in
     g++) have "${CXX:-c++}" ;;
     ninja-build) have ninja ;;
+    g++-aarch64-linux-gnu) have aarch64-linux-gnu-g++ ;;
+    qemu-user) have qemu-aarch64 ;;
+    googletest) [[ -d /usr/src/googletest ]] ;;
     libxsimd-dev) has_header xsimd/xsimd.hpp ;;
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
     libcli11-dev) has_header CLI/CLI.hpp ;;

@@ -22,7 +22,7 @@ GuardedBlock map_guarded(Index bytes) {
   void* mapping = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return {};
   char* first = static_cast<char*>(mapping) + page;
-  if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) {
+  if (usable > 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) {
     unmap_guarded(mapping, total);
     return {};
   }

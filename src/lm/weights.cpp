@@ -143,6 +143,10 @@ Activations Weights::activations_for(std::span<const Tensor> weights) const {
   return options_->activations.value_or(gains ? Activations::kInt8 : Activations::kFloat);
 }
 
+Activations Weights::exact_activations() const {
+  return options_->activations.value_or(Activations::kFloat);
+}
+
 Projections Weights::router(const std::string& name, const Shape& shape) {
   return {.names = {name}, .parts = {{pack(floats(name, shape))}}, .is_router = true};
 }

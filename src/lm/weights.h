@@ -95,6 +95,9 @@ class Weights {
   /// The embedding `name`, and lm_head.weight. Where they are tied, the matrix is held once.
   Vocabulary vocabulary(const std::string& name, const Shape& shape, bool tied);
 
+  /// For products whose inputs int8 rounds badly: float, unless the options ask for another.
+  Activations exact_activations() const;
+
   /// Those that `projection` has given.
   const std::map<std::string, LayerMatrix>& matrices() const { return matrices_; }
 

@@ -1,8 +1,12 @@
 import shutil
+import signal
 
 import pytest
 
 from support.tiny_llama import write_tiny_llama
+
+# A background job ignores Ctrl-C, and the commands that it starts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,6 @@ import os
 import pty
 import re
 import select
-import signal
 import struct
 import subprocess
 import termios
@@ -115,7 +114,6 @@ class Terminal:
 
     @staticmethod
     def take_control():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
     def type(self, keys, until=rb"\n(\x1b\[\?2004h)?> $"):

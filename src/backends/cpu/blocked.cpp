@@ -194,6 +194,10 @@ void multiply_slab(const Tile& tile, const ProductSize& size, const Product& pro
 
 }  // namespace
 
+Index task_count(const Tile& tile, const ProductSize& size) {
+  return Blocks(tile, 0, size.rows, size.panels).count();
+}
+
 void multiply_blocked(const Tile& tile, const ProductSize& size, const Product& product) {
   if (size.rows == 0 || size.panels == 0) return;
   if (const ByteRows left = product.rows_in_place(); left.data != nullptr) {

@@ -71,4 +71,7 @@ struct ProductSize {
 /// The loop nest of every product. Each output is summed by one thread, in the order of K.
 void multiply_blocked(const Tile& tile, const ProductSize& size, const Product& product);
 
+/// How many tasks the threads share for it.
+Index task_count(const Tile& tile, const ProductSize& size);
+
 }  // namespace nybble::cpu

@@ -105,10 +105,9 @@ class Run {
   Json settings() const {
     const FinetuneOptions& o = *options_;
     const std::string schedule = to_lower(o.schedule);
-    const Activations activations = model_->network->output().activations;
+    const char* activations = o.activations == Activations::kInt8 ? "int8" : "float";
     return {{"model", digest_of(*model_)},
-            {"activations",
-             o.activations.value_or(activations) == Activations::kInt8 ? "int8" : "float"},
+            {"activations", o.activations ? activations : "default"},
             {"data", data_.digest()},
             {"rank", adapter_.changes.begin()->second.a.shape(0)},
             {"alpha", adapter_.alpha},

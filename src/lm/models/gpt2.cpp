@@ -85,6 +85,8 @@ class Gpt2 final : public Network {
                                        config.flag("tie_word_embeddings", true))),
         positions_(weights.floats(prefix + "wpe.weight", {sizes().context, settings_.width})),
         norm_(weights, prefix + "ln_f", settings_) {
+    // A few of the last states are far larger than the rest, which rounding would drown.
+    vocabulary_.output.activations = weights.exact_activations();
     for (Index i = 0; i < sizes().layers; ++i) {
       layers_.emplace_back(weights, message(prefix, "h.", i, "."), settings_);
     }
