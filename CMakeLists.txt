@@ -9,6 +9,7 @@ option(NYBBLE_BUILD_EXTRAS "Build the examples and benchmarks" ${PROJECT_IS_TOP_
 option(NYBBLE_MPI "Train on several machines, if Open MPI is found" ON)
 option(NYBBLE_EMULATE_VNNI "For tests: run the AVX-VNNI kernels on any processor with AVX2" OFF)
 option(NYBBLE_KERNEL_TESTS_ONLY "For tests: build only what those of the CPU kernels need" OFF)
+option(NYBBLE_BATCHES "For tests: compile neighbouring files as one" OFF)
 option(NYBBLE_WERROR "Treat warnings as errors" OFF)
 set(NYBBLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -29,6 +30,9 @@ endif()
 if(NYBBLE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  if(NYBBLE_BATCHES)
+    include(cmake/Batches.cmake)
+  endif()
 endif()
 # A wheel holds the Python package alone.
 if(NOT SKBUILD AND NOT NYBBLE_KERNEL_TESTS_ONLY)

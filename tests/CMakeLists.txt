@@ -50,6 +50,7 @@ if(NYBBLE_KERNEL_TESTS_ONLY)
 endif()
 
 # One program for each folder.
+add_custom_target(tests)
 function(nybble_test folder)
   nybble_sources(sources ${folder})
   if(NOT sources)
@@ -65,6 +66,7 @@ function(nybble_test folder)
     set_target_properties(large_test PROPERTIES EXCLUDE_FROM_ALL ON)
   else()
     add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+    add_dependencies(tests ${folder}_test)
   endif()
 endfunction()
 

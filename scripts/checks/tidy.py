@@ -8,7 +8,6 @@ checks change. The checks for unused using-declarations and aliases see only a b
 import argparse
 import hashlib
 import json
-import re
 import shlex
 import subprocess
 import sys
@@ -16,6 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from batches import batches_of
 
 ROOT = Path(__file__).resolve().parents[2]
 # The compiler reports its own warnings, and clang does not know all of GCC's.
@@ -31,13 +32,6 @@ GCC_ONLY_PREFIXES = (
     "-fira-",
     "-fvect-cost-model",
     "--param",
-)
-BATCH_FILES = 8
-# What an unindented line declares: a type, or else the name before its first bracket or `=`.
-DECLARATION = re.compile(
-    r"^(?:(?:struct|class|enum class|using) (\w+)|NYBBLE_\w+\((\w+)"
-    r"|\w[^(={;\n]*[ *&](\w+) ?[({=;[])",
-    re.MULTILINE,
 )
 
 
@@ -74,32 +68,6 @@ class Unit:
         rule = subprocess.run(command, cwd=self.directory, capture_output=True, text=True).stdout
         names = shlex.split(rule.replace("\\\n", " "))[1:]
         return [(self.directory / name).resolve() for name in names] or [self.source]
-
-    def private_names(self) -> set[str]:
-        """Roughly, the names in its unnamed namespaces, which another file may use too."""
-        parts = re.findall(
-            r"^namespace \{$(.*?)^\}  // namespace$", self.source.read_text(), re.M | re.S
-        )
-        return {"".join(names) for part in parts for names in DECLARATION.findall(part)}
-
-
-def batches_of(units: list[Unit]) -> list[list[Unit]]:
-    """Groups of files of one folder, with the same flags and no private name in common."""
-    batches: list[tuple[list[Unit], set[str]]] = []
-    for unit in units:
-        names = unit.private_names()
-        for members, taken in batches:
-            is_alike = (members[0].source.parent, members[0].flags) == (
-                unit.source.parent,
-                unit.flags,
-            )
-            if is_alike and len(members) < BATCH_FILES and taken.isdisjoint(names):
-                members.append(unit)
-                taken |= names
-                break
-        else:
-            batches.append(([unit], names))
-    return [members for members, _ in batches]
 
 
 def read_units(build: Path) -> list[Unit]:
@@ -182,7 +150,8 @@ def main() -> int:
         chosen = units_covering(files, inputs, units)
         markers = {units[i]: tidy.passed_marker(units[i], inputs[i]) for i in chosen}
         due = [unit for unit, marker in markers.items() if not marker.exists()]
-        failed = sum(pool.map(lambda batch: tidy.check(batch, markers), batches_of(due)))
+        batches = batches_of(due, lambda unit: unit.source, lambda unit: tuple(unit.flags))
+        failed = sum(pool.map(lambda batch: tidy.check(batch, markers), batches))
     print(f"clang-tidy: {len(chosen) - failed} of {len(chosen)} compilations pass")
     return 1 if failed else 0
 

@@ -7,8 +7,8 @@ from subprocess import run
 
 SOURCE = Path(sys.prefix) / "llama.cpp/source"
 PROGRAMS = Path(sys.prefix) / "llama.cpp/bin"
-# As `ny.evaluate` takes them.
-WINDOWS = {"context": 256, "max_tokens": 1024}
+# As `ny.evaluate` takes them. Over fewer, the noise of int8 activations alone can reach 1%.
+WINDOWS = {"context": 256, "max_tokens": 3072}
 
 
 def output_of(*command):
@@ -29,14 +29,9 @@ def convert(folder, path, outtype="f32"):
     return path
 
 
-def llama_scores(model, text, *options):
-    """What llama-perplexity prints for WINDOWS of the file `text`."""
+def llama_perplexity(model, text):
+    """With its standard error, over WINDOWS of the file `text`."""
     context = WINDOWS["context"]
     sizes = ("-c", context, "-b", context, "--chunks", WINDOWS["max_tokens"] // context)
-    return llama("perplexity", "--model", model, "--file", text, "--no-warmup", *sizes, *options)
-
-
-def llama_perplexity(model, text):
-    """With its standard error."""
-    output = llama_scores(model, text)
+    output = llama("perplexity", "--model", model, "--file", text, "--no-warmup", *sizes)
     return map(float, re.search(r"Final estimate: PPL = (\S+) \+/- (\S+)", output).groups())

@@ -53,7 +53,8 @@ Tensor with_element(const Tensor& x, Index index, double value) {
 double RandomData::unit() { return (static_cast<double>(engine_() >> 12U) + 0.5) * 0x1p-52; }
 
 Index RandomData::integer(Index low, Index high) {
-  return low + static_cast<Index>(engine_() % static_cast<std::uint64_t>(high - low + 1));
+  const auto first = static_cast<std::uint64_t>(low);
+  return static_cast<Index>(first + engine_() % (static_cast<std::uint64_t>(high) - first + 1));
 }
 
 Tensor RandomData::uniform(const Shape& shape, double low, double high, DType dtype) {

@@ -195,7 +195,7 @@ class Band {
     for (Index row = 0; row < rows_; ++row) {
       float* errors = &errors_[row * columns_ + begin];
       for (Index j = 0; j < cost.size; ++j) values[j] = values_of(row)[columns[j]];
-      const Run run{values.data(), errors, levels.data()};
+      const nybble::Run run{values.data(), errors, levels.data()};
       if (y_.has_small_parts()) rounder_.round(run, scalings_of(row)[parts[0]]);
       for (Index j = 0; j < cost.size; ++j) scalings[j] = scalings_of(row)[parts[j]];
       if (!y_.has_small_parts()) round_run(y_.spec().levels, cost, run, scalings.data());

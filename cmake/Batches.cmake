@@ -1,0 +1,38 @@
+# Compiles neighbouring files as one. A clean build is quicker, and a rebuild slower.
+
+function(nybble_batch_target target)
+  get_target_property(folder ${target} SOURCE_DIR)
+  get_target_property(listed ${target} SOURCES)
+  set(sources)
+  foreach(source IN LISTS listed)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${folder})
+    if(source MATCHES "\\.cpp$" AND EXISTS ${source})
+      list(APPEND sources ${source})
+    endif()
+  endforeach()
+  if(NOT sources)
+    return()
+  endif()
+  execute_process(COMMAND python3 ${PROJECT_SOURCE_DIR}/scripts/checks/batches.py ${sources}
+                  OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE ";" "|" output "${output}")
+  string(REGEX MATCHALL "[^\n]+" batches "${output}")
+  foreach(batch IN LISTS batches)
+    string(REPLACE "|" ";" batch "${batch}")
+    list(GET batch 0 first)
+    file(RELATIVE_PATH first ${folder} ${first})
+    string(MAKE_C_IDENTIFIER ${first} group)
+    set_source_files_properties(${batch} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # Files that were written apart raise false warnings together.
+  target_compile_options(${target} PRIVATE -w)
+endfunction()
+
+# Not the instruction sets' loops, whose time goes into optimizing them.
+get_directory_property(tests DIRECTORY tests BUILDSYSTEM_TARGETS)
+foreach(target IN LISTS tests ITEMS nybble nybble_lm nybble_webgpu)
+  if(TARGET ${target})
+    nybble_batch_target(${target})
+  endif()
+endforeach()
