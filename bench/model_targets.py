@@ -13,7 +13,7 @@ from machine import Limits
 from model_files import DEFAULT_MODEL, ModelFiles, token_cost
 from random_gguf import is_gguf_type
 from rounds import in_turn
-from runners import LlamaBench, Nybble, Work, fastest_setting
+from runners import LlamaBench, Nybble, Runner, Work, fastest_setting
 from target_row import Goal, Row
 
 SMALL, LARGE = DEFAULT_MODEL, "llama-3.2-1b-shape"
@@ -55,7 +55,8 @@ class ModelTargets:
             name = f"{work}, {NAMES[model]} `{format_name}`"
             progress(name)
             peers = fastest_setting(self.peers, work)
-            runs = {x: partial(x.tokens_per_second, work) for x in (self.nybble, *peers)}
+            runners: list[Runner] = [self.nybble, *peers]
+            runs = {x: partial(x.tokens_per_second, work) for x in runners}
             speeds = in_turn(runs, self.rounds)
             ours, limit = speeds[self.nybble], self.limit_of(work)
             for peer in peers:
@@ -68,9 +69,8 @@ class ModelTargets:
                 progress(f"Generating in {name}")
                 model = self.load(name, None if name.endswith("f16") or "fp" in name else "int8")
                 step = feeder(model, [1] * 12)
-                ours, read = in_turn(
-                    {"ours": step, "read": partial(self.limits.measure, "read_1gb")}, self.rounds
-                ).values()
+                runs = {"ours": step, "read": lambda: self.limits.measure("read_1gb")}
+                ours, read = in_turn(runs, self.rounds).values()
                 rates = [speed * model.info.weight_bytes / 1e9 for speed in ours]
                 work = f"Generating, 1B `{name}`"
                 yield Row(Goal(4, share), work, "GB/s", rates, "reading", read, median(read))

@@ -72,7 +72,7 @@ def random_matrix(rng: np.random.Generator, size: tuple[int, ...], name: str) ->
     else:
         ny = importlib.import_module("nybble")
         rows = ny.quantize(ny.tensor(values), name).codes.numpy().reshape(DISTINCT_ROWS, -1)
-    return rows[rng.integers(DISTINCT_ROWS, size=size[0])]
+    return np.take(rows, rng.integers(DISTINCT_ROWS, size=size[0]), axis=0)
 
 
 def write_random_gguf(shape: LlamaShape, format_name: str, path: Path) -> None:

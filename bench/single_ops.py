@@ -34,7 +34,12 @@ def measured_row(case: Case, rounds: int) -> list[str]:
     ours, peers = rates_in_turn(case, rounds)
     best = max(peers.values(), key=median)
     theirs = ", ".join(f"{name} {median(rates):.1f}" for name, rates in peers.items())
-    return [case.name, f"{median(ours):.1f} {case.unit}", theirs, spread(ratios(ours, best), 2, "×")]
+    return [
+        case.name,
+        f"{median(ours):.1f} {case.unit}",
+        theirs,
+        spread(ratios(ours, best), 2, "×"),
+    ]
 
 
 def family(name: str) -> ModuleType:

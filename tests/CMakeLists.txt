@@ -49,6 +49,18 @@ if(NYBBLE_KERNEL_TESTS_ONLY)
   return()
 endif()
 
+# Sanitizers are slow, and cannot see into a shader. So under them a test is repeated for each
+# format only on the CPU, and for each instruction set only where it is about kernels.
+function(nybble_test_filter out folder)
+  if(NOT NYBBLE_SANITIZE)
+    set(${out} "*" PARENT_SCOPE)
+  elseif(folder MATCHES "^(core|formats|ops)$")
+    set(${out} "-*/webgpu_*" PARENT_SCOPE)
+  else()
+    set(${out} "-*/webgpu_*:*/cpu_portable*:*/cpu_avx_vnni*:*/cpu_avx512*" PARENT_SCOPE)
+  endif()
+endfunction()
+
 # One program for each folder.
 add_custom_target(tests)
 function(nybble_test folder)
@@ -65,7 +77,8 @@ function(nybble_test folder)
   if(folder STREQUAL "large")
     set_target_properties(large_test PROPERTIES EXCLUDE_FROM_ALL ON)
   else()
-    add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+    nybble_test_filter(filter ${folder})
+    add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1 --gtest_filter=${filter})
     add_dependencies(tests ${folder}_test)
   endif()
 endfunction()

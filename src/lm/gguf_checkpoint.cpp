@@ -23,9 +23,10 @@ constexpr std::string_view kNeutralAtOne[] = {"attention.causal",       "rope.sc
                                               "expert_group_used_count"};
 
 // Reads the settings of a file's architecture, and knows which it has not read.
-class Settings {
+class SettingsReader {
  public:
-  Settings(const GgufArchitecture& architecture, const Json& metadata, const std::string& source)
+  SettingsReader(const GgufArchitecture& architecture, const Json& metadata,
+                 const std::string& source)
       : architecture_(&architecture), metadata_(&metadata), config_(metadata, source) {}
 
   /// A setting that the file leaves out is null, so that transformers' default does not apply.
@@ -125,7 +126,7 @@ void split_fused_qkv(UnreadTensors& tensors, Index query_rows, Index key_rows) {
 }
 
 // Adds what llama.cpp takes for granted, or reads off the tensors.
-void complete_decoder(Json& config, Settings& settings, UnreadTensors& tensors) {
+void complete_decoder(Json& config, SettingsReader& settings, UnreadTensors& tensors) {
   const auto size = [&](const char* key) { return config.at(key).get<Index>(); };
   const Index head_size = config.at("head_dim").is_null()
                               ? size("hidden_size") / size("num_attention_heads")
@@ -169,7 +170,7 @@ Checkpoint open_gguf_checkpoint(const std::filesystem::path& path) {
   const GgufArchitecture& architecture =
       architecture_in_gguf(Config(file.metadata(), path.string()));
 
-  Settings settings(architecture, file.metadata(), path.string());
+  SettingsReader settings(architecture, file.metadata(), path.string());
   Json config = settings.translated();
   if (config.contains("head_dim")) {
     complete_decoder(config, settings, tensors);

@@ -14,7 +14,7 @@
 namespace nybble::testing {
 namespace {
 
-using Values = std::vector<double>;
+using Points = std::vector<double>;
 
 // Of a sorted run. Measured from its first value, so that an offset costs no precision.
 double run_cost(std::span<const double> run) {
@@ -27,9 +27,9 @@ double run_cost(std::span<const double> run) {
 }
 
 // Element k is the least cost of at most k runs.
-Values least_costs(std::span<const double> sorted) {
+Points least_costs(std::span<const double> sorted) {
   const std::size_t n = sorted.size();
-  std::vector<Values> least(n + 1, Values(n + 1, std::numeric_limits<double>::infinity()));
+  std::vector<Points> least(n + 1, Points(n + 1, std::numeric_limits<double>::infinity()));
   least[0].assign(n + 1, 0);
   for (std::size_t end = 1; end <= n; ++end) {
     for (std::size_t cut = 0; cut < end; ++cut) {
@@ -42,7 +42,7 @@ Values least_costs(std::span<const double> sorted) {
 }
 
 // Also checks that the clusters cover the values, and their means.
-double checked_cost(const Values& sorted, const std::vector<Cluster>& clusters) {
+double checked_cost(const Points& sorted, const std::vector<Cluster>& clusters) {
   double total = 0;
   auto end = sorted.end();
   for (auto cluster = clusters.rbegin(); cluster != clusters.rend(); ++cluster) {
@@ -58,9 +58,9 @@ double checked_cost(const Values& sorted, const std::vector<Cluster>& clusters) 
 }
 
 // `make` takes the position and a uniform number in [-1, 1).
-Values draw(int size, unsigned seed, double (*make)(int, double)) {
+Points draw(int size, unsigned seed, double (*make)(int, double)) {
   std::mt19937 engine(seed);
-  Values values(size);
+  Points values(size);
   for (int i = 0; i < size; ++i) values[i] = make(i, static_cast<double>(engine()) * 0x1p-31 - 1);
   return values;
 }
@@ -89,12 +89,12 @@ TEST(Clustering, MatchesBruteForceForEveryCount) {
   };
   for (const auto& c : kCases) {
     for (const int size : {1, 2, 3, 17, 60}) {
-      const Values values = draw(size, /*seed=*/size, c.make);
-      Values sorted = values;
+      const Points values = draw(size, /*seed=*/size, c.make);
+      Points sorted = values;
       std::ranges::sort(sorted);
-      Values unique = sorted;
+      Points unique = sorted;
       const Index distinct = std::ranges::unique(unique).begin() - unique.begin();
-      const Values least = least_costs(sorted);
+      const Points least = least_costs(sorted);
       for (Index count = 1; count <= size; ++count) {
         SCOPED_TRACE(::testing::Message() << c.why << ": " << count << " of " << size);
         const std::vector<Cluster> clusters = optimal_clusters(values, count);
@@ -106,17 +106,17 @@ TEST(Clustering, MatchesBruteForceForEveryCount) {
 }
 
 TEST(Clustering, SplitsALongRampEvenly) {
-  const Values ramp = draw(16384, /*seed=*/1, [](int i, double) { return 1e6 + i; });
+  const Points ramp = draw(16384, /*seed=*/1, [](int i, double) { return 1e6 + i; });
   const std::vector<Cluster> clusters = optimal_clusters(ramp, 256);
   ASSERT_EQ(clusters.size(), 256U);
   for (int i = 0; i < 256; ++i) EXPECT_EQ(clusters[i].lowest, ramp[64 * i]);
 }
 
 TEST(Clustering, IgnoresScaleWhereSquaresOverflowOrVanish) {
-  const Values values = draw(200, /*seed=*/1, [](int, double u) { return u; });
+  const Points values = draw(200, /*seed=*/1, [](int, double u) { return u; });
   const std::vector<Cluster> want = optimal_clusters(values, 16);
   for (const int exponent : {-1040, -600, 600, 1023}) {
-    Values scaled = values;
+    Points scaled = values;
     for (double& value : scaled) value = std::ldexp(value, exponent);
     const std::vector<Cluster> got = optimal_clusters(scaled, 16);
     ASSERT_EQ(got.size(), want.size());
@@ -127,11 +127,11 @@ TEST(Clustering, IgnoresScaleWhereSquaresOverflowOrVanish) {
 
 TEST(Clustering, SpansAGapThatOverflows) {
   constexpr double kMost = std::numeric_limits<double>::max();
-  EXPECT_EQ(optimal_clusters(Values{-kMost, kMost}, 1).at(0).mean, 0);
-  EXPECT_EQ(optimal_clusters(Values{-kMost, 0.9 * kMost, kMost}, 2).at(1).lowest, 0.9 * kMost);
+  EXPECT_EQ(optimal_clusters(Points{-kMost, kMost}, 1).at(0).mean, 0);
+  EXPECT_EQ(optimal_clusters(Points{-kMost, 0.9 * kMost, kMost}, 2).at(1).lowest, 0.9 * kMost);
 
   // Two crowds are worth keeping apart, even at the price of that gap.
-  Values crowds = draw(100, /*seed=*/1, [](int i, double) { return i < 50 ? -kMost : -kMost / 2; });
+  Points crowds = draw(100, /*seed=*/1, [](int i, double) { return i < 50 ? -kMost : -kMost / 2; });
   crowds.push_back(0.6 * kMost);
   EXPECT_EQ(optimal_clusters(crowds, 2).at(1).lowest, -kMost / 2);
 }
