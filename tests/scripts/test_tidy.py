@@ -45,4 +45,6 @@ def test_every_file_is_in_one_batch_and_clashing_names_are_kept_apart(tmp_path):
     clash = unit("b.cpp", "constexpr int kCopy = 1;")
     other = unit("c.cpp", "Tensor copy(int kCopy);")
     vector = unit("d.cpp", "struct Lanes {};", ["-mavx2"])
-    assert batches_of([first, clash, other, vector]) == [[first, other], [clash], [vector]]
+    units = [first, clash, other, vector]
+    batches = batches_of(units, lambda unit: unit.source, lambda unit: tuple(unit.flags))
+    assert batches == [[first, other], [clash], [vector]]
