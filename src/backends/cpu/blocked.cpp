@@ -28,6 +28,14 @@ Index even_part(Index count, Index most, Index unit) {
 // Things an odd number of cache lines apart do not compete for the same sets of a cache.
 Index odd_lines(Index bytes) { return round_up(bytes, kLine) | kLine; }
 
+// Rows that share their sets would push out the ones in use, so those are not fetched early.
+Lookahead rows_after(const TileWork& work) {
+  constexpr Index kSharingStride = 2048;
+  const auto [first, stride] = work.left;
+  if (stride % kSharingStride == 0) return {first, 0, 0};
+  return {first + work.rows * stride, stride, kLine};
+}
+
 struct Block {
   Index first_row;
   Index rows;
@@ -140,9 +148,7 @@ class Worker {
       if (const Index panel = i - (tiles - fetching); next && panel >= 0) {
         work.ahead = product_.source_of(next->block->first_panel + next->panel + panel, next->step);
       }
-      if (work.ahead.from == nullptr) {
-        work.ahead = {work.left.data + work.rows * left.stride, left.stride, kLine};
-      }
+      if (work.ahead.from == nullptr) work.ahead = rows_after(work);
       if (is_last) {
         product_.expect(
             {block.first_row + row, work.rows, block.first_panel * kPanel, block.panels * kPanel});

@@ -41,6 +41,10 @@ struct Fp8Step {
   std::uint8_t codes[kBlock][kPanel];
 };
 
+/// Each scale of such a step is a float16 times at most 8 bits, so it has 19 bits at most.
+template <class Step>
+concept HasHalfScales = requires(Step step) { step.halves; };
+
 template <class Step>
 concept HasBlockScales = requires(Step step) { step.scales; };
 

@@ -68,6 +68,13 @@ inline constexpr Index kSumRegisters = 24;
 inline constexpr Index kSumRegisters = 12;
 #endif
 
+/// Whether `xsimd::fma` rounds only once.
+#if defined(__FMA__) || defined(__aarch64__)
+inline constexpr bool kFuses = true;
+#else
+inline constexpr bool kFuses = false;
+#endif
+
 template <class T>
   requires std::is_floating_point_v<T>
 Vector<T> load(const T* from) {

@@ -53,12 +53,9 @@ class Dots {
     const __m256i products =
         kNeedsOffsets ? _mm256_maddubs_epi16(bits_as<__m256i>(codes), bits_as<__m256i>(activations))
                       : Instruction::pairs(codes, activations);
-    pairs_ = group % kRun == 0 ? products : _mm256_add_epi16(pairs_, products);
-    // Or GCC reorders the additions into a tree that does not fit the registers.
-    asm volatile("" : "+x"(pairs_));
+    pairs_ = settled(group % kRun == 0 ? products : _mm256_add_epi16(pairs_, products));
     if ((group + 1) % kRun != 0) return;
-    sums_ = group < kRun ? add_pairs(pairs_) : _mm256_add_epi32(sums_, add_pairs(pairs_));
-    asm volatile("" : "+x"(sums_));
+    sums_ = settled(group < kRun ? add_pairs(pairs_) : _mm256_add_epi32(sums_, add_pairs(pairs_)));
   }
 
   [[gnu::always_inline]] Words total(Index groups, std::int32_t offsets) const {
@@ -68,6 +65,13 @@ class Dots {
 
  private:
   static constexpr Index kRun = kNeedsOffsets ? 128 / (kLimit + 1) : 1;
+
+  // Stops GCC from reordering the additions into a tree that does not fit the registers. It takes
+  // a copy, because an object whose member is an operand stays in memory.
+  [[gnu::always_inline]] static __m256i settled(__m256i sums) {
+    asm volatile("" : "+x"(sums));
+    return sums;
+  }
 
   __m256i pairs_{};
   __m256i sums_{};

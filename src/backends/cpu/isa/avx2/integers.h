@@ -10,6 +10,7 @@ namespace nybble::cpu::avx2 {
 IntegerProduct q4_0_product();
 IntegerProduct q8_0_product();
 IntegerProduct int8_product();
+void install_plain_rows(Kernels& table);
 
 /// A panel is two vectors wide.
 inline constexpr Index kHalves = 2;

@@ -1,4 +1,4 @@
-// Getting the operands of a product ready: rounding activations and interleaving rows.
+// Rounding activations for the integer products.
 
 #include "backends/cpu/isa/avx2/integers.h"
 #include "backends/cpu/isa/rounding.h"
@@ -37,43 +37,10 @@ struct Rounding {
   }
 };
 
-// Transposes four words of each of eight rows.
-void interleave_quad(const std::byte* rows, Index stride, std::byte* out, Index out_stride) {
-  __m256i pairs[4];
-  for (Index row = 0; row < 4; ++row) {
-    pairs[row] = _mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(rows + (row + 4) * stride),
-                                     reinterpret_cast<const __m128i*>(rows + row * stride));
-  }
-  const __m256i low[] = {_mm256_unpacklo_epi32(pairs[0], pairs[1]),
-                         _mm256_unpacklo_epi32(pairs[2], pairs[3])};
-  const __m256i high[] = {_mm256_unpackhi_epi32(pairs[0], pairs[1]),
-                          _mm256_unpackhi_epi32(pairs[2], pairs[3])};
-  store_bytes(out, _mm256_unpacklo_epi64(low[0], low[1]));
-  store_bytes(out + out_stride, _mm256_unpackhi_epi64(low[0], low[1]));
-  store_bytes(out + 2 * out_stride, _mm256_unpacklo_epi64(high[0], high[1]));
-  store_bytes(out + 3 * out_stride, _mm256_unpackhi_epi64(high[0], high[1]));
-}
-
-// Eight rows at a time, because rows a power of two apart share a set of an eight-way cache.
-void interleave(ByteRows rows, Index words, std::byte* out, Index stride) {
-  for (Index half = 0; half < kHalves; ++half, out += kLanes * 4) {
-    const std::byte* from = rows.data + half * kLanes * rows.stride;
-    Index word = 0;
-    for (; word + 4 <= words; word += 4) {
-      interleave_quad(from + word * 4, rows.stride, out + word * stride, stride);
-    }
-    for (; word < words; ++word) {
-      for (Index lane = 0; lane < kLanes; ++lane) {
-        std::memcpy(out + word * stride + lane * 4, from + lane * rows.stride + word * 4, 4);
-      }
-    }
-  }
-}
-
 }  // namespace
 
 void install_own_kernels(Kernels& table) {
-  table.interleave = interleave;
+  install_plain_rows(table);
   table.round_row = round_row<Rounding>;
   table.round_blocks = round_blocks<Rounding>;
   table.q4_0.integer = q4_0_product();

@@ -14,18 +14,27 @@ namespace {
 
 constexpr Index kGroups = kBlock / 4;
 
+// A tile of several panels gives half of its registers to the float sums.
+constexpr Index kBlockPanels = ceil_div(kBlockTile.panels, 2);
+
 // All that a tile knows of a format, so that formats share tiles.
-template <int kLimit, Index kPieceCount, bool kMins>
+template <int kLimit, Index kPieceCount, bool kMins, bool kShortScales>
 struct Method {
   using Sums = Dots<kLimit>;
   static constexpr Index kPieces = kPieceCount;
   static constexpr Index kPieceGroups = kGroups / kPieces;
   static constexpr bool kHasMins = kMins;
 
+  // A dot product that starts from the bits of kBias ends as those of kBias plus itself. Scaling
+  // it takes the bias off exactly, if the scale is short, and that saves a conversion.
+  static constexpr bool kIsBiased = kShortScales && Sums::kNeedsOffsets && kFuses;
+  static constexpr float kBias = 0x1.8p23F;
+  static constexpr std::int32_t kStart = kIsBiased ? std::bit_cast<std::int32_t>(kBias) : 0;
+
   struct RowStep {
     std::int8_t codes[kBlock];
-    // For each piece: minus the offset times the sum of its codes; or if there are mins, which
-    // leave no offset, the sum of its values.
+    // For each piece: kStart less the offset times the sum of its codes; or if there are mins,
+    // which leave no offset, the sum of its values.
     std::conditional_t<kHasMins, float, std::int32_t> sums[kPieces];
     float scale;
   };
@@ -37,7 +46,7 @@ struct Method {
 
   static std::int32_t offsets(const RowStep& a, Index piece) {
     if constexpr (kHasMins) {
-      return 0;
+      return kStart;
     } else {
       return a.sums[piece];
     }
@@ -45,7 +54,11 @@ struct Method {
 
   [[gnu::always_inline]] static Floats add_piece(Floats sum, Words dots, const Factors& w,
                                                  const RowStep& a, Index piece) {
-    sum = xsimd::fma(as_floats(dots), w.scale * a.scale, sum);
+    if constexpr (kIsBiased) {
+      sum = xsimd::fma(xsimd::fma(with_bits(dots), w.scale, w.scale * -kBias), Floats(a.scale), sum);
+    } else {
+      sum = xsimd::fma(as_floats(dots), w.scale * a.scale, sum);
+    }
     if constexpr (kHasMins) sum = xsimd::fma(w.min, Floats(a.sums[piece]), sum);
     return sum;
   }
@@ -53,7 +66,7 @@ struct Method {
 
 template <class Format>
 using MethodOf =
-    Method<dot_limit(Format::kTraits.largest), Format::kTraits.pieces, Format::kTraits.has_mins>;
+    Method<dot_limit(Format::kTraits.largest), Format::kTraits.pieces, Format::kTraits.has_mins, HasHalfScales<typename Format::Step>>;
 
 // Which value of a part is byte `byte` of group `group`.
 constexpr Index place_of(const CodeTraits& traits, Index group, Index byte) {
@@ -79,7 +92,7 @@ void place_row(const Int8Block* blocks, Index count, std::byte* out) {
       if constexpr (M::kHasMins) {
         step->sums[piece] = static_cast<float>(sums[piece]) * block.scale;
       } else {
-        step->sums[piece] = -kTraits.offset * sums[piece];
+        step->sums[piece] = M::kStart - kTraits.offset * sums[piece];
       }
     }
   }
@@ -92,7 +105,7 @@ void for_each_part(const std::byte* packed, Index steps, const OuterScales& oute
   using Step = Format::Step;
   for (Index s = 0; s < steps; ++s) {
     const Step& step = reinterpret_cast<const Step*>(packed)[s];
-    if constexpr (kBlockTile.panels == 1) prefetch<2>(&step, 4096, sizeof step);
+    if constexpr (kBlockPanels == 1) prefetch<2>(&step, 4096, sizeof step);
     for (Index part = 0; part < Format::kParts; ++part) {
       for (Index lane = 0; lane < kPanel; lane += kLanes) {
         body(Lanes<Step>{step, lane, outer, 0, s}, part, s * Format::kParts + part);
@@ -148,54 +161,84 @@ template <class Format>
   });
 }
 
-// The dot products fill the registers, so the sums stay in memory.
-template <class M, Index kRows, Index kPanels>
-[[gnu::noinline, gnu::flatten]] void multiply_tile(const TileWork work) {
-  constexpr Index kVectors = kPanels * kPanelVectors;
-  for (Index s = 0; s < work.steps; ++s) {
-    const auto a = [&](Index row) -> auto& { return left_row<typename M::RowStep>(work, row)[s]; };
-    const auto w = [&](Index panel) -> auto& {
-      return static_cast<const M::PanelStep*>(work.panels[panel])[s];
-    };
-    const std::byte* ahead =
-        work.ahead.from + s / 2 * work.ahead.advance + s % 2 * kGroups * work.ahead.stride;
+// Adds one step to the sums, which `update(index, change)` replaces with `change(sum)`.
+template <class M, Index kRows, Index kVectors, class Rows, class Panels, class Update>
+[[gnu::always_inline]] inline void multiply_step(const Rows& a, const Panels& w, ByteRows ahead,
+                                                 const Update& update) {
+  NYBBLE_UNROLL
+  for (Index piece = 0; piece < M::kPieces; ++piece) {
+    TileDots<typename M::Sums, kRows, kVectors> dots;
+    dots.start([&](Index row) { return M::offsets(a(row), piece); });
     NYBBLE_UNROLL
-    for (Index piece = 0; piece < M::kPieces; ++piece) {
-      TileDots<typename M::Sums, kRows, kVectors> dots;
-      dots.start([&](Index row) { return M::offsets(a(row), piece); });
-      NYBBLE_UNROLL
-      for (Index g = 0; g < M::kPieceGroups;
-           g += decltype(dots)::kGroups, ahead += work.ahead.stride) {
-        const Index group = piece * M::kPieceGroups + g;
-        if constexpr (kBlockTile.panels > 1) prefetch<2>(ahead, 0, 1);
-        dots.add(
-            g, [&](Index panel) { return w(panel).codes + group * kPanelVectors; },
-            [&](Index row) { return a(row).codes + 4 * group; });
-        keep_order();
-      }
-      NYBBLE_UNROLL
-      for (Index i = 0; i < kRows * kVectors; ++i) {
-        const Index row = i / kVectors;
-        const Index v = i % kVectors;
-        const auto& all = w(v / kPanelVectors).factors;
-        const Index lane = v % kPanelVectors * kLanes;
-        const Factors factors{load(all[0][piece] + lane),
-                              load(all[M::kHasMins ? 1 : 0][piece] + lane)};
-        const Words total = dots.total(row, v, M::kPieceGroups, M::offsets(a(row), piece));
-        float* out = static_cast<float*>(work.sums) + row * kStrip + v * kLanes;
-        store(out, M::add_piece(load(out), total, factors, a(row), piece));
-      }
+    for (Index g = 0; g < M::kPieceGroups; g += decltype(dots)::kGroups) {
+      const Index group = piece * M::kPieceGroups + g;
+      if constexpr (kBlockPanels > 1) prefetch<2>(ahead.data, group * ahead.stride, 1);
+      dots.add(
+          g, [&](Index panel) { return w(panel).codes + group * kPanelVectors; },
+          [&](Index row) { return a(row).codes + 4 * group; });
       keep_order();
     }
+    // One loop, because with two GCC leaves the dot products in memory.
+    Factors factors;
+    NYBBLE_UNROLL
+    for (Index i = 0; i < kRows * kVectors; ++i) {
+      const Index v = i / kRows;
+      const Index row = i % kRows;
+      const auto& all = w(v / kPanelVectors).factors;
+      const Index lane = v % kPanelVectors * kLanes;
+      if (row == 0)
+        factors = {load(all[0][piece] + lane), load(all[M::kHasMins ? 1 : 0][piece] + lane)};
+      const Words total = dots.total(row, v, M::kPieceGroups, M::offsets(a(row), piece));
+      update(row * kVectors + v,
+             [&](Floats sum) { return M::add_piece(sum, total, factors, a(row), piece); });
+    }
+    keep_order();
   }
 }
 
-// Only whole strips are common, so a narrower one takes its panels in turn.
+template <class M, Index kRows, Index kPanels>
+[[gnu::noinline, gnu::flatten]] void multiply_tile(const TileWork& work) {
+  constexpr Index kVectors = kPanels * kPanelVectors;
+  // Where the dot products fill the registers, the sums stay in memory.
+  constexpr Index kHeld = 2 * kRows * kVectors <= kSumRegisters ? kRows * kVectors : 0;
+  const auto place = [out = static_cast<float*>(work.sums)](Index i) {
+    return out + i / kVectors * kStrip + i % kVectors * kLanes;
+  };
+  Floats held[kRows * kVectors];
+  NYBBLE_UNROLL
+  for (Index i = 0; i < kHeld; ++i) held[i] = load(place(i));
+  const auto update = [&](Index i, const auto& change) {
+    if constexpr (kHeld > 0) {
+      held[i] = change(held[i]);
+    } else {
+      store(place(i), change(load(place(i))));
+    }
+  };
+
+  // Copies, which `keep_order` does not make the compiler read again.
+  ByteRows left = work.left;
+  const Index fetch_stride = work.ahead.stride;
+  const typename M::PanelStep* panels[kPanels];
+  NYBBLE_UNROLL
+  for (Index p = 0; p < kPanels; ++p) panels[p] = static_cast<const M::PanelStep*>(work.panels[p]);
+  for (Index s = 0; s < work.steps; ++s, left.data += sizeof(typename M::RowStep)) {
+    const auto a = [&](Index row) -> auto& {
+      return *reinterpret_cast<const M::RowStep*>(left.data + row * left.stride);
+    };
+    const Index ahead = (s >> 1) * work.ahead.advance + (s & 1) * kGroups * fetch_stride;
+    multiply_step<M, kRows, kVectors>(a, [&](Index p) -> auto& { return panels[p][s]; },
+                                      {work.ahead.from + ahead, fetch_stride}, update);
+  }
+  NYBBLE_UNROLL
+  for (Index i = 0; i < kHeld; ++i) store(place(i), held[i]);
+}
+
+// Only whole tiles are common, so a narrower one takes its panels in turn.
 template <class M>
 void multiply(const TileWork& work) {
   with_constant<kBlockTile.rows>(work.rows, [&]<Index kRows>() {
-    if (work.panel_count == kBlockTile.panels)
-      return multiply_tile<M, kRows, kBlockTile.panels>(work);
+    if (work.panel_count == kBlockPanels)
+      return multiply_tile<M, kRows, kBlockPanels>(work);
     TileWork one = work;
     for (Index p = 0; p < work.panel_count; ++p) {
       one.panels[0] = work.panels[p];
@@ -264,6 +307,7 @@ void install(WeightKernels& kernels) {
   using M = MethodOf<Format>;
   static_assert(!M::kHasMins || Format::kTraits.offset == 0);
   Tile tile = kBlockTile;
+  tile.panels = kBlockPanels;
   tile.step = kBlock;
   tile.row_bytes = sizeof(typename M::RowStep);
   tile.panel_bytes = sizeof(typename M::PanelStep);
