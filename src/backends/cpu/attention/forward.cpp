@@ -54,6 +54,12 @@ class TileLoader {
       scores.set_keys(Right<T>{key_panels, kPanel, key_size_ * kPanel}, keys);
       sums.set_terms(value_rows, keys);
     };
+    if (in_place_) {
+      // Memory stays busy: the values arrive during the scores, and the next keys during the sums.
+      scores.fetch_meanwhile(source_.values.data() + slot(head, keys) * source_.values.row_bytes());
+      sums.fetch_meanwhile(source_.keys.data() +
+                           (slot(head, keys) + keys.size()) * source_.keys.row_bytes());
+    }
     const bool halves = source_.keys.dtype == DType::kFloat16;
     if (in_place_ && source_.scales != nullptr) {
       scores.set_keys(coded_keys(head, keys), keys);
@@ -159,12 +165,15 @@ class Forward {
     const auto states = [&](Index head, Index tile) {
       return memory.data() + (head * tiles + tile) * rows.size() * state_size_;
     };
-    parallel_for(heads * tiles, [&](Index task) {
-      const Index head = task / tiles;
-      const Index tile = task % tiles;
-      Row described[kFewestTaskRows];
-      attend(head, problem_.describe(head, rows, described),
-             keys.piece(keys.first / kKeyTile + tile, kKeyTile), states(head, tile));
+    // A task takes neighbouring tiles, since each fetches the keys of the next.
+    const Index tasks = std::min<Index>(heads * tiles, threads());
+    parallel_for(tasks, [&](Index task) {
+      for (Index i = task * heads * tiles / tasks; i < (task + 1) * heads * tiles / tasks; ++i) {
+        const Index head = i / tiles;
+        Row described[kFewestTaskRows];
+        attend(head, problem_.describe(head, rows, described),
+               keys.piece(keys.first / kKeyTile + i % tiles, kKeyTile), states(head, i % tiles));
+      }
     });
     for (Index head = 0; head < heads; ++head) {
       for (Index tile = 1; tile < tiles; ++tile)

@@ -55,6 +55,8 @@ struct Product {
   Index depth;
   Index panels;
   bool adds = false;  ///< To what `out` holds.
+  /// While it reads a KV cache in place, it fetches as many bytes from here. Any address will do.
+  const void* upcoming = nullptr;
 };
 
 /// A row's running softmax is `value_size` weighted sums, then these two, padded to a panel.

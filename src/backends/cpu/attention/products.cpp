@@ -59,7 +59,8 @@ void Dots::set_keys(const CodedKeys& columns, Span keys) {
 void Dots::compute(Span rows, Span keys, float* out, Index stride) const {
   const Index padded = round_up(size_, kPanel);
   const Index panel = (keys.first - origin_) / kPanel;
-  const Product product{out, stride, rows.size(), int8_ ? words(size_) : size_, keys.panels()};
+  const Index depth = int8_ ? words(size_) : size_;
+  const Product product{out, stride, rows.size(), depth, keys.panels(), false, upcoming_};
   if (int8_) {
     const Right<Word> codes{key_codes_.data(), kPanel, words(size_) * kPanel};
     loops_.multiply_codes({row_codes_.data() + rows.first * words(padded), words(padded)},
@@ -131,7 +132,7 @@ void KeySums::multiply_floats(const Rows& weights, Span keys, float* out, Index 
                               bool adds) const {
   const Left<float> left{weights.data, weights.stride};
   const Index start = (keys.first - origin_) * padded_;
-  const Product product{out, stride, weights.count, keys.size(), padded_ / kPanel, adds};
+  const Product product{out, stride, weights.count, keys.size(), padded_ / kPanel, adds, upcoming_};
   if (const auto* halves = std::get_if<const Float16*>(&terms_)) {
     loops_.multiply_halves(left, {*halves + start, padded_}, product);
   } else if (const auto* coded = std::get_if<CodedValues>(&terms_)) {

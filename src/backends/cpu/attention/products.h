@@ -30,6 +30,7 @@ class Dots {
   /// Only in float precision.
   void set_keys(Right<Float16> columns, Span keys);
   void set_keys(const CodedKeys& columns, Span keys);
+  void fetch_meanwhile(const void* upcoming) { upcoming_ = upcoming; }
 
   /// Writes [rows][keys].
   void compute(Span rows, Span keys, float* out, Index stride) const;
@@ -40,6 +41,7 @@ class Dots {
   Index size_;
   float factor_;
   Index origin_ = 0;
+  const void* upcoming_ = nullptr;
 
   Scratch<float> rows_;
   std::variant<Right<float>, Right<Float16>, CodedKeys> keys_;
@@ -60,6 +62,7 @@ class KeySums {
   /// Only in float precision.
   void set_terms(const Float16* terms, Span keys);
   void set_terms(const CodedValues& terms, Span keys);
+  void fetch_meanwhile(const void* upcoming) { upcoming_ = upcoming; }
 
   /// Writes [rows][padded size], for weights that are not negative. A term of weight zero adds
   /// nothing, even if it is not finite.
@@ -76,6 +79,7 @@ class KeySums {
   bool int8_;
   Index padded_;
   Index origin_ = 0;
+  const void* upcoming_ = nullptr;
 
   std::variant<const float*, const Float16*, CodedValues> terms_;
 

@@ -11,9 +11,6 @@ using attention::Left;
 using attention::Product;
 using attention::Right;
 
-// In bytes: past the panels that one tile reads together, for a head size of 64.
-constexpr Index kPrefetchDistance = kLanes == 16 ? 8192 : 4096;
-
 Floats load_codes(const std::int8_t* from) {
 #if defined(__AVX512F__)
   return _mm512_cvtepi32_ps(
@@ -68,11 +65,15 @@ template <Index kRows, Index kPanels, class Operand>
   Operand b = whole;
   b.data += panel * b.panel_stride;
   const Index depth = product.depth;
+  // Narrow values are read from the KV cache itself, which is in memory.
+  constexpr Index kPanelBytes = kPanel * sizeof *b.data;
+  constexpr bool kIsCache = sizeof *b.data < sizeof(float);
+  const void* upcoming = product.upcoming;
+  Index fetched = panel * depth * kPanelBytes;
   for (Index k = depth; k > 0; --k, a += left.depth_stride, b.data += b.depth_stride) {
-    if constexpr (sizeof *b.data <
-                  sizeof(float)) {  // Read from the KV cache itself, which is in memory.
-      for (Index p = 0; p < kPanels; ++p)
-        prefetch(b.data + p * b.panel_stride, kPrefetchDistance, 1);
+    if constexpr (kIsCache) {
+      prefetch<2>(upcoming, fetched, kPanels * kPanelBytes);
+      fetched += kPanels * kPanelBytes;
     }
     NYBBLE_UNROLL
     for (Index i = 0; i < kRows * kVectors; ++i) {
