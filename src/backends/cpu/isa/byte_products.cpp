@@ -1,111 +1,97 @@
 // FP8, FP6, and int8 with a scale for each row, times float activations.
 //
+// Method:   A format opens a step, and then gives its elements, in units of `kUnit`, and their
+//           scales.
 // Numerics: Weights are decoded to their exact values. Each output is one chain of multiply-adds in
-//           the order of K, as in the float tile. An E4M3 NaN makes its output NaN; it is looked
-//           for once in a step, and given to the step's scale.
+//           the order of K, as in the float tile.
+
+#include <limits>
 
 #include "backends/cpu/isa/block_decoders.h"
 
 namespace nybble::cpu::NYBBLE_ISA {
 namespace {
 
-// E4M3 codes, as 1/256 of their values; NaN as 480 / 256. E5M2 codes, as their values.
-template <bool kIsE4m3>
-Floats fp8_as_halves(const std::uint8_t* from) {
-  // The sign is in place after a shift that leaves it twice, so one of the two is cleared.
-  [[maybe_unused]] constexpr int kShift = kIsE4m3 ? 7 : 8;
-  [[maybe_unused]] constexpr auto kKept = static_cast<std::int16_t>(kIsE4m3 ? 0xBFFF : 0xFFFF);
-#if defined(__AVX512F__)
-  const __m256i codes =
-      _mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
-  return _mm512_cvtph_ps(_mm256_slli_epi16(codes, kShift) & _mm256_set1_epi16(kKept));
-#elif defined(__AVX2__)
-  const __m128i codes = _mm_cvtepi8_epi16(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from)));
-  return _mm256_cvtph_ps(_mm_slli_epi16(codes, kShift) & _mm_set1_epi16(kKept));
-#elif defined(__aarch64__)
-  std::uint32_t four = 0;
-  std::memcpy(&four, from, sizeof four);
-  const int16x4_t codes = vget_low_s16(vmovl_s8(vcreate_s8(four)));
-  return vcvt_f32_f16(vreinterpret_f16_s16(vshl_n_s16(codes, kShift) & kKept));
-#else
-  Float16 halves[kLanes];
-  for (Index i = 0; i < kLanes; ++i) {
-    const auto bits =
-        static_cast<std::uint16_t>(static_cast<std::int8_t>(from[i]) * (1 << kShift) & kKept);
-    halves[i] = std::bit_cast<Float16>(bits);
-  }
-  return load(halves);
-#endif
-}
-
-// All ones in the lanes of a step that hold an E4M3 NaN.
-Words nan_lanes(const Lanes<Fp8Step>& w) {
-  // Adding one to the low seven bits of a byte reaches the eighth only from NaN's code.
-  Words found{};
-  NYBBLE_UNROLL
-  for (Index at = 0; at < Index{sizeof w.step}; at += sizeof found) {
-    found |= (load_words(reinterpret_cast<const std::byte*>(&w.step) + at) & 127 * kEachByte) +
-             kEachByte;
-  }
-  if (!xsimd::any(as_floats(found >> 7 & kEachByte) != Floats(0))) return Words{};
-  Words lanes{};
-#pragma GCC unroll 1
-  for (Index i = 0; i < kBlock * kLanes; ++i) {
-    if ((w.step.codes[i / kLanes][w.first + i % kLanes] & 127) == 127) lanes[i % kLanes] = ~0U;
-  }
-  return lanes;
-}
-
+// A whole step becomes float16 first: the processor widens that fastest from memory.
 template <bool kIsE4m3, bool kIsMx>
-struct Fp8 {
+class Fp8 {
+ public:
   using Step = Fp8Step;
+  static constexpr float kUnit = kIsE4m3 ? 256 : 1;
 
   static Floats scales(const Lanes<Step>& w) {
-    const Words bits = kIsMx ? bits_of(mx_scales(w)) : w.scales();
-    return with_bits(kIsE4m3 ? bits | nan_lanes(w) : bits);
+    return kIsMx ? mx_scales(w) : with_bits(w.scales());
   }
-  static Floats element(const Step& step, Index lane, Index four, Index k) {
-    const Floats value = fp8_as_halves<kIsE4m3>(step.codes[4 * four + k] + lane);
-    return kIsE4m3 ? value * 256 : value;
+
+  void open(const Step& step) {
+    const auto* codes = reinterpret_cast<const std::int8_t*>(&step);
+    NYBBLE_UNROLL
+    for (Index i = 0; i < kBlock * kPanel; i += 2 * kLanes)
+      store_words(halves_ + i, bits_as<Words>(as_halves(signed_shorts(codes + i))));
   }
+
+  Floats element(Index lane, Index four, Index k) const {
+    return load(halves_ + (4 * four + k) * kPanel + lane);
+  }
+
+ private:
+  static Shorts as_halves(Shorts codes) {
+    if constexpr (!kIsE4m3) return codes << 8;
+    // The shift leaves a second sign in the exponent's top bit, which only NaN should have. Only
+    // NaN's code carries into that bit when one is added.
+    const Shorts moved = codes << 7;
+    return moved ^ ((moved + 0x80) & 0x4000);
+  }
+
+  alignas(64) Float16 halves_[kBlock * kPanel];
 };
 
 // Four codes fill three bytes, from the lowest bit up.
 template <int kExponentBits>
 struct Fp6 {
   using Step = CodeStep<6>;
+  static constexpr float kUnit = 1;
 
   static Floats scales(const Lanes<Step>& w) { return mx_scales(w); }
-  static Floats element(const Step& step, Index lane, Index four, Index k) {
+  void open(const Step& step) { words = step.words; }
+  Floats element(Index lane, Index four, Index k) const {
     const Index word = 3 * four / 4;
     const Index shift = 24 * four % 32;
-    const Words next = load_words(step.words[word < 5 ? word + 1 : word] + lane);
-    const Words codes = load_words(step.words[word] + lane) >> shift | next << 1 << (31 - shift);
+    const Words next = load_words(words[word < 5 ? word + 1 : word] + lane);
+    const Words codes = load_words(words[word] + lane) >> shift | next << 1 << (31 - shift);
     return small_floats<kExponentBits, 5 - kExponentBits>(codes << (26 - 6 * k));
   }
+
+  const std::uint32_t (*words)[kPanel];
 };
 
 struct Int8Rows {
   using Step = Int8Step;
+  static constexpr float kUnit = 1;
 
   static Floats scales(const Lanes<Step>& w) { return with_bits(w.scales()); }
-  static Floats element(const Step& step, Index lane, Index four, Index k) {
-    return as_floats(signed_byte(load_words(step.codes[four][lane]), k));
+  void open(const Step& step) { codes = step.codes; }
+  Floats element(Index lane, Index four, Index k) const {
+    return as_floats(signed_byte(load_words(codes[four][lane]), k));
   }
+
+  const std::int8_t (*codes)[kPanel][4];
 };
 
 template <class Format>
 [[gnu::flatten]] void to_floats(const std::byte* packed, Index steps, const OuterScales& outer,
                                 float* panel) {
+  Format format;
   for (Index s = 0; s < steps; ++s, panel += kBlock * kPanel) {
     const auto& step = reinterpret_cast<const Format::Step*>(packed)[s];
+    format.open(step);
     for (Index lane = 0; lane < kPanel; lane += kLanes) {
       const Floats scales = Format::scales({step, lane, outer, 0, s});
       for (Index four = 0; four < kBlock / 4; ++four) {
         NYBBLE_UNROLL
         for (Index k = 0; k < 4; ++k) {
           store(panel + (4 * four + k) * kPanel + lane,
-                Format::element(step, lane, four, k) * scales);
+                format.element(lane, four, k) * Format::kUnit * scales);
         }
       }
     }
@@ -122,26 +108,40 @@ template <class Format, Index kCount>
   const auto lane = [](Index i) { return i % kPanelVectors * kLanes; };
   Floats sums[kVectors];
   for (Floats& sum : sums) sum = Floats(0);
-  for (Index s = 0; s < run.steps; ++s) {
+  Format formats[kCount];
+  for (Index s = 0; s < run.steps; ++s, x += kBlock) {
     const auto step = [&](Index i) -> auto& {
       return reinterpret_cast<const Format::Step*>(run.data)[panel(i) * run.steps + s];
     };
     Floats scales[kVectors];
+    Floats scale_sum(0);
     NYBBLE_UNROLL
-    for (Index i = 0; i < kVectors; ++i)
+    for (Index i = 0; i < kVectors; ++i) {
+      if (lane(i) == 0) formats[i / kPanelVectors].open(step(i));
       scales[i] = Format::scales({step(i), lane(i), run.outer, panel(i), s});
+      scale_sum += xsimd::abs(scales[i]);
+    }
     const Index fours = (s + 1 < run.steps ? kBlock : run.depth - s * kBlock) / 4;
+    const auto add_step = [&](const auto& weight) NYBBLE_INLINE {
 #pragma GCC unroll 1
-    for (Index four = 0; four < fours; ++four, x += 4) {
-      NYBBLE_UNROLL
-      for (Index i = 0; i < kVectors; i += kPanelVectors)
-        prefetch(&step(i), kPrefetchDistance + four * Index{sizeof step(i)} / 8, 1);
-      NYBBLE_UNROLL
-      for (Index j = 0; j < 4 * kVectors; ++j) {
-        const Index i = j % kVectors;
-        const Floats element = Format::element(step(i), lane(i), four, j / kVectors);
-        sums[i] = xsimd::fma(Floats(x[j / kVectors]), element * scales[i], sums[i]);
+      for (Index four = 0; four < fours; ++four) {
+        NYBBLE_UNROLL
+        for (Index i = 0; i < kVectors; i += kPanelVectors)
+          prefetch(&step(i), kPrefetchDistance + four * Index{sizeof step(i)} / 8, 1);
+        NYBBLE_UNROLL
+        for (Index j = 0; j < 4 * kVectors; ++j) {
+          const Index i = j % kVectors;
+          const Floats element = formats[i / kPanelVectors].element(lane(i), four, j / kVectors);
+          sums[i] = xsimd::fma(Floats(x[4 * four + j / kVectors]), weight(element, i), sums[i]);
+        }
       }
+    };
+    // The unit is a power of two, so moving it to the scale changes no bit, unless that overflows.
+    constexpr float kMostScale = std::numeric_limits<float>::max() / Format::kUnit;
+    if (Format::kUnit == 1 || xsimd::all(scale_sum <= Floats(kMostScale))) {
+      add_step([&](Floats element, Index i) { return element * (scales[i] * Format::kUnit); });
+    } else {
+      add_step([&](Floats element, Index i) { return element * Format::kUnit * scales[i]; });
     }
   }
   for (Index i = 0; i < kVectors; ++i) store(out + panel(i) * kPanel + lane(i), sums[i]);

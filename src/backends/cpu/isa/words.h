@@ -9,6 +9,7 @@ namespace nybble::cpu::NYBBLE_ISA {
 
 using Words [[gnu::vector_size(sizeof(Floats))]] = std::uint32_t;
 using Ints [[gnu::vector_size(sizeof(Floats))]] = std::int32_t;
+using Shorts [[gnu::vector_size(sizeof(Floats))]] = std::uint16_t;
 using Reals [[gnu::vector_size(sizeof(Floats))]] = float;
 
 inline constexpr std::uint32_t kEachByte = 0x0101'0101;
@@ -59,6 +60,22 @@ template <class To, class From>
   Narrow numbers;
   std::memcpy(&numbers, from, sizeof numbers);
   return __builtin_convertvector(numbers, Words);
+}
+
+/// A byte for each 16-bit lane, with its sign. GCC 12 would convert half a vector at a time.
+[[gnu::always_inline]] inline Shorts signed_shorts(const std::int8_t* from) {
+#if defined(__AVX512F__)
+  return bits_as<Shorts>(
+      _mm512_cvtepi8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+#elif defined(__AVX2__)
+  return bits_as<Shorts>(
+      _mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+#else
+  using Bytes [[gnu::vector_size(sizeof(Shorts) / 2)]] = std::int8_t;
+  Bytes bytes;
+  std::memcpy(&bytes, from, sizeof bytes);
+  return __builtin_convertvector(bytes, Shorts);
+#endif
 }
 
 /// Replaces each byte, which is below 16, with its entry of `table`.

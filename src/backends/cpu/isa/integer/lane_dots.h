@@ -18,12 +18,11 @@ struct ShortProducts {
   static constexpr bool kIsSigned = false;
 
   [[gnu::always_inline]] static Words add(Words sums, Words left, Words right) {
-    using Shorts [[gnu::vector_size(sizeof(Words))]] = std::int16_t;
-    using UnsignedShorts [[gnu::vector_size(sizeof(Words))]] = std::uint16_t;
-    const auto codes = bits_as<UnsignedShorts>(left);
-    const Shorts even =
-        bits_as<Shorts>(codes & 255) * (bits_as<Shorts>(bits_as<UnsignedShorts>(right) << 8) >> 8);
-    const Shorts odd = bits_as<Shorts>(codes >> 8) * (bits_as<Shorts>(right) >> 8);
+    using Signed [[gnu::vector_size(sizeof(Words))]] = std::int16_t;
+    const auto codes = bits_as<Shorts>(left);
+    const Signed even =
+        bits_as<Signed>(codes & 255) * (bits_as<Signed>(bits_as<Shorts>(right) << 8) >> 8);
+    const Signed odd = bits_as<Signed>(codes >> 8) * (bits_as<Signed>(right) >> 8);
     return sums + halves_added(bits_as<Words>(even)) + halves_added(bits_as<Words>(odd));
   }
 
