@@ -140,8 +140,13 @@ class Int8Product final : public MatrixProduct {
     for (Index row = 0; row < count; ++row) {
       for (Index k = 0; k < left().columns; k += kBlock) {
         Int8Block block{};
-        convert({left().at(first + row, k), DType::kInt8, left().column_stride},
-                {block.codes, DType::kInt8}, std::min(kBlock, left().columns - k));
+        const Index size = std::min(kBlock, left().columns - k);
+        if (size == kBlock && left().column_stride == 1) {
+          std::memcpy(block.codes, left().at(first + row, k), kBlock);
+        } else {
+          convert({left().at(first + row, k), DType::kInt8, left().column_stride},
+                  {block.codes, DType::kInt8}, size);
+        }
         method_.place_row(&block, 1, out + row * stride + k / kBlock * method_.tile.row_bytes);
       }
     }

@@ -27,9 +27,14 @@ struct PanelStep {
     __m256i even;
     __m256i odd;
   } codes[kGroups][kHalves];
-  __m256i pair_sums[kHalves];  // The sum of even times odd.
+  // The sum of even times odd; without scales, over this step and those before it.
+  __m256i pair_sums[kHalves];
   __m256 scales[kHalves];
 };
+
+const RowStep& step_of(ByteRows left, Index row) {
+  return *reinterpret_cast<const RowStep*>(left.data + row * left.stride);
+}
 
 __m256i odd_bytes(__m256i bytes) { return _mm256_srai_epi16(bytes, 8); }
 __m256i even_bytes(__m256i bytes) { return odd_bytes(_mm256_slli_epi16(bytes, 8)); }
@@ -52,7 +57,8 @@ void expand(const std::byte* packed, Index steps, const OuterScales& /*outer*/, 
   for (auto* out = static_cast<PanelStep*>(panel); steps > 0; --steps, ++in, ++out) {
     prefetch<2>(in, 8 * sizeof *in, sizeof *in);
     for (Index half = 0; half < kHalves; ++half) {
-      __m256i pair_sums = _mm256_setzero_si256();
+      const bool continues = !HasBlockScales<Step> && out != panel;
+      __m256i pair_sums = continues ? out[-1].pair_sums[half] : _mm256_setzero_si256();
       for (Index group = 0; group < kGroups; ++group) {
         const __m256i bytes = load_bytes(in->codes[group][half * kLanes]);
         out->codes[group][half] = {even_bytes(bytes), odd_bytes(bytes)};
@@ -77,8 +83,8 @@ void multiply_add(__m256i (&dots)[kHalves], const __m256i (&w)[2 * kHalves], con
   __m256i first;
   __m256i second;
   asm volatile(
-      "vpbroadcastd %[a_even], %[even]\n\t"
-      "vpbroadcastd %[a_odd], %[odd]\n\t"
+      "vbroadcastss %[a_even], %[even]\n\t"
+      "vbroadcastss %[a_odd], %[odd]\n\t"
       "vpaddw %[odd], %[w0_even], %[first]\n\t"
       "vpaddw %[even], %[w0_odd], %[second]\n\t"
       "vpmaddwd %[first], %[second], %[first]\n\t"
@@ -95,45 +101,76 @@ void multiply_add(__m256i (&dots)[kHalves], const __m256i (&w)[2 * kHalves], con
   dots[1] = dots1;
 }
 
-template <Index kRows, bool kScaled>
-void multiply_rows(ByteRows left, const PanelStep* w, Index steps, float* sums) {
-  const auto a = [&](Index r) -> auto& {
-    return *reinterpret_cast<const RowStep*>(left.data + r * left.stride);
-  };
+// Adds one step to a tile's dot products, all but the corrections.
+template <Index kRows>
+[[gnu::always_inline]] inline void add_step(__m256i (&dots)[kRows][kHalves], const PanelStep& w,
+                                            ByteRows left) {
+  fetch_next_rows<kRows>(left, sizeof(RowStep));
+  NYBBLE_UNROLL
+  for (Index group = 0; group < kGroups; ++group) {
+    const auto& codes = w.codes[group];
+    const __m256i weights[] = {codes[0].even, codes[0].odd, codes[1].even, codes[1].odd};
+    NYBBLE_UNROLL
+    for (Index r = 0; r < kRows; ++r) multiply_add(dots[r], weights, step_of(left, r), group);
+  }
+}
+
+template <Index kRows>
+void multiply_scaled(ByteRows left, const PanelStep* w, Index steps, float* sums) {
   for (; steps > 0; --steps, ++w, left.data += sizeof(RowStep)) {
     __m256i dots[kRows][kHalves];
     NYBBLE_UNROLL
     for (Index i = 0; i < kRows * kHalves; ++i) {
-      dots[i / kHalves][i % kHalves] =
-          _mm256_sub_epi32(_mm256_set1_epi32(a(i / kHalves).correction), w->pair_sums[i % kHalves]);
+      dots[i / kHalves][i % kHalves] = _mm256_sub_epi32(
+          _mm256_set1_epi32(step_of(left, i / kHalves).correction), w->pair_sums[i % kHalves]);
     }
-    NYBBLE_UNROLL
-    for (Index group = 0; group < kGroups; ++group) {
-      const auto& codes = w->codes[group];
-      const __m256i weights[] = {codes[0].even, codes[0].odd, codes[1].even, codes[1].odd};
-      NYBBLE_UNROLL
-      for (Index r = 0; r < kRows; ++r) multiply_add(dots[r], weights, a(r), group);
-    }
+    add_step(dots, *w, left);
     NYBBLE_UNROLL
     for (Index i = 0; i < kRows * kHalves; ++i) {
       const Index r = i / kHalves;
       const Index half = i % kHalves;
       float* out = sums + r * kStrip + half * kLanes;
-      if constexpr (kScaled) {
-        store<float>(out, add_block(load(out), dots[r][half], w->scales[half], a(r).scale));
-      } else {
-        store_bytes(out, _mm256_add_epi32(load_bytes(out), dots[r][half]));
-      }
+      store<float>(out,
+                   add_block(load(out), dots[r][half], w->scales[half], step_of(left, r).scale));
     }
     keep_order();
+  }
+}
+
+// Without scales, the sums stay in registers, and take all their corrections at once.
+template <Index kRows>
+void multiply_whole(const TileWork& work) {
+  const auto* w = static_cast<const PanelStep*>(work.panels[0]);
+  const Index steps = work.steps;
+  ByteRows left = work.left;
+  __m256i dots[kRows][kHalves] = {};
+  std::int32_t corrections[kRows] = {};
+  for (Index s = 0; s < steps; ++s, left.data += sizeof(RowStep)) {
+    NYBBLE_UNROLL
+    for (Index r = 0; r < kRows; ++r) corrections[r] += step_of(left, r).correction;
+    add_step(dots, w[s], left);
+    keep_order();
+  }
+  NYBBLE_UNROLL
+  for (Index i = 0; i < kRows * kHalves; ++i) {
+    const Index r = i / kHalves;
+    const Index half = i % kHalves;
+    std::int32_t* out = static_cast<std::int32_t*>(work.sums) + r * kStrip + half * kLanes;
+    const __m256i correction =
+        _mm256_sub_epi32(_mm256_set1_epi32(corrections[r]), w[steps - 1].pair_sums[half]);
+    store_bytes(out, _mm256_add_epi32(load_bytes(out), _mm256_add_epi32(dots[r][half], correction)));
   }
 }
 
 template <bool kScaled>
 void multiply(const TileWork& work) {
   with_constant<kTileRows>(work.rows, [&]<Index kRows>() {
-    multiply_rows<kRows, kScaled>(work.left, static_cast<const PanelStep*>(work.panels[0]),
-                                  work.steps, static_cast<float*>(work.sums));
+    if constexpr (kScaled) {
+      multiply_scaled<kRows>(work.left, static_cast<const PanelStep*>(work.panels[0]), work.steps,
+                             static_cast<float*>(work.sums));
+    } else {
+      multiply_whole<kRows>(work);
+    }
   });
 }
 

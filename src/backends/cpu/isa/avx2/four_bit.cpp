@@ -53,6 +53,7 @@ void multiply_rows(ByteRows left, const PanelStep* w, Index steps, float* sums) 
     return *reinterpret_cast<const Int8Block*>(left.data + r * left.stride);
   };
   for (; steps > 0; --steps, ++w, left.data += sizeof(Int8Block)) {
+    fetch_next_rows<kRows>(left, sizeof(Int8Block));
     __m256i dots[kRows][kHalves];
     NYBBLE_UNROLL
     for (Index r = 0; r < kRows; ++r) dots[r][0] = dots[r][1] = broadcast_word(a(r).offsets);

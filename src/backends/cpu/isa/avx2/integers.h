@@ -39,6 +39,13 @@ inline __m256 add_block(__m256 sums, __m256i dots, __m256 weight_scales, float r
                          _mm256_mul_ps(weight_scales, _mm256_set1_ps(row_scale)), sums);
 }
 
+/// Asks for the same step of the next tile's rows, which are too short to be fetched unasked.
+template <Index kRows>
+[[gnu::always_inline]] inline void fetch_next_rows(ByteRows left, Index step_bytes) {
+  NYBBLE_UNROLL
+  for (Index row = kRows; row < 2 * kRows; ++row) prefetch(left.data, row * left.stride, step_bytes);
+}
+
 /// One row times packed panels. `dot(step, half, block)` gives eight exact dot products.
 template <class Step, class Dot>
 void stream_panels(const void* row, const PanelRun& panels, void* out, const Dot& dot) {
