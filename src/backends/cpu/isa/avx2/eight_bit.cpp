@@ -158,7 +158,8 @@ void multiply_whole(const TileWork& work) {
     std::int32_t* out = static_cast<std::int32_t*>(work.sums) + r * kStrip + half * kLanes;
     const __m256i correction =
         _mm256_sub_epi32(_mm256_set1_epi32(corrections[r]), w[steps - 1].pair_sums[half]);
-    store_bytes(out, _mm256_add_epi32(load_bytes(out), _mm256_add_epi32(dots[r][half], correction)));
+    store_bytes(out,
+                _mm256_add_epi32(load_bytes(out), _mm256_add_epi32(dots[r][half], correction)));
   }
 }
 

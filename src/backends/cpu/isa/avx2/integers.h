@@ -43,7 +43,8 @@ inline __m256 add_block(__m256 sums, __m256i dots, __m256 weight_scales, float r
 template <Index kRows>
 [[gnu::always_inline]] inline void fetch_next_rows(ByteRows left, Index step_bytes) {
   NYBBLE_UNROLL
-  for (Index row = kRows; row < 2 * kRows; ++row) prefetch(left.data, row * left.stride, step_bytes);
+  for (Index row = kRows; row < 2 * kRows; ++row)
+    prefetch(left.data, row * left.stride, step_bytes);
 }
 
 /// One row times packed panels. `dot(step, half, block)` gives eight exact dot products.

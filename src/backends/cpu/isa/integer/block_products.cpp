@@ -55,7 +55,8 @@ struct Method {
   [[gnu::always_inline]] static Floats add_piece(Floats sum, Words dots, const Factors& w,
                                                  const RowStep& a, Index piece) {
     if constexpr (kIsBiased) {
-      sum = xsimd::fma(xsimd::fma(with_bits(dots), w.scale, w.scale * -kBias), Floats(a.scale), sum);
+      sum =
+          xsimd::fma(xsimd::fma(with_bits(dots), w.scale, w.scale * -kBias), Floats(a.scale), sum);
     } else {
       sum = xsimd::fma(as_floats(dots), w.scale * a.scale, sum);
     }
@@ -65,8 +66,8 @@ struct Method {
 };
 
 template <class Format>
-using MethodOf =
-    Method<dot_limit(Format::kTraits.largest), Format::kTraits.pieces, Format::kTraits.has_mins, HasHalfScales<typename Format::Step>>;
+using MethodOf = Method<dot_limit(Format::kTraits.largest), Format::kTraits.pieces,
+                        Format::kTraits.has_mins, HasHalfScales<typename Format::Step>>;
 
 // Which value of a part is byte `byte` of group `group`.
 constexpr Index place_of(const CodeTraits& traits, Index group, Index byte) {
@@ -226,8 +227,9 @@ template <class M, Index kRows, Index kPanels>
       return *reinterpret_cast<const M::RowStep*>(left.data + row * left.stride);
     };
     const Index ahead = (s >> 1) * work.ahead.advance + (s & 1) * kGroups * fetch_stride;
-    multiply_step<M, kRows, kVectors>(a, [&](Index p) -> auto& { return panels[p][s]; },
-                                      {work.ahead.from + ahead, fetch_stride}, update);
+    multiply_step<M, kRows, kVectors>(
+        a, [&](Index p) -> auto& { return panels[p][s]; }, {work.ahead.from + ahead, fetch_stride},
+        update);
   }
   NYBBLE_UNROLL
   for (Index i = 0; i < kHeld; ++i) store(place(i), held[i]);
@@ -237,8 +239,7 @@ template <class M, Index kRows, Index kPanels>
 template <class M>
 void multiply(const TileWork& work) {
   with_constant<kBlockTile.rows>(work.rows, [&]<Index kRows>() {
-    if (work.panel_count == kBlockPanels)
-      return multiply_tile<M, kRows, kBlockPanels>(work);
+    if (work.panel_count == kBlockPanels) return multiply_tile<M, kRows, kBlockPanels>(work);
     TileWork one = work;
     for (Index p = 0; p < work.panel_count; ++p) {
       one.panels[0] = work.panels[p];
