@@ -88,11 +88,12 @@ class Tidy:
         self.command = [program, "--quiet", *(["--fix"] if fix else [])]
         self.version = subprocess.check_output([program, "--version"])
         self.passed_folder = passed_folder
-        passed_folder.mkdir(exist_ok=True)
+        passed_folder.mkdir(parents=True, exist_ok=True)
 
     def passed_marker(self, unit: Unit, inputs: list[Path]) -> Path:
         configs = [folder / ".clang-tidy" for folder in unit.source.parents]
-        digest = hashlib.sha256(self.version + repr(unit).encode())
+        # Without the checkout's own path, so that every clone shares the markers.
+        digest = hashlib.sha256(self.version + repr(unit).replace(str(ROOT), "").encode())
         for path in (*filter(Path.exists, configs), *inputs):
             digest.update(file_digest(path))
         return self.passed_folder / digest.hexdigest()
@@ -134,6 +135,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", required=True, help="the clang-tidy command")
     parser.add_argument("--build", type=Path, required=True, help="has compile_commands.json")
+    parser.add_argument("--passed", type=Path, required=True, help="remembers what passed")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--fix", action="store_true")
     parser.add_argument("files", type=Path, nargs="+", help="sources and headers")
@@ -143,7 +145,7 @@ def main() -> int:
     units = read_units(args.build)
     if files <= {unit.source for unit in units}:
         units = [unit for unit in units if unit.source in files]
-    tidy = Tidy(args.program, args.build / "tidy-passed", args.fix)
+    tidy = Tidy(args.program, args.passed, args.fix)
     # Two processes that fix one header at once would garble it.
     with ThreadPoolExecutor(1 if args.fix else args.jobs) as pool:
         inputs = list(pool.map(Unit.inputs, units))

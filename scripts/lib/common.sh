@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 venv=$root/.venv
-# The peers are large and slow to make, so every checkout shares them.
+# The peers and clang-tidy's verdicts are slow to make, so every checkout shares them.
 cache=${NYBBLE_PEER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/nybble}
 peers_env=$cache/peers
 llama_cpp_python_version=0.3.38
