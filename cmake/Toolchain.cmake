@@ -13,8 +13,12 @@ endif()
 
 find_program(NYBBLE_CCACHE ccache)
 if(NYBBLE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  if(NYBBLE_SANITIZE)
+    # Its line tables name the build folder, which would keep checkouts from sharing objects.
+    set(shared_objects CCACHE_NOHASHDIR=1)
+  endif()
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${shared_objects}
       CCACHE_SLOPPINESS=pch_defines,time_macros ${NYBBLE_CCACHE})
 endif()
 
