@@ -61,7 +61,8 @@ def write_docs(results: str, rows: list[Row]) -> None:
     page = DOCS / "performance.md"
     before, _, after = re.split(r"(?m)^<!-- (?:start|end) of scripts/bench -->$", page.read_text())
     start, end = (f"<!-- {edge} of scripts/bench -->" for edge in ("start", "end"))
-    page.write_text(f"{before}{start}\n{results}\n{end}{after}")
+    chart = "![Each row's ratio as a share of its goal](images/targets.svg)"
+    page.write_text(f"{before}{start}\n{chart}\n\n{results}\n{end}{after}")
     (DOCS / "images/targets.svg").write_text(target_chart(rows))
 
 
