@@ -18,8 +18,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 nybble_sources(sources support)
 add_library(nybble_test_support STATIC ${sources})
 target_include_directories(nybble_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(nybble_test_support PUBLIC
-  NYBBLE_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+# Only one file knows where the checkout is, so that ccache can share the rest between checkouts.
+set_source_files_properties(support/files.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_DEFINITIONS NYBBLE_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(nybble_test_support PUBLIC
   nybble GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 target_precompile_headers(nybble_test_support PRIVATE <gtest/gtest.h> <gmock/gmock.h>)
