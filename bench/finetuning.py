@@ -5,7 +5,6 @@ import argparse
 import importlib
 import json
 import os
-import resource
 import sys
 import tempfile
 import time
@@ -17,7 +16,7 @@ from statistics import mean, median
 from typing import Any
 
 from commands import BIN, at_least, output_of, progress
-from machine import core_count, processor
+from machine import core_count, peak_rss_bytes, processor
 from report import spread, table
 from rounds import in_turn, ratios
 from target_row import Goal, Row
@@ -63,11 +62,10 @@ def train_with_peft(args: argparse.Namespace) -> Report:
         optimizer.zero_grad()
         losses.append(loss.item())
         seconds.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
         "losses": losses[:-1],
         "tokens_per_second": TOKENS / mean(seconds[1:]),
-        "peak_rss_bytes": peak if sys.platform == "darwin" else peak * 1024,
+        "peak_rss_bytes": peak_rss_bytes(),
     }
 
 

@@ -3,11 +3,14 @@
 import os
 import platform
 import re
+import resource
 import sys
+from functools import partial
 from pathlib import Path
 
 from commands import BIN, output_of, progress
 from report import table
+from rounds import in_turn
 
 KERNEL_FEATURES = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "amx_int8", "asimddp", "i8mm")
 
@@ -30,6 +33,14 @@ def processor() -> str:
     return ", ".join([name[1] if name else platform.machine(), *features])
 
 
+def peak_rss_bytes() -> int:
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # On Linux, getrusage also counts the peak of the process that started this one.
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) * 1024
+
+
 class Limits:
     """What no kernel can exceed: in GOPS for "float32" and "int8", else in GB/s."""
 
@@ -43,7 +54,9 @@ class Limits:
     def __init__(self, threads: int) -> None:
         progress("Measuring the machine's limits")
         self.threads = threads
-        self._found = {name: self.measure(name) for name, _, _ in self.TITLES}
+        # A busy neighbour can only lower a limit, so the best reading counts.
+        runs = {name: partial(self.measure, name) for name, _, _ in self.TITLES}
+        self._found = {name: max(rates) for name, rates in in_turn(runs, 5).items()}
 
     def __getitem__(self, name: str) -> float:
         return self._found[name]

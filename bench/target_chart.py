@@ -27,7 +27,7 @@ def bar(row: Row, y: int) -> str:
         f'<path d="M{LABELS} {y}H{middle}" stroke="{MET if row.is_met else MISSED}"'
         f' stroke-width="10"/><path d="M{least} {y}H{most}" stroke="black"/>'
         + text(LABELS - 6, y + 4, "end", label)
-        + text(most + 5, y + 4, "start", f"{median(row.progress):.2f}")
+        + text(x_of(MOST) + MARGIN - 6, y + 4, "end", f"{median(row.progress):.2f}")
     )
 
 

@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include <fstream>
+
 #include <nlohmann/json.hpp>
 
 namespace nybble::cli {
@@ -16,6 +18,12 @@ TextSource existing_text(const std::string& path) {
 }
 
 std::int64_t peak_rss_bytes() {
+  // On Linux, getrusage also counts the peak of the process that started this one.
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    constexpr std::string_view kPeak = "VmHWM:";
+    if (line.starts_with(kPeak)) return std::stoll(line.substr(kPeak.size())) * 1024;
+  }
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
 #ifdef __APPLE__

@@ -15,6 +15,12 @@ def test_bench_reports_both_speeds_and_memory(model):
     assert 2**20 < report["peak_rss_bytes"] < 2**32
 
 
+def test_the_memory_reported_leaves_out_that_of_the_caller(model):
+    held = b"x" * 2**28
+    report = nybble_json("bench", model, "--prompt", 16, "--generate", 4, "--repeat", 1)
+    assert report["peak_rss_bytes"] < len(held)
+
+
 def test_bench_profiles_by_op(model):
     arguments = ("bench", model, "--prompt", 0, "--repeat", 1, "--profile", "--generate")
     few, many = (nybble_json(*arguments, count) for count in (2, 6))

@@ -79,8 +79,10 @@ def test_memory_is_linear_in_the_length(run_python):
             repeated = ny.broadcast_to(ny.zeros(length, "float16"), (length, length))
             for mask, wanted in ((bias, [x, bias]), (repeated, [x])):
                 ny.grad(ny.attention(x, x, x, mask, causal=True, window=512).sum(), wanted)
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            return peak * (1 if sys.platform == "darwin" else 1024)
+            if sys.platform == "darwin":
+                return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            # On Linux, getrusage would give the test runner's peak.
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
 
         before = peak_after(600)
         print(peak_after(8192) - before)
