@@ -1,5 +1,5 @@
 """Measures each speed target in turn with its peer, and this machine's limits. Prints Markdown.
-Run it on an otherwise idle machine; on two cores it takes about twenty minutes."""
+Run it on an otherwise idle machine; on two cores it takes up to half an hour."""
 
 import argparse
 import os
