@@ -6,6 +6,7 @@ option(NYBBLE_BUILD_LM "Build nybble::lm and the nybble command" ON)
 option(NYBBLE_BUILD_PYTHON "Build the Python package" OFF)
 option(NYBBLE_BUILD_TESTS "Build the tests" OFF)
 option(NYBBLE_BUILD_EXTRAS "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(NYBBLE_CUDA "Build the CUDA back end, which needs nvcc" OFF)
 option(NYBBLE_MPI "Train on several machines, if Open MPI is found" ON)
 option(NYBBLE_EMULATE_VNNI "For tests: run the AVX-VNNI kernels on any processor with AVX2" OFF)
 option(NYBBLE_KERNEL_TESTS_ONLY "For tests: build only what those of the CPU kernels need" OFF)
@@ -15,6 +16,9 @@ set(NYBBLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
+if(NYBBLE_CUDA)
+  include(cmake/Cuda.cmake)
+endif()
 
 add_subdirectory(src)
 if(NYBBLE_BUILD_LM)

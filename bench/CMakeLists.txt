@@ -15,8 +15,11 @@ if(NYBBLE_HAS_NATIVE_FLAG)
   target_compile_options(machine_limits PRIVATE ${native_flag})
 endif()
 
-add_executable(device_kernels device_kernels.cpp)
-target_link_libraries(device_kernels PRIVATE nybble::nybble)
+add_executable(device_kernels cublas_product.cpp device_kernels.cpp)
+target_link_libraries(device_kernels PRIVATE nybble::nybble ${CMAKE_DL_LIBS})
+if(NYBBLE_CUDA)
+  target_include_directories(device_kernels SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
 
 add_executable(record_op record_op.cpp)
 target_link_libraries(record_op PRIVATE nybble::nybble)

@@ -37,6 +37,11 @@ def prepare(work: str, kind: str, sizes: tuple[int, ...]) -> Callable[[], object
         m, n, k = sizes
         a, b = (normal("float32", rows, k).to(torch.int8) for rows in (m, n))
         return lambda: torch._int_mm(a, b.T)
+    if work == "linear_fp8":
+        m, n, k = sizes
+        a, b = (normal("float32", rows, k).to(torch.float8_e4m3fn) for rows in (m, n))
+        one = torch.ones((), device="cuda")
+        return lambda: torch._scaled_mm(a, b.T, one, one, out_dtype=torch.float32)
     if kind not in ("float32", "float16", "bfloat16"):
         return None
     if work in ("attention", "attention_backward"):
@@ -47,6 +52,7 @@ def prepare(work: str, kind: str, sizes: tuple[int, ...]) -> Callable[[], object
         return lambda: functional.linear(x, w)
     x, y = normal(kind, *sizes), normal(kind, *sizes)
     return {
+        "copy": x.clone,
         "add": lambda: x + y,
         "sum": x.sum,
         "softmax": lambda: x.softmax(-1),

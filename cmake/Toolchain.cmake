@@ -23,20 +23,19 @@ if(NYBBLE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 # Formats are bit-exact only if the compiler never fuses a multiply and an add by itself.
-add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow
-                    -Wno-missing-field-initializers)
+set(flags -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports the last two falsely inside std::string and std::variant.
-  add_compile_options(-fno-semantic-interposition -Wno-psabi -Wno-restrict -Wno-maybe-uninitialized)
+  list(APPEND flags -fno-semantic-interposition -Wno-psabi -Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(NYBBLE_WERROR)
-  add_compile_options(-Werror)
+  list(APPEND flags -Werror)
 endif()
 if(NYBBLE_SANITIZE)
-  add_compile_options(-fsanitize=${NYBBLE_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
+  list(APPEND flags -fsanitize=${NYBBLE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${NYBBLE_SANITIZE})
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 
 # Sets `out` to every C++ source in the given folders.
 function(nybble_sources out)

@@ -31,13 +31,16 @@ if(SKBUILD)
   return()
 endif()
 
-# With links to the Python sources beside the module, this folder serves as PYTHONPATH.
-file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/nybble
-     nybble/*.py nybble/*.pyi nybble/py.typed)
-file(MAKE_DIRECTORY ${package})
-foreach(file IN LISTS files)
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/nybble/${file} ${package}/${file} SYMBOLIC)
-endforeach()
+# With links to the Python sources beside the module, the folder above serves as PYTHONPATH.
+function(nybble_link_python_sources folder)
+  set(source ${PROJECT_SOURCE_DIR}/python/nybble)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${source} ${source}/*.py ${source}/*.pyi ${source}/py.typed)
+  file(MAKE_DIRECTORY ${folder})
+  foreach(file IN LISTS files)
+    file(CREATE_LINK ${source}/${file} ${folder}/${file} SYMBOLIC)
+  endforeach()
+endfunction()
+nybble_link_python_sources(${package})
 
 add_custom_target(stubs
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}

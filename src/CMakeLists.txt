@@ -63,7 +63,7 @@ endif()
 if(NYBBLE_KERNEL_TESTS_ONLY)
   nybble_sources(sources io)
   list(FILTER sources EXCLUDE REGEX "/zip_(reader|writer)\\.cpp$")
-  target_sources(nybble PRIVATE ${sources} backends/webgpu/absent.cpp)
+  target_sources(nybble PRIVATE ${sources} backends/cuda/absent.cpp backends/webgpu/absent.cpp)
   return()
 endif()
 
@@ -88,6 +88,7 @@ if(NYBBLE_MPI AND NYBBLE_MPI_LIBRARY_FOUND)
     COMPILE_DEFINITIONS "NYBBLE_MPI;OMPI_SKIP_MPICXX")
 endif()
 
+add_subdirectory(backends/cuda)
 add_subdirectory(backends/webgpu)
 
 if(NYBBLE_BUILD_LM)

@@ -11,7 +11,7 @@ if(NOT TARGET nybble_webgpu AND NOT NYBBLE_KERNEL_TESTS_ONLY)
 endif()
 
 # Tests spend their time in the library, so they are compiled for build speed.
-add_compile_options(-O0)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 # A precompiled header is reusable only under the same flags, in libraries and programs alike.
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
@@ -84,7 +84,7 @@ function(nybble_test folder)
   endif()
 endfunction()
 
-foreach(folder core formats tensor ops autodiff graph conformance io nn webgpu large)
+foreach(folder core formats tensor ops autodiff graph conformance io nn gpu webgpu large)
   nybble_test(${folder})
 endforeach()
 # So that the op registry also holds the ops that no test calls.
@@ -98,3 +98,5 @@ if(NYBBLE_BUILD_LM)
   target_include_directories(export_tokenizer PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(export_tokenizer PRIVATE nybble_lm)
 endif()
+
+add_subdirectory(cuda)

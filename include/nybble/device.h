@@ -15,8 +15,8 @@ class Backend;
 class Device {
  public:
   Device();
-  /// Finds a device by name, in any letter case: "cpu", "webgpu" for the best adapter, or
-  /// "webgpu:1" and so on for the others.
+  /// Finds a device by name, in any letter case: "cpu", "webgpu" for the best adapter, "cuda" for
+  /// CUDA's first GPU, or "webgpu:1", "cuda:1" and so on for the others.
   /// @throws DeviceError, saying why, if there is none.
   Device(std::string_view name);
   Device(const char* name) : Device(std::string_view(name)) {}

@@ -123,6 +123,12 @@ class Tensor {
   /// @throws FormatError if it is quantized or packed; DeviceError if it is not on the CPU.
   const void* data() const;
 
+  /// The same in the memory of the tensor's own device, for other libraries' kernels. It waits
+  /// until the device has finished its work.
+  /// @throws FormatError if it is quantized or packed; DeviceError on webgpu, which has no
+  /// addresses.
+  const void* device_address() const;
+
   /// The elements where they lie, for as long as the tensor lives.
   /// @throws ShapeError unless they are contiguous; DTypeError unless they are of type `T`.
   template <class T>
@@ -171,9 +177,11 @@ struct MemoryOptions {
   bool read_only = false;
   /// Says that the memory maps a file, so `pack` and `quantize` may release pages they have read.
   bool file_backed = false;
+  /// Whose memory it is. On CUDA, operations see what was queued before them on the default stream.
+  Device device;
 };
 
-/// Wraps the caller's CPU memory without a copy. `pointer` must be aligned for `dtype`.
+/// Wraps the caller's memory without a copy. `pointer` must be aligned for `dtype`.
 Tensor from_memory(void* pointer, DType dtype, const Shape& shape, MemoryOptions options = {});
 
 /// Wraps the caller's CPU memory without a copy. Const memory gives a read-only tensor.

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MOST_AXES = 64
 DLPACK_CPU = (1, 0)
+DLPACK_CUDA = 2
+CUDA_DEFAULT_STREAM = 1
 NUMPY_DTYPES = {
     np.dtype(ml_dtypes.bfloat16 if dtype is DType.bfloat16 else str(dtype)): dtype
     for dtype in DType
@@ -57,10 +59,13 @@ def view_of(op: str, source: Any) -> Tensor | NDArray[Any]:
     elif not hasattr(type(source), "__dlpack__"):
         raise _errors.DTypeError(f"{op}: got {type(source).__name__}; expected an array")
     else:
+        # The back end's own stream runs in order with the default one.
+        device = getattr(source, "__dlpack_device__", lambda: DLPACK_CPU)()
+        order = {"stream": CUDA_DEFAULT_STREAM} if device[0] == DLPACK_CUDA else {}
         try:
-            capsule = source.__dlpack__(max_version=(1, 0))
+            capsule = source.__dlpack__(max_version=(1, 0), **order)
         except TypeError:  # A producer from before DLPack 1.0.
-            capsule = source.__dlpack__()
+            capsule = source.__dlpack__(**order)
     x, narrow = _core._borrow_dlpack(capsule)
     return x if narrow is None else to_numpy(x).view(narrow)
 
@@ -198,7 +203,8 @@ def to_numpy(x: Tensor) -> NDArray[Any]:
     if is_encoded(x):
         x = x.detach().to("cpu").dequantize().detach()
     is_bfloat = x.dtype is DType.bfloat16
-    array: Any = _core._lend_to_numpy(x, DType.int16 if is_bfloat else x.dtype, may_write(x))
+    dtype = DType.int16 if is_bfloat else x.dtype
+    array: Any = _core._lend_to_numpy(x, dtype, may_write(x), DLPACK_CPU)
     result: NDArray[Any] = array.view(ml_dtypes.bfloat16) if is_bfloat else array
     return result
 
@@ -233,25 +239,35 @@ def call_on_arrays(
 def to_dlpack(
     x: Tensor,
     *,
-    stream: None = None,
+    stream: int | None = None,
     max_version: tuple[int, int] | None = None,
     dl_device: tuple[int, int] | None = None,
     copy: bool | None = None,
 ) -> Any:
-    if stream is not None or dl_device not in (None, DLPACK_CPU):
-        raise BufferError("__dlpack__: a tensor is exported only to the CPU, without a stream")
-    if copy is False and is_encoded(x):
+    own = dlpack_device(x)
+    target = dl_device or own
+    if target not in (own, DLPACK_CPU) or (target == DLPACK_CPU and stream is not None):
+        raise BufferError(
+            "__dlpack__: a tensor is exported only to its own CUDA device, or to the CPU without a "
+            "stream"
+        )
+    device = "cpu" if target == DLPACK_CPU else x.device
+    must_convert = x.format is not None or x.is_packed or x.device != device
+    if copy is False and must_convert:
         raise BufferError(f"__dlpack__: {NEEDS_COPY}")
-    writable = bool(copy) or is_encoded(x) or (x.is_writable and may_write(x))
+    writable = bool(copy) or must_convert or (x.is_writable and may_write(x))
     # PyTorch ignores the read-only flag and cannot take negative strides. Either would crash it.
     is_hazard = not x.is_writable or min(x.strides, default=0) < 0
-    if is_encoded(x):
-        x = x.detach().to("cpu").dequantize()
+    if must_convert:
+        x = x.detach().to(device).dequantize()
     elif copy or (is_hazard and copy is None):
         x = x.detach().copy()
-    lent: Any = _core._lend_to_dlpack(x, x.dtype, writable)
+    # Lending waits for the device, so any stream may read the values.
+    lent: Any = _core._lend_to_dlpack(x, x.dtype, writable, target)
     return lent.__dlpack__(max_version=max_version)
 
 
-def dlpack_device(_: Tensor) -> tuple[int, int]:
-    return DLPACK_CPU
+def dlpack_device(x: Tensor) -> tuple[int, int]:
+    """DLPack has no way to share WebGPU's memory, so such a tensor is exported as a copy."""
+    kind, _, number = x.device.partition(":")
+    return (DLPACK_CUDA, int(number or 0)) if kind == "cuda" else DLPACK_CPU

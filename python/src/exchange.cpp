@@ -76,6 +76,12 @@ Tensor borrow_buffer(nb::handle array, const Py<DType>& name) {
                      {strides, [owner = share(owner_of(view))] {}, view->readonly != 0});
 }
 
+Device device_of(const nb::ndarray<nb::ro>& array) {
+  if (array.device_type() == nb::device::cpu::value) return {};
+  if (array.device_type() == nb::device::cuda::value) return "cuda:" + std::to_string(array.device_id());
+  throw DeviceError("from_dlpack: the array is in the memory of neither the CPU nor CUDA; move it first");
+}
+
 // Floats of one byte come as uint8, with their name.
 std::pair<Tensor, Maybe<std::string_view>> borrow_dlpack(const nb::capsule& capsule) {
   nb::ndarray<nb::ro> array;
@@ -86,34 +92,34 @@ std::pair<Tensor, Maybe<std::string_view>> borrow_dlpack(const nb::capsule& caps
   } else if (!nb::try_cast(capsule, array, false)) {
     throw ValueError("from_dlpack: the capsule is not DLPack's, or has been used");
   }
-  if (array.device_type() != nb::device::cpu::value)
-    throw DeviceError("from_dlpack: the array is not in the CPU's memory; move it there first");
   const Maybe<std::string_view> narrow = byte_float_name(array.dtype());
   return {from_memory(const_cast<void*>(array.data()),
                       narrow ? DType::kUInt8 : dtype_from(array.dtype()),
                       Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
                       {Strides(array.stride_ptr(), array.stride_ptr() + array.ndim()),
-                       [owner = share(owner_of(array))] {}, read_only}),
+                       [owner = share(owner_of(array))] {}, read_only, /*file_backed=*/false, device_of(array)}),
           narrow};
 }
 
 template <class... Kind>
-nb::object lend_as(const Tensor& x, DType dtype) {
+nb::object lend_as(const Tensor& x, DType dtype, std::pair<int, int> device) {
   if (x.ndim() > kMostAxes) throw ShapeError("numpy: an array can have at most 64 axes");
   const std::vector<std::size_t> shape(x.shape().begin(), x.shape().end());
-  return nb::cast(nb::ndarray<Kind...>(const_cast<void*>(x.data()), shape.size(), shape.data(),
+  const void* address = device.first == nb::device::cpu::value ? x.data() : x.device_address();
+  return nb::cast(nb::ndarray<Kind...>(const_cast<void*>(address), shape.size(), shape.data(),
                                        owner_of(x.detach()), x.strides().data(),
-                                       dlpack_dtype(dtype), nb::device::cpu::value));
+                                       dlpack_dtype(dtype), device.first, device.second));
 }
 
+// `device` is DLPack's type and number for that of the tensor.
 template <class Framework>
-nb::object lend(const Py<TensorOnly>& tensor, const Py<DType>& name, bool writable) {
+nb::object lend(const Py<TensorOnly>& tensor, const Py<DType>& name, bool writable, std::pair<int, int> device) {
   Call call("numpy");
   const TensorOnly x = call(tensor);
   const DType dtype = call(name);
   if (itemsize(dtype) != itemsize(x.dtype())) throw DTypeError("numpy: the item sizes differ");
-  return writable && x.is_writable() ? lend_as<Framework>(x, dtype)
-                                     : lend_as<Framework, nb::ro>(x, dtype);
+  return writable && x.is_writable() ? lend_as<Framework>(x, dtype, device)
+                                     : lend_as<Framework, nb::ro>(x, dtype, device);
 }
 
 // Methods that are functions of a Python module, which is imported when first needed: the command
@@ -139,7 +145,7 @@ constexpr struct {
      "def __array_function__(self, func: typing.Any, types: typing.Any, args: typing.Any, kwargs: "
      "typing.Any) -> typing.Any"},
     {"__dlpack__", "_arrays", "to_dlpack",
-     "def __dlpack__(self, *, stream: None = None, max_version: tuple[int, int] | None = None, "
+     "def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = None, "
      "dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> typing.Any"},
     {"__dlpack_device__", "_arrays", "dlpack_device",
      "def __dlpack_device__(self) -> tuple[int, int]"},

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Usage: run [--filter PATTERNS] [--tests-only | --bench-only] [--logs FOLDER]
 #
-# Runs nybble's conformance suite on each GPU, then its kernel benchmarks on the best one, beside
-# PyTorch if python3 has it, and prints a table of each. The programs are unpacked under $TMPDIR.
+# Runs nybble's conformance suite on each GPU, then its kernel benchmarks on the best one of each
+# kind, and prints a table of each. The benchmarks take turns with cuBLASLt and with the PyTorch of
+# python3, where those are found. The programs are unpacked under $TMPDIR.
 #
 #   --filter   only the tests that match, as GoogleTest's patterns (default: all but the CPU's own)
 #   --logs     where each suite's output goes (default: a temporary folder)
@@ -46,20 +47,35 @@ fi
 
 devices=$("$scratch/bin/nybble" devices)
 echo "$devices"
-if ! grep -v 'not available' <<<"$devices" | grep -q '^webgpu '; then
+kinds=$(grep -v 'not available' <<<"$devices" | grep -oE '^(cuda|webgpu) ' | xargs || true)
+if [[ ! $kinds ]]; then
   echo "There is no GPU to check." >&2
   exit 1
 fi
 
 status=0
+if [[ $tests && $kinds == *cuda* ]]; then
+  if ! "$scratch/bin/cuda_test" --gtest_filter='CudaInstructions.*' >"$logs/instructions.txt" 2>&1; then
+    echo "The tensor cores do not do what their models do: see $logs/instructions.txt" >&2
+    status=1
+  else
+    echo "Each tensor-core instruction does what its model does."
+  fi
+fi
 if [[ $tests ]]; then
+  [[ $kinds == *webgpu* ]] || filter=$filter$([[ $filter == *-* ]] && echo : || echo -)'WebGpu*'
   printf '\n%-12s %7s %7s %8s\n' Suite Passed Failed Seconds
   for program in "$scratch"/bin/*_test; do
     suite=$(basename "$program" _test) start=$SECONDS note=
     log=$logs/$suite.txt
+    if [[ $suite =~ ^(cuda|webgpu)$ && $kinds != *$suite* ]]; then continue; fi
+    own_filter=$filter
     # These rows would take a software driver a day.
-    if [[ $suite == large ]] && grep -q '^webgpu .*software' <<<"$devices"; then continue; fi
-    if ! "$program" --gtest_filter="$filter" >"$log" 2>&1; then
+    if [[ $suite == large ]] && grep -q '^webgpu .*software' <<<"$devices"; then
+      [[ $kinds == *cuda* ]] || continue
+      own_filter='*/cuda*'
+    fi
+    if ! "$program" --gtest_filter="$own_filter" >"$log" 2>&1; then
       status=1 note="  FAILED: see $log"
     fi
     printf '%-12s %7d %7d %8d%s\n' "$suite" "$(grep -c '^\[       OK \]' "$log")" \
@@ -68,13 +84,19 @@ if [[ $tests ]]; then
 fi
 
 if [[ $bench ]]; then
-  echo
-  peer=()
-  if python3 -c 'import torch' 2>/dev/null; then
-    peer=("$scratch/requests" "$scratch/replies")
-    mkfifo "${peer[@]}"
-    python3 "$here/torch_kernels.py" <"${peer[0]}" >"${peer[1]}" &
-  fi
-  "$scratch/bin/device_kernels" webgpu "${peer[@]}" || status=1
+  # PyTorch's packages bring cuBLASLt too.
+  LD_LIBRARY_PATH+=$(python3 -c 'import glob, site
+for folder in [*site.getsitepackages(), site.getusersitepackages()]:
+    for found in glob.glob(folder + "/nvidia/*/lib"): print(end=":" + found)' 2>/dev/null || true)
+  for kind in $kinds; do
+    echo
+    peer=()
+    if python3 -c 'import torch' 2>/dev/null; then
+      peer=("$scratch/$kind-requests" "$scratch/$kind-replies")
+      mkfifo "${peer[@]}"
+      python3 "$here/torch_kernels.py" <"${peer[0]}" >"${peer[1]}" &
+    fi
+    "$scratch/bin/device_kernels" "$kind" "${peer[@]}" || status=1
+  done
 fi
 exit "$status"

@@ -33,6 +33,17 @@ install_wgpu_if_possible() {
     "$0" "$root/scripts/lib" || say "wgpu-native could not be installed, so there will be no WebGPU"
 }
 
+install_cuda_tools() {
+  install_venv cuda-tools
+  if have "${CUDACXX:-nvcc}" || have /usr/local/cuda/bin/nvcc; then return; fi
+  install_venv cuda-compiler
+  # nvcc and CMake look for names that the packages do not have.
+  local toolkit
+  toolkit=$(echo "$venv"/lib/python*/site-packages/nvidia/cu13)
+  ln -sfn lib "$toolkit/lib64"
+  ln -sf libcudart.so.13 "$toolkit/lib/libcudart.so"
+}
+
 install_torch_from_conda() {
   have micromamba || return 1
   say "Installing PyTorch $torch_version for the CPU into $peers_env, with micromamba"

@@ -13,8 +13,9 @@ packages_for() {
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test) echo libgtest-dev libgmock-dev python3-dev "$(packages_for webgpu)" "$(packages_for mpi)" ;;
     emulate) echo g++-aarch64-linux-gnu qemu-user googletest ;;
+    cuda) echo libboost-context-dev ;;
     # clang-tidy parses the tests and the Python module too, and git says which files are the project's.
-    lint) echo clang-format-19 clang-tidy-19 shellcheck git "$(packages_for test)" ;;
+    lint) echo clang-format-19 clang-tidy-19 shellcheck git "$(packages_for test)" "$(packages_for cuda)" ;;
   esac
 }
 
@@ -42,6 +43,7 @@ is_provided() {
     libzip-dev) has_header zip.h ;;
     libcurl4-openssl-dev) has_header curl/curl.h ;;
     libopenmpi-dev | openmpi-bin) have mpirun ;;
+    libboost-context-dev) has_header boost/context/fiber.hpp ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
     python3-venv | python3-dev) have "${PYTHON:-python3}" ;;

@@ -37,6 +37,15 @@ class Backend {
   /// @throws MemoryError
   virtual std::shared_ptr<Buffer> allocate(Index bytes) = 0;
 
+  /// A buffer over the caller's memory on this device. `deleter`, if given, runs when the buffer is
+  /// destroyed, or if this throws.
+  /// @throws DeviceError if the device's memory has no addresses, or `address` is not in it.
+  virtual std::shared_ptr<Buffer> borrow(void* address, std::function<void()> deleter);
+
+  /// Where `buffer` starts, in the addresses that other libraries use for this device.
+  /// @throws DeviceError if it has none.
+  virtual std::byte* address(const Buffer& buffer) const;
+
   /// Why this device cannot hold `format`, or nothing if it can.
   virtual std::optional<std::string> why_unavailable(const FormatSpec& format) const = 0;
 
@@ -45,6 +54,11 @@ class Backend {
 
   /// Whether `linear` with this weight gains speed from int8 activations.
   virtual bool has_integer_product(const Array& weight) const = 0;
+
+  /// Whether Linear with float activations takes `x` as it is stored, and not as float32.
+  virtual bool multiplies_stored(const Array& /*x*/, const Array& /*weight*/) const {
+    return false;
+  }
 
   /// Whether `run` takes a primitive whose result has that dtype. Asked of ops that decompose.
   /// By default, the fused kernels are those for float32.
@@ -75,9 +89,6 @@ Backend& cpu_backend();
 
 /// How many CPU buffers this thread has allocated.
 std::uint64_t cpu_allocations();
-
-/// A CPU buffer over the caller's memory. `deleter`, if given, runs when the buffer is destroyed.
-std::shared_ptr<Buffer> borrow_host_memory(void* data, std::function<void()> deleter);
 
 /// The devices of one kind that this machine has, the best first.
 struct Discovery {

@@ -169,7 +169,7 @@ struct GatherRows {};
 struct Matmul {};
 
 /// x [..., K], then pairs of w [N, K] in any layout and [bias [N]] -> [..., N] for each pair.
-/// All but the weights are contiguous float32.
+/// All but the weights are contiguous float32, unless the back end `multiplies_stored` x.
 struct Linear {
   Activations activations;
 };

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "backends/backend.h"
+#include "backends/cuda/discover.h"
 #include "backends/webgpu/discover.h"
 
 namespace nybble {
@@ -15,7 +16,8 @@ const Discovery& discover_cpu() {
 
 std::span<const BackendKind> backend_kinds() {
   static constexpr std::array kKinds = {BackendKind{"cpu", discover_cpu},
-                                        BackendKind{"webgpu", webgpu::discover}};
+                                        BackendKind{"webgpu", webgpu::discover},
+                                        BackendKind{"cuda", cuda::discover}};
   return kKinds;
 }
 

@@ -12,7 +12,7 @@ struct Float16 {
   static constexpr DType kDType = DType::kFloat16;
 
   Float16() = default;
-  explicit Float16(float value) {
+  constexpr explicit Float16(float value) {
     const auto wide = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t magnitude = wide & 0x7FFF'FFFFU;
     std::uint32_t narrow = 0;
@@ -26,7 +26,7 @@ struct Float16 {
     bits = static_cast<std::uint16_t>(narrow | ((wide >> 16U) & 0x8000U));
   }
 
-  explicit operator float() const {
+  constexpr explicit operator float() const {
     const std::uint32_t magnitude = bits & 0x7FFFU;
     std::uint32_t wide = (magnitude << 13U) + (magnitude >= 0x7C00U ? 0x7000'0000U : 0x3800'0000U);
     if (magnitude < 0x400U) {
@@ -43,14 +43,16 @@ struct BFloat16 {
   static constexpr DType kDType = DType::kBFloat16;
 
   BFloat16() = default;
-  explicit BFloat16(float value) {
+  constexpr explicit BFloat16(float value) {
     const auto wide = std::bit_cast<std::uint32_t>(value);
     const bool is_nan = (wide & 0x7FFF'FFFFU) > 0x7F80'0000U;
     const std::uint32_t rounded = wide + 0x7FFFU + ((wide >> 16U) & 1U);
     bits = static_cast<std::uint16_t>((is_nan ? wide | 0x40'0000U : rounded) >> 16U);
   }
 
-  explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+  constexpr explicit operator float() const {
+    return std::bit_cast<float>(std::uint32_t{bits} << 16U);
+  }
 
   std::uint16_t bits;
 };

@@ -31,7 +31,7 @@ constexpr bool has_nan(Element element) { return is_fp8(element) || element == E
 
 /// Calls `body.operator()<element>()`.
 template <Element kFirst = Element::kE4M3, class Body>
-auto visit_element(Element element, const Body& body) {
+constexpr auto visit_element(Element element, const Body& body) {
   if constexpr (kFirst != Element::kInt4) {
     constexpr auto kNext = static_cast<Element>(static_cast<int>(kFirst) + 1);
     if (element != kFirst) return visit_element<kNext>(element, body);

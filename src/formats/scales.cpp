@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "core/message.h"
 #include "formats/elements.h"
@@ -12,7 +11,6 @@
 namespace nybble {
 namespace {
 
-constexpr float kLargestFloat = std::numeric_limits<float>::max();
 constexpr float kLargestBFloat16 = 0x1.FEp127F;
 
 template <Element kElement>
@@ -45,27 +43,19 @@ ScaleChooser::ScaleChooser(const Encoding& encoding, DType dtype, float tensor_p
       largest_element_(traits_of(encoding.element).largest),
       largest_multiplier_(largest_multiplier(encoding, dtype)) {
   if (encoding.family() == Family::kMx) {
-    for (int code = 0; code < 255; ++code)
-      multipliers_[code] = decode_element<Element::kE8M0>(254 - code);
-    multipliers_[255] = std::numeric_limits<float>::quiet_NaN();
+    for (int code = 0; code <= kNanMxScale; ++code) multipliers_[code] = mx_multiplier(code);
   }
   if (encoding.family() != Family::kNvfp4) return;
   require_finite(encoding.format->name, tensor_peak);
-  const bool is_scaled = encoding.tensor_scale != TensorScale::kNone && tensor_peak != 0;
-  const float global = is_scaled ? std::min(2688 / tensor_peak, kLargestFloat) : 1;
-  if (encoding.tensor_scale == TensorScale::kAmax && std::isinf(448 * tensor_peak)) {
+  const Nvfp4Rule rule(encoding.tensor_scale, tensor_peak);
+  if (rule.overflows()) {
     throw FormatError(message("quantize: the tensor holds ", tensor_peak,
                               ", which overflows the scales of ", encoding.format->name,
                               "; rescale it or use mxfp4"));
   }
-  tensor_scale_ = tensor_peak;
-  if (encoding.tensor_scale == TensorScale::kMultiplies) tensor_scale_ *= kAmaxToScale;
-  if (encoding.tensor_scale == TensorScale::kDivides) tensor_scale_ = global;
-  peak_to_scale_ = global * (1.0F / 6);
-  for (int code = 0; code < 127; ++code) {
-    const float scale = decode_element<Element::kE4M3>(code) * (1 / global);
-    multipliers_[code] = scale == 0 ? kLargestFloat : std::min(1 / scale, kLargestFloat);
-  }
+  tensor_scale_ = rule.tensor_scale();
+  peak_to_scale_ = rule.peak_to_scale();
+  for (int code = 0; code < 127; ++code) multipliers_[code] = rule.multiplier(code);
 }
 
 void ScaleChooser::choose(std::span<const float> peaks, std::byte* scales, float* factors) const {
@@ -86,14 +76,10 @@ void ScaleChooser::choose(std::span<const float> peaks, std::byte* scales, float
 
 void ScaleChooser::choose_fp8(std::span<const float> peaks, float* scales,
                               float* multipliers) const {
-  const EncodeRule& rule = encoding_->rule;
   for (std::size_t i = 0; i < peaks.size(); ++i) {
-    const float peak = peaks[i] < rule.eps ? rule.eps : peaks[i];
-    float multiplier = peak == 0 || !std::isfinite(peak) ? 1 : largest_element_ / peak;
-    if (std::isinf(multiplier)) multiplier = largest_multiplier_;
-    if (rule.pow2) multiplier = std::bit_cast<float>(magnitude_bits(multiplier) & kInfinityBits);
-    multipliers[i] = multiplier;
-    scales[i] = 1 / multiplier;
+    multipliers[i] =
+        fp8_multiplier(peaks[i], largest_element_, largest_multiplier_, encoding_->rule);
+    scales[i] = 1 / multipliers[i];
   }
 }
 
@@ -101,28 +87,23 @@ void ScaleChooser::choose_mx(std::span<const float> peaks, std::uint8_t* __restr
   if (encoding_->rule.scale_rule == ScaleRule::kUp) {
     round_(Element::kE8M0, peaks, 1 / largest_element_, scales);
     for (std::size_t i = 0; i < peaks.size(); ++i)
-      scales[i] |= magnitude_bits(peaks[i]) < kInfinityBits ? 0 : 255;
+      scales[i] |= is_finite(peaks[i]) ? 0 : kNanMxScale;
     return;
   }
-  const int top = (magnitude_bits(largest_element_) >> kFloatMantissaBits) - 127;
-  for (std::size_t i = 0; i < peaks.size(); ++i) {
-    const int exponent = magnitude_bits(peaks[i]) >> kFloatMantissaBits;
-    scales[i] = static_cast<std::uint8_t>(exponent == 255 ? 255 : at_least(exponent - top, 0));
-  }
+  for (std::size_t i = 0; i < peaks.size(); ++i)
+    scales[i] = mx_scale(peaks[i], largest_element_, ScaleRule::kFloor);
 }
 
-// cider's rule: the peak becomes the largest code.
 void ScaleChooser::choose_integer(std::span<const float> peaks, float* scales,
                                   float* divisors) const {
   for (std::size_t i = 0; i < peaks.size(); ++i) {
     require_finite(encoding_->format->name, peaks[i]);
-    const float scale = peaks[i] / largest_element_;
-    divisors[i] = scales[i] = scale == 0 ? 1 : scale;
+    divisors[i] = scales[i] = integer_scale(peaks[i], largest_element_);
   }
 }
 
 float scale_for_multiplier(std::string_view op, float multiplier) {
-  if (!std::isfinite(multiplier) || multiplier <= 0 || std::isinf(1 / multiplier)) {
+  if (!is_multiplier(multiplier)) {
     throw FormatError(message(op, ": got multiplier ", multiplier, "; it and the scale, ",
                               "which is its inverse, must be positive and finite in float32"));
   }
@@ -138,11 +119,8 @@ void decode_scales(const Encoding& encoding, const std::byte* stored, float tens
   } else {
     std::memcpy(scales.data(), stored, scales.size_bytes());
   }
-  if (encoding.tensor_scale == TensorScale::kDivides) {
-    for (float& scale : scales) scale /= tensor_scale;
-  } else if (encoding.tensor_scale != TensorScale::kNone) {
-    const float unit = encoding.tensor_scale == TensorScale::kAmax ? kAmaxToScale : 1;
-    for (float& scale : scales) scale = scale * tensor_scale * unit;
+  if (const TensorScale kind = encoding.tensor_scale; kind != TensorScale::kNone) {
+    for (float& scale : scales) scale = under_tensor_scale(scale, kind, tensor_scale);
   }
 }
 

@@ -5,16 +5,13 @@
 #include <span>
 #include <string_view>
 
-#include "formats/encoding.h"
+#include "formats/scale_rules.h"
 
 // The scales of the formats that store elements and scales apart.
 namespace nybble {
 
 /// How many values NVFP4's Hadamard transform mixes.
 inline constexpr Index kHadamardSize = 16;
-
-/// Takes NVFP4's amax to its tensor scale: 1 / (the largest E2M1 times the largest E4M3).
-inline constexpr float kAmaxToScale = 1.0F / 2688;
 
 /// @throws FormatError, naming `format`, if `peak` is infinite or NaN.
 void require_finite(std::string_view format, float peak);

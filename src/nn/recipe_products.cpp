@@ -13,6 +13,7 @@
 #include "nybble/nybble.h"
 #include "ops/checks.h"
 #include "ops/encode.h"
+#include "ops/linear.h"
 #include "ops/segmented.h"
 #include "tensor/recording.h"
 
@@ -109,6 +110,7 @@ Tensor state_in(const Tensor& scaling, const Recipe::Impl& recipe, Index matrice
 
 // a * b^T, exact but for the float32 sums.
 Tensor product(const Tensor& a, const Tensor& b, const std::optional<Tensor>& bias = {}) {
+  if (a.format() && multiplies_stored(a, b, Activations::kFloat)) return linear(a, b, {bias});
   return matmul(a.dequantize(DType::kFloat32), transpose(b.dequantize(DType::kFloat32)), bias);
 }
 

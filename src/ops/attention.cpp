@@ -41,6 +41,15 @@ std::vector<Tensor> attention_gradients(const Call& c, Tensors cotangents) {
     all.wanted[i] = c.needs(i);
     if (c.needs(i)) specs.push_back({c.shape(i), DType::kFloat32});
   }
+  if (!x[0].device().backend().supports(all, DType::kFloat32)) {
+    std::vector<Tensor> gradients(kOperands);
+    for (std::size_t i = 0; i < kOperands; ++i) {
+      if (!c.needs(i)) continue;
+      gradients[i] =
+          attention_gradient_formula(all.attention, x, std::array{of_output, of_logsumexp}, i);
+    }
+    return gradients;
+  }
   const std::vector<Tensor> computed = [&] {
     const ScopedRecording off(false);
     const std::array inputs{x[0],        x[1],        x[2],      x[3],

@@ -1,5 +1,6 @@
 #include "ops/linear.h"
 
+#include "backends/backend.h"
 #include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
 #include "ops/checks.h"
@@ -63,7 +64,8 @@ std::vector<Tensor> run_together(const Tensor& x, std::span<const Projection> pr
   std::vector<TensorSpec> outputs;
   inputs.reserve(1 + 2 * projections.size());
   outputs.reserve(projections.size());
-  inputs.push_back(dense(x, DType::kFloat32));
+  const bool is_kept = multiplies_stored(x, projections[0].weight, activations);
+  inputs.push_back(is_kept ? x : dense(x, DType::kFloat32));
   for (const Projection& projection : projections) {
     inputs.push_back(projection.weight);
     inputs.push_back(dense(projection.bias, DType::kFloat32));
@@ -79,6 +81,11 @@ std::vector<Tensor> run_together(const Tensor& x, std::span<const Projection> pr
 }
 
 }  // namespace
+
+bool multiplies_stored(const Tensor& x, const Tensor& w, Activations activations) {
+  return activations == Activations::kFloat && x.device() == w.device() &&
+         x.device().backend().multiplies_stored(array_of(x), array_of(w));
+}
 
 Tensor linear_transposed(const Tensor& x, const Tensor& w) {
   if (array_of(w).is_plain() || x.dtype() != DType::kFloat32)
@@ -109,6 +116,7 @@ std::vector<Tensor> linear_each(const Tensor& x, std::span<const Projection> pro
   for (const Projection& each : projections) {
     check_projection(x, each, activations);
     together = together && !needs_more_precision(x, each.weight, activations) &&
+               !multiplies_stored(x, each.weight, activations) &&
                !will_record({x, each.weight, each.bias.value_or(Tensor())});
   }
   if (together) return run_together(x, projections, activations);

@@ -105,6 +105,17 @@ const void* Tensor::data() const {
   return array.data();
 }
 
+const void* Tensor::device_address() const {
+  const Array& array = impl().array;
+  if (!array.is_plain()) {
+    throw FormatError(
+        "device_address: the tensor is quantized or packed; dequantize it, or take its codes");
+  }
+  await_values("device_address", array);
+  synchronize(device());
+  return array.buffer->backend->address(*array.buffer) + array.offset;
+}
+
 const void* Tensor::contiguous_data(DType dtype) const {
   if (dtype != this->dtype()) {
     throw DTypeError(
@@ -129,11 +140,15 @@ bool Tensor::is_writable() const {
 
 Tensor from_memory(void* pointer, DType dtype, const Shape& shape, MemoryOptions options) {
   // First, so that the deleter runs if a check fails.
-  std::shared_ptr<Buffer> buffer = borrow_host_memory(pointer, std::move(options.deleter));
+  std::shared_ptr<Buffer> buffer =
+      options.device.backend().borrow(pointer, std::move(options.deleter));
   buffer->read_only = options.read_only;
-  buffer->file_backed = options.file_backed && options.read_only;
+  buffer->file_backed = options.file_backed && options.read_only && options.device == Device();
 
   check_shape("from_memory", shape);
+  if (!options.device.holds(dtype)) {
+    throw DeviceError(message("from_memory: ", options.device, " has no ", dtype));
+  }
   const Strides strides = options.strides.value_or(row_major_strides(shape));
   check_strides(shape, strides, dtype);
   const Index alignment = itemsize(dtype) / (is_complex(dtype) ? 2 : 1);

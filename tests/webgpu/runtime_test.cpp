@@ -1,11 +1,8 @@
 // Batching, the pool, the pipeline cache, and what happens at a device's limits.
 
-#include <sys/wait.h>
-
-#include <thread>
-
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/dispatch.h"
+#include "formats/storage.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
@@ -157,36 +154,38 @@ TEST(WebGpuErrors, DevicesDoNotMixAndDtypesDoNotFallBack) {
   EXPECT_ERROR(compile(leaves, {x}), DeviceError, "a graph runs on one device");
 }
 
-TEST(WebGpuErrors, TheChildOfAForkIsRefused) {  // P-29
-  Tensor x = counting({3}).to("webgpu");
-  const pid_t child = fork();
-  if (child == 0) {
-    try {
-      x + 1;
-    } catch (const DeviceError&) {
-      x = {};
-      _exit(0);
-    }
-    _exit(1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-  EXPECT_TRUE(exact(x + 1, {1, 2, 3}));
+TEST(WebGpu, HasAnAdapter) {
+  for (const MissingDevice& missing : missing_devices())
+    EXPECT_NE(missing.name, "webgpu") << missing.reason;
 }
 
-TEST(WebGpuRuntime, ServesSeveralThreads) {
-  std::vector<std::jthread> threads(4);
-  for (int t = 0; t < 4; ++t) {
-    threads[t] = std::jthread([t] {
-      Tensor x = filled({5000}, t).to("webgpu");
-      for (int i = 1; i <= 100; ++i) {
-        x = x + 1;
-        if (i % 25 != 0) continue;
-        EXPECT_TRUE(exact(x, filled({5000}, t + i)));
-      }
-    });
-  }
+TEST(WebGpuFormats, ScalingKeepsItsStateOnTheDevice) {
+  OwnGpu gpu;
+  const Tensor x = RandomData().normal({32, 64}).to(gpu.device());
+  const Tensor skip = filled({1}, 1).to(gpu.device());
+  DelayedScaling scaling("fp8_e4m3", {.history = 4, .device = gpu.device()});
+  const Tensor q = scaling.quantize(x, /*columnwise=*/true);
+  scaling.update();
+  scaling.requantize(q, x, skip);
+  for (const Format format : {"fp8_e4m3", "fp8_block2d", "mxfp8"})
+    requantize(quantize(x, format), x, {.skip = skip});
+  quantize(x, "fp8_e4m3", {.multiplier = 3}).dequantize();
+  EXPECT_EQ(gpu.runtime()->commands.counts().bytes_read, 0);
+
+  // These read back only whether they met a value that they cannot hold.
+  quantize(x, "nvfp4");
+  quantize(x, "int8");
+  EXPECT_EQ(gpu.runtime()->commands.counts().bytes_read, 2 * 4);
+}
+
+TEST(WebGpuFormats, CodesMaySpanPagesAndGrids) {
+  OwnGpu gpu({.page_bytes = 1 << 12, .workgroups = 5});
+  const Tensor x = RandomData().normal({37, 128}, DType::kFloat16);
+  EXPECT_TRUE(same_storage(quantize(x.to(gpu.device()), "int8").to("cpu"), quantize(x, "int8")));
+  const Tensor want = quantize(x, "q8_0");
+  const Tensor packed = pack(want.to(gpu.device()));
+  EXPECT_TRUE(same_bits(packed.dequantize(), want.dequantize()));
+  EXPECT_TRUE(same_storage(packed.to("cpu"), want));
 }
 
 TEST(WebGpuRuntime, KeepsItsOrderWhenBatchesAreInFlight) {

@@ -32,7 +32,7 @@ struct AttentionOptions {
 /// gives zeros, and a hidden key has no effect even if it is not finite.
 ///
 /// Differentiable in all three and in a float mask, to any order. The result and its gradients take
-/// memory linear in R and C, except in float64.
+/// memory linear in R and C, except in float64 and for the gradients on CUDA.
 ///
 /// @throws ShapeError if the shapes do not match or Hk does not divide Hq.
 /// @throws ValueError if `window` is not positive or `scale` is not finite.

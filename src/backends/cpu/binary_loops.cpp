@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "backends/cpu/loops.h"
+#include "backends/scalars.h"
 #include "core/visit_dtype.h"
 #include "nybble/error.h"
 
@@ -56,50 +57,15 @@ Loop bool_loop(BinaryOp op) {
 template <class T>
 using Wrapping = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
 
-template <class T>
-struct Division {
-  T quotient;
-  T remainder;
-};
-
-Division<Index> divide_toward_zero(Index a, Index b) {
-  if (b == 0)
-    throw ValueError("integer division by zero; convert to a float dtype for infinity or NaN");
-  if (b == -1) return {static_cast<Index>(0 - static_cast<std::uint64_t>(a)), 0};
-  return {a / b, a % b};
+Index divisor(Index b) {
+  if (b != 0) return b;
+  throw ValueError("integer division by zero; convert to a float dtype for infinity or NaN");
 }
 
-Division<Index> divide_down(Index a, Index b) {
-  const auto [quotient, rest] = divide_toward_zero(a, b);
-  if (rest != 0 && (rest < 0) != (b < 0)) return {quotient - 1, rest + b};
-  return {quotient, rest};
-}
-
-// floor(a / b) would be one too large where the quotient rounds up to an integer.
-template <std::floating_point T>
-Division<T> divide_down(T a, T b) {
-  T rest = std::fmod(a, b);
-  if (b == 0) return {a / b, rest};
-  T quotient = std::rint((a - rest) / b);
-  if (rest != 0 && (rest < 0) != (b < 0)) {
-    rest += b;
-    quotient -= 1;
-  }
-  return {quotient == 0 ? std::copysign(T(0), a / b) : quotient,
-          rest == 0 ? std::copysign(T(0), b) : rest};
-}
-
-std::uint64_t integer_power(Index base, Index exponent) {
-  if (exponent < 0) {
-    throw ValueError(
-        "power: an integer to a negative power is no integer; convert it to a float dtype");
-  }
-  std::uint64_t result = 1;
-  for (auto factor = static_cast<std::uint64_t>(base); exponent > 0;
-       exponent /= 2, factor *= factor) {
-    if (exponent % 2 == 1) result *= factor;
-  }
-  return result;
+Index whole_exponent(Index b) {
+  if (b >= 0) return b;
+  throw ValueError(
+      "power: an integer to a negative power is no integer; convert it to a float dtype");
 }
 
 template <class T>
@@ -114,13 +80,13 @@ Loop integer_loop(BinaryOp op) {
     case BinaryOp::kMultiply:
       return loop<T>(std::multiplies<U>{});
     case BinaryOp::kFloorDivide:
-      return loop<T>([](Index a, Index b) { return divide_down(a, b).quotient; });
+      return loop<T>([](Index a, Index b) { return divide_down(a, divisor(b)).quotient; });
     case BinaryOp::kRemainder:
-      return loop<T>([](Index a, Index b) { return divide_down(a, b).remainder; });
+      return loop<T>([](Index a, Index b) { return divide_down(a, divisor(b)).remainder; });
     case BinaryOp::kRem:
-      return loop<T>([](Index a, Index b) { return divide_toward_zero(a, b).remainder; });
+      return loop<T>([](Index a, Index b) { return divide_toward_zero(a, divisor(b)).remainder; });
     case BinaryOp::kPower:
-      return loop<T>([](Index a, Index b) { return integer_power(a, b); });
+      return loop<T>([](Index a, Index b) { return integer_power(a, whole_exponent(b)); });
     case BinaryOp::kMaximum:
       return loop<T>([](T a, T b) { return a > b ? a : b; });
     case BinaryOp::kMinimum:

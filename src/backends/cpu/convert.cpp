@@ -1,35 +1,18 @@
 #include "backends/cpu/convert.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
 
 #include "backends/cpu/kernels.h"
+#include "backends/scalars.h"
 #include "core/message.h"
 #include "core/visit_dtype.h"
 #include "nybble/error.h"
 
 namespace nybble::cpu {
 namespace {
-
-// Narrows toward zero and sets the last bit if anything was lost, so that narrowing once more
-// rounds as if from the double itself.
-float round_to_odd(double value) {
-  const auto nearest = static_cast<float>(value);
-  if (!std::isfinite(nearest) || nearest == value) return nearest;
-  const std::uint32_t overshoot = std::abs(nearest) > std::abs(value) ? 1 : 0;
-  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - overshoot) | 1U);
-}
-
-// The same for an integer that a double may not hold: its last 11 bits become one sticky bit.
-float round_to_odd(Index value) {
-  constexpr Index kLost = 0x7FF;
-  const bool is_large = value > Index{1} << 53 || value < -(Index{1} << 53);
-  return round_to_odd(static_cast<double>(
-      is_large && (value & kLost) != 0 ? (value & ~kLost) | (kLost + 1) : value));
-}
 
 template <class To>
 To truncate(double value) {

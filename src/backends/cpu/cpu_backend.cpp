@@ -53,6 +53,16 @@ class CpuBackend final : public Backend {
     return buffer;
   }
 
+  std::shared_ptr<Buffer> borrow(void* address, std::function<void()> deleter) override {
+    auto buffer = std::make_shared<BorrowedBuffer>(std::move(deleter));
+    buffer->backend = this;
+    buffer->data = static_cast<std::byte*>(address);
+    buffer->borrowed = true;
+    return buffer;
+  }
+
+  std::byte* address(const Buffer& buffer) const override { return buffer.data; }
+
   std::optional<std::string> why_unavailable(const FormatSpec& /*format*/) const override {
     return std::nullopt;
   }
@@ -86,13 +96,5 @@ Backend& cpu_backend() {
 }
 
 std::uint64_t cpu_allocations() { return allocations; }
-
-std::shared_ptr<Buffer> borrow_host_memory(void* data, std::function<void()> deleter) {
-  auto buffer = std::make_shared<BorrowedBuffer>(std::move(deleter));
-  buffer->backend = &cpu_backend();
-  buffer->data = static_cast<std::byte*>(data);
-  buffer->borrowed = true;
-  return buffer;
-}
 
 }  // namespace nybble

@@ -120,9 +120,8 @@ bool ElementEncoder::only_multiplies(const Stretch& stretch) const {
       !std::has_single_bit(static_cast<std::uint64_t>(block_columns_))) {
     return false;
   }
-  constexpr int kNanScale = 255;
   return encoding_->family() != Family::kMx ||
-         std::memchr(scale_address(stretch.row, stretch.first), kNanScale,
+         std::memchr(scale_address(stretch.row, stretch.first), kNanMxScale,
                      ceil_div(stretch.count, block_columns_)) == nullptr;
 }
 

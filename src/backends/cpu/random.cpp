@@ -10,7 +10,6 @@
 namespace nybble::cpu {
 namespace {
 
-using Bits = std::array<std::uint64_t, 2>;
 using primitive::Random;
 
 // Sets element i of `y` to `make` of the i-th random bits.
@@ -28,21 +27,10 @@ void fill_real(const Random& params, const Array& y, const Make& make) {
   y.dtype == DType::kFloat64 ? fill<double>(params, y, make) : fill<float>(params, y, make);
 }
 
-// A multiple of 2^-digits below 1.
-double fraction(std::uint64_t bits, unsigned digits = 53) {
-  return static_cast<double>(bits >> (64 - digits)) /
-         static_cast<double>(std::uint64_t{1} << digits);
-}
-
 // Two independent normal values, by Box and Muller's method.
-std::complex<double> normal_pair(const Bits& bits) {
-  return std::polar(std::sqrt(-2 * std::log(1 - fraction(bits[0]))),
-                    2 * std::numbers::pi * fraction(bits[1]));
-}
-
-// From 128 bits, so the bias is below 2^-64.
-std::uint64_t below(std::uint64_t count, const Bits& bits) {
-  return static_cast<std::uint64_t>((__uint128_t{bits[1]} << 64U | bits[0]) % count);
+std::complex<double> normal_pair(const RandomBits& bits) {
+  return std::polar(std::sqrt(-2 * std::log(1 - random_fraction(bits[0]))),
+                    2 * std::numbers::pi * random_fraction(bits[1]));
 }
 
 void shuffle(const Random& params, const Array& y) {
@@ -50,7 +38,7 @@ void shuffle(const Random& params, const Array& y) {
   const Index count = y.size();
   std::iota(values, values + count, 0);
   for (Index i = 1; i < count; ++i)
-    std::swap(values[i], values[below(i + 1, philox(params.seed, i, params.draw))]);
+    std::swap(values[i], values[random_below(i + 1, philox(params.seed, i, params.draw))]);
 }
 
 }  // namespace
@@ -61,22 +49,26 @@ void run(const Random& params, Arrays /*in*/, Arrays out) {
   const std::uint64_t count = params.high - first;
   switch (params.kind) {
     case Random::Kind::kUniform:
-      fill_real(params, y, [&](const Bits& bits) { return fraction(bits[0], params.digits); });
+      fill_real(params, y,
+                [&](const RandomBits& bits) { return random_fraction(bits[0], params.digits); });
       break;
     case Random::Kind::kNormal:
       if (is_complex(y.dtype)) {
-        fill<std::complex<double>>(
-            params, y, [](const Bits& bits) { return normal_pair(bits) / std::numbers::sqrt2; });
+        fill<std::complex<double>>(params, y, [](const RandomBits& bits) {
+          return normal_pair(bits) / std::numbers::sqrt2;
+        });
       } else {
-        fill_real(params, y, [](const Bits& bits) { return normal_pair(bits).real(); });
+        fill_real(params, y, [](const RandomBits& bits) { return normal_pair(bits).real(); });
       }
       break;
     case Random::Kind::kIntegers:
-      fill<Index>(params, y, [&](const Bits& bits) { return first + below(count, bits); });
+      fill<Index>(params, y,
+                  [&](const RandomBits& bits) { return first + random_below(count, bits); });
       break;
     case Random::Kind::kBernoulli:
-      fill<bool>(params, y,
-                 [&](const Bits& bits) { return fraction(bits[0]) < params.probability; });
+      fill<bool>(params, y, [&](const RandomBits& bits) {
+        return random_fraction(bits[0]) < params.probability;
+      });
       break;
     case Random::Kind::kPermutation:
       shuffle(params, y);

@@ -1,31 +1,15 @@
-// Values of every dtype are turned into unsigned keys of the same order, so one sort serves all.
-
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 
 #include "backends/cpu/columns.h"
 #include "backends/cpu/run.h"
+#include "backends/scalars.h"
 #include "core/host_memory.h"
 #include "core/visit_dtype.h"
 
 namespace nybble::cpu {
 namespace {
-
-using Key = std::uint64_t;
-constexpr Key kSignBit = Key{1} << 63U;
-constexpr Key kNanKey = ~Key{0};
-
-template <class T>
-Key key_of(T value) {
-  if constexpr (std::is_floating_point_v<T>) {
-    const auto bits = std::bit_cast<Key>(static_cast<double>(value) + 0.0);  // -0 becomes +0.
-    return std::isnan(value) ? kNanKey : bits ^ ((bits & kSignBit) != 0 ? ~Key{0} : kSignBit);
-  } else {
-    return static_cast<Key>(static_cast<Index>(value)) ^ kSignBit;
-  }
-}
 
 // Calls `body(values)` with a typed pointer to the elements of `x`.
 template <class Body>
@@ -37,18 +21,8 @@ void visit_values(const Array& x, const Body& body) {
   });
 }
 
-// Positions break ties. That makes the order total, so any method gives the stable result.
-struct Entry {
-  Key key;
-  Index position;
-
-  friend bool operator<(const Entry& a, const Entry& b) {
-    return a.key != b.key ? a.key < b.key : a.position < b.position;
-  }
-};
-
 // Puts the `wanted` smallest of `entries` first, in order.
-void sort_smallest(Entry* entries, Index count, Index wanted) {
+void sort_smallest(SortEntry* entries, Index count, Index wanted) {
   if (wanted <= count / 64) {
     std::partial_sort(entries, entries + wanted, entries + count);
     return;
@@ -78,14 +52,14 @@ bool beats(T value, T best, bool maximum) {
 void run(const primitive::ArgSort& params, Arrays in, Arrays out) {
   const Index count = in[0]->shape.back();
   const Index wanted = out[0]->shape.back();
-  const Key reversal = params.descending ? ~Key{0} : 0;
+  const std::uint64_t reversal = params.descending ? UINT64_MAX : 0;
   parallel_ranges(row_count(in[0]->shape), 16 * count, [&](Index begin, Index end) {
-    const HostMemory scratch(count * Index{sizeof(Entry)});
-    auto* entries = scratch.data<Entry>();
+    const HostMemory scratch(count * Index{sizeof(SortEntry)});
+    auto* entries = scratch.data<SortEntry>();
     for (Index row = begin; row < end; ++row) {
       visit_values(*in[0], [&](const auto* values) {
         for (Index i = 0; i < count; ++i)
-          entries[i] = {key_of(values[row * count + i]) ^ reversal, i};
+          entries[i] = {order_key(values[row * count + i]) ^ reversal, i};
       });
       sort_smallest(entries, count, wanted);
       Index* positions = out[0]->data<Index>() + row * wanted;

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "backends/cpu/loops.h"
+#include "backends/scalars.h"
 #include "core/visit_dtype.h"
 
 namespace nybble::cpu {
@@ -16,12 +17,6 @@ Loop loop(Function /*function*/) {
     auto* y = static_cast<std::invoke_result_t<Function, T>*>(out);
     for (Index i = 0; i < count; ++i) y[i] = Function{}(x[i]);
   };
-}
-
-// In unsigned arithmetic, so that the lowest value wraps to itself.
-template <class T>
-T negate(T x) {
-  return static_cast<T>(0 - static_cast<std::uint64_t>(x));
 }
 
 template <class T>

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include "backends/queue.h"
 #include "backends/webgpu/dispatch.h"
 #include "backends/webgpu/gpu.h"
 #include "backends/webgpu/kernels/movement.h"
@@ -13,27 +12,6 @@ namespace nybble::webgpu {
 namespace {
 
 constexpr Index kMostBytesKept = Index{64} << 10;
-
-Array allocate(Backend& backend, const Shape& shape, DType dtype) {
-  return {backend.allocate(element_count(shape) * itemsize(dtype)), 0, shape,
-          row_major_strides(shape), dtype};
-}
-
-// `array` with fresh, contiguous and unpacked parts on `backend`.
-Array allocate_like(Backend& backend, const Array& array) {
-  return with_changed_parts(array, [&](Array& part) {
-    part.packed = false;
-    part.buffer = backend.allocate(part.bytes());
-    part.offset = 0;
-    part.strides = row_major_strides(part.shape);
-  });
-}
-
-std::vector<Array> bytes_of_parts(const Array& array) {
-  std::vector<Array> parts;
-  for_each_part(array, [&](const Array& part) { parts.push_back(bytes_of(part)); });
-  return parts;
-}
 
 // Calls `visit(page, offset in it, position in the array, size)` for each page of `array`.
 template <class Visit>
@@ -48,15 +26,6 @@ void for_each_piece(const Array& array, Index page_bytes, const Visit& visit) {
 }
 
 }  // namespace
-
-Array scratch(const Array& beside, const Shape& shape, DType dtype) {
-  return allocate(gpu_of(beside), shape, dtype);
-}
-
-Array bytes_of(const Array& array) {
-  return {
-      array.buffer, array.offset, {array.buffer->backend->stored_bytes(array)}, {1}, DType::kUInt8};
-}
 
 void upload(const Array& from, const Array& to) {
   const Gpu::Access runtime(gpu_of(to));
@@ -92,48 +61,6 @@ void download(const Array& from, const Array& to) {
                  });
 }
 
-Array to_host(const Array& array) {
-  Array source = array;
-  if (source.quantized && source.quantized->columnwise) {
-    const auto parts = std::make_shared<Quantized>(*source.quantized);
-    parts->columnwise.reset();
-    source.quantized = parts;
-  }
-  if (array.packed) {
-    source.packed = false;
-    source.offset = 0;
-    source.buffer = gpu_of(array).allocate(source.bytes());
-    gpu_of(array).run(primitive::Unpack{}, std::array{&array},
-                      std::array<const Array*, 1>{&source});
-  } else if (array.is_plain() && !is_row_major(array.shape, array.strides)) {
-    source = scratch(array, array.shape, array.dtype);
-    copy(array, source);
-  }
-  Array result = allocate_like(cpu_backend(), source);
-  const std::vector<Array> from = bytes_of_parts(source);
-  const std::vector<Array> to = bytes_of_parts(result);
-  for (std::size_t i = 0; i < from.size(); ++i) download(from[i], to[i]);
-  return result;
-}
-
-void run_on_host(const Primitive& primitive, Arrays in, Arrays out) {
-  Kernel kernel{primitive};
-  for (const Array* x : in) kernel.inputs.push_back(x != nullptr ? to_host(*x) : Array());
-  for (const Array* y : out) kernel.outputs.push_back(allocate_like(cpu_backend(), *y));
-  kernel.run(cpu_backend());
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    const std::vector<Array> from = bytes_of_parts(kernel.outputs[i]);
-    const std::vector<Array> to = bytes_of_parts(*out[i]);
-    for (std::size_t part = 0; part < from.size(); ++part) upload(from[part], to[part]);
-  }
-}
-
-Fault::Fault(const Array& beside) : flag_(scratch(beside, {1}, DType::kInt32)) {
-  fill_with_zeros(flag_);
-}
-
-bool Fault::was_reported() const { return *to_host(flag_).data<std::int32_t>() != 0; }
-
 std::optional<Index> first_outside(const Array& indices, Index low, Index high,
                                    std::optional<Index> ignored) {
   if (!is_known_to_host(indices)) {
@@ -144,7 +71,7 @@ std::optional<Index> first_outside(const Array& indices, Index low, Index high,
         .long_param("ignored", ignored.value_or(0))
         .flag("IGNORES", ignored.has_value())
         .input("indices", &indices)
-        .atomic_output("fault", fault.array())
+        .atomic_output("fault", fault.flag())
         .run_each(indices.size());
     if (!fault.was_reported()) return std::nullopt;
   }

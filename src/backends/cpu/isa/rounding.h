@@ -1,33 +1,20 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 
 #include "backends/cpu/isa/simd.h"
+#include "formats/scale_rules.h"
 
 // Rounding activations to int8, over two steps that each instruction set supplies as `Steps`:
 //   static std::int32_t peak_bits(const float* x);   the largest magnitude of a block, as bits
 //   static void round(const float* x, float multiplier, Int8Block& out);   all but the scale
-// Magnitudes order as their bits do, with NaN on top, so a NaN reaches the scale and the output.
+// Magnitudes order as their bits do, with NaN on top.
 namespace nybble::cpu::NYBBLE_ISA {
-
-struct RoundingScale {
-  explicit RoundingScale(std::int32_t peak_bits) {
-    constexpr float kLargest = std::numeric_limits<float>::max();
-    const float peak = peak_bits == 0 ? 1 : std::bit_cast<float>(peak_bits);
-    // An infinity has no code, and would give products of either sign.
-    scale = peak > kLargest ? std::numeric_limits<float>::quiet_NaN() : peak / 127;
-    multiplier = 127 / peak > kLargest ? kLargest : 127 / peak;
-  }
-
-  float scale;
-  float multiplier;
-};
 
 template <class Steps>
 void round_blocks(const float* x, Index blocks, Int8Block* out) {
   for (Index i = 0; i < blocks; ++i, x += kBlock) {
-    const RoundingScale rule(Steps::peak_bits(x));
+    const ActivationScale rule(Steps::peak_bits(x));
     Steps::round(x, rule.multiplier, out[i]);
     out[i].scale = rule.scale;
   }
@@ -44,7 +31,7 @@ void round_row(const float* x, Index count, Int8Block* out) {
   for (Index i = 0; i < ceil_div(count, kBlock); ++i) {
     peak = std::max(peak, Steps::peak_bits(block(i)));
   }
-  const RoundingScale rule(peak);
+  const ActivationScale rule(peak);
   for (Index i = 0; i < ceil_div(count, kBlock); ++i) {
     Steps::round(block(i), rule.multiplier, out[i]);
     out[i].scale = rule.scale;

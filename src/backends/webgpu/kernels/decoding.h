@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "backends/backend.h"
+#include "backends/device_arrays.h"
 
 // How any kernel reads a tensor in any format. A kernel is a skeleton that calls these functions,
 // and a format is the snippet that defines them.
@@ -40,8 +40,5 @@ bool has_integer_chunks(const Array& x);
 ///
 ///     fn name_scale_index(row: u32, column: u32) -> u32
 void scale_indices(Dispatch& dispatch, const std::string& name, const Array& x);
-
-/// A part of a quantized array, as an operand.
-inline const Array* address_of(const std::optional<Array>& part) { return part ? &*part : nullptr; }
 
 }  // namespace nybble::webgpu

@@ -4,7 +4,6 @@
 
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/dispatch.h"
-#include "backends/webgpu/kernels/check.h"
 #include "backends/webgpu/kernels/decoding.h"
 #include "backends/webgpu/kernels/formats.h"
 #include "backends/webgpu/kernels/indexing.h"
@@ -34,13 +33,6 @@ void decode_rows(const Array& x, const Array* ids, const Array& y) {
 
 }  // namespace
 
-Array plain_values(const Array& x) {
-  if (x.is_plain()) return x;
-  Array values = scratch(x, x.shape, DType::kFloat32);
-  decode_rows(x, nullptr, values);
-  return values;
-}
-
 void run(const primitive::Dequantize& /*params*/, Arrays in, Arrays out) {
   decode_rows(*in[0], nullptr, *out[0]);
 }
@@ -69,10 +61,10 @@ void run(const primitive::GatherRows& /*params*/, Arrays in, Arrays out) {
 
 void run(const primitive::DecodeElements& params, Arrays in, Arrays out) {
   Dispatch dispatch("formats/decode_elements.wgsl", {{"ELEMENT", name(params.element)}});
-  const Check check(*in[0], /*can_fail=*/traits_of(params.element).bits < 8);
-  dispatch.input("x", in[0]).atomic_output("fault", check.fault());
+  const Fault fault(*in[0], /*can_fail=*/traits_of(params.element).bits < 8);
+  dispatch.input("x", in[0]).atomic_output("fault", fault.flag());
   run_elementwise(dispatch, *out[0]);
-  check.raise(params, in, out);
+  fault.raise(params, in, out);
 }
 
 }  // namespace nybble::webgpu

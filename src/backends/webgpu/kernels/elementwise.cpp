@@ -30,7 +30,7 @@ bool any_against_zero(BinaryOp comparison, const Array& b) {
   with_operation("elementwise/find_refused.wgsl", comparison, b.dtype)
       .input("b", &b)
       .layout("b_at", b.shape, b.strides)
-      .atomic_output("fault", fault.array())
+      .atomic_output("fault", fault.flag())
       .run_each(b.size());
   return fault.was_reported();
 }

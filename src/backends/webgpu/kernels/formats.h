@@ -1,12 +1,9 @@
 #pragma once
 
-#include "backends/backend.h"
+#include "backends/device_arrays.h"
 
 // Quantizing and decoding.
 namespace nybble::webgpu {
-
-/// `x` if it is plain, and otherwise its values in float32.
-Array plain_values(const Array& x);
 
 /// The largest magnitude in each block of plain `x`, which is not empty, as a float32 vector.
 Array block_peaks(const Array& x, BlockShape block);

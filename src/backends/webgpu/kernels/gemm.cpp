@@ -166,7 +166,7 @@ void multiply(Gemm gemm, std::span<const GemmPart> parts) {
     }
   }
   const Array list = scratch(gemm.y, {std::ssize(words) / 5, 5}, DType::kInt32);
-  upload({borrow_host_memory(words.data(), {}), 0, list.shape, list.strides, list.dtype}, list);
+  send(words.data(), list);
   launch(gemm, tiling, terms(longest), list);
 }
 
@@ -187,13 +187,6 @@ void multiply_runs(Gemm gemm, const Array& counts) {
       .output("list", &list)
       .run_each(jobs);
   launch(gemm, tiling, depth, list);
-}
-
-Array transposed(Array matrices) {
-  const Index last = matrices.ndim() - 1;
-  std::swap(matrices.shape[last - 1], matrices.shape[last]);
-  std::swap(matrices.strides[last - 1], matrices.strides[last]);
-  return matrices;
 }
 
 }  // namespace nybble::webgpu

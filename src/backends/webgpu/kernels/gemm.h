@@ -55,7 +55,4 @@ inline constexpr Index kMostRuns = 32768;
 /// Rows after the last run are zeros. There is no bias.
 void multiply_runs(Gemm gemm, const Array& counts);
 
-/// A view of plain `matrices` with the last two axes exchanged.
-Array transposed(Array matrices);
-
 }  // namespace nybble::webgpu

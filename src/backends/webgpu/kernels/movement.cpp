@@ -31,7 +31,7 @@ void require_fit(const Array& x, DType dtype) {
       .float_param("end", end)
       .input("x", &x)
       .layout("x_at", x.shape, x.strides)
-      .atomic_output("fault", fault.array())
+      .atomic_output("fault", fault.flag())
       .run_each(x.size());
   if (!fault.was_reported()) return;
   const Array refused = scratch(x, x.shape, dtype);
@@ -39,12 +39,6 @@ void require_fit(const Array& x, DType dtype) {
 }
 
 }  // namespace
-
-Array as_bits(Array array) {
-  constexpr DType kBySize[] = {DType::kUInt8, DType::kInt16, DType::kInt32, {}, DType::kInt64};
-  array.dtype = kBySize[itemsize(array.dtype) / 2];
-  return array;
-}
 
 std::string_view kind_of(DType dtype) {
   if (is_floating(dtype)) return "float";

@@ -2,15 +2,12 @@
 
 #include <string_view>
 
-#include "backends/backend.h"
+#include "backends/device_arrays.h"
 
 // Copying, converting and transferring.
 namespace nybble::webgpu {
 
 class Dispatch;
-
-/// `array` in the one integer dtype of its size, through which bits move as they are.
-Array as_bits(Array array);
 
 /// "float", "int" or "long": what a shader holds a value of `dtype` in, for naming functions.
 std::string_view kind_of(DType dtype);

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "backends/segments.h"
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/dispatch.h"
 #include "backends/webgpu/kernels/decoding.h"
@@ -18,19 +17,6 @@
 
 namespace nybble::webgpu {
 namespace {
-
-// A contiguous array as rows along its last axis.
-Array as_matrix(const Array& x) {
-  const Index columns = x.shape.back();
-  return {x.buffer, x.offset, {row_count(x.shape), columns}, {columns, 1}, x.dtype};
-}
-
-// Rows [first, end) of a contiguous matrix.
-Array some_rows(Array matrix, Index first, Index end) {
-  matrix.offset += first * matrix.row_bytes();
-  matrix.shape[0] = end - first;
-  return matrix;
-}
 
 // A bias [..., N] as matrices whose rows are all the same.
 std::optional<Array> as_rows(const Array* bias) {
@@ -95,13 +81,6 @@ class LeftOperand {
   std::map<std::pair<Sums, bool>, Gemm> rounded_;
 };
 
-// Waits for the device, unless the host knows both arrays.
-std::vector<Segment> fetch_segments(const Array* indices, const Array& counts, Index experts,
-                                    Index rows) {
-  const Array listed = indices != nullptr ? to_host(*indices) : Array();
-  return read_segments(indices != nullptr ? &listed : nullptr, to_host(counts), experts, rows);
-}
-
 // The rows of x that `segments` name, one after another.
 Array gather_rows(const Array& x, std::span<const Segment> segments) {
   std::vector<Index> rows;
@@ -110,8 +89,7 @@ Array gather_rows(const Array& x, std::span<const Segment> segments) {
     for (Index i = 0; i < segment.rows; ++i) rows.push_back(segment.first + i);
   }
   const Array positions = scratch(x, {std::ssize(rows)}, DType::kInt64);
-  upload({borrow_host_memory(rows.data(), {}), 0, positions.shape, {1}, positions.dtype},
-         positions);
+  send(rows.data(), positions);
   const Array gathered = scratch(x, {std::ssize(rows), x.shape[1]}, x.dtype);
   run(primitive::Gather{.axis = 0, .rank = 1}, std::array{&x, &positions}, std::array{&gathered});
   return gathered;
@@ -149,8 +127,8 @@ void run(const primitive::SegmentedLinear& params, Arrays in, Arrays out) {
   const Array& w = *in[1];
   const Array& y = *out[0];
   const auto product = [&](Index rows) {
-    Gemm gemm = LeftOperand(some_rows(as_matrix(x), 0, rows), params.activations)
-                    .times(w, in[2], some_rows(y, 0, rows));
+    Gemm gemm = LeftOperand(sliced(as_matrix(x), 0, 0, rows), params.activations)
+                    .times(w, in[2], sliced(y, 0, 0, rows));
     if (params.transposed) gemm.turn_b();
     return gemm;
   };
@@ -166,7 +144,7 @@ void run(const primitive::SegmentedLinear& params, Arrays in, Arrays out) {
     parts.push_back({expert, first, reached, 0, x.shape[1]});
   }
   multiply(product(reached), parts);
-  fill_with_zeros(some_rows(y, reached, y.shape[0]));
+  fill_with_zeros(sliced(y, 0, reached, y.shape[0]));
 }
 
 void run(const primitive::SegmentedOuter& /*params*/, Arrays in, Arrays out) {

@@ -6,7 +6,6 @@
 
 #include "backends/webgpu/arrays.h"
 #include "backends/webgpu/dispatch.h"
-#include "backends/webgpu/kernels/check.h"
 #include "backends/webgpu/kernels/decoding.h"
 #include "backends/webgpu/kernels/formats.h"
 #include "backends/webgpu/kernels/movement.h"
@@ -62,7 +61,7 @@ void find_peaks(Array x, Blocks blocks, const Array& y) {
 // Writes all parts of `y` but its codes, and returns a factor for each scale. With the rule
 // "given", `peaks` is the multiplier.
 Array choose_scales(std::string_view rule, const Array& peaks, const Array* tensor_peak,
-                    const Array& y, const Check& check) {
+                    const Array& y, const Fault& fault) {
   const Quantized& parts = *y.quantized;
   const Encoding& encoding = parts.encoding;
   const Array& scales = parts.scales.value();
@@ -76,7 +75,7 @@ Array choose_scales(std::string_view rule, const Array& peaks, const Array* tens
       .output("factors", &factors)
       .output("zero_points", address_of(parts.zero_points))
       .output("tensor_scale", address_of(parts.tensor_scale))
-      .atomic_output("fault", check.fault())
+      .atomic_output("fault", fault.flag())
       .param("across", encoding.scale_columns(row_length(y.shape)))
       .param("repeats", is_nvfp4 ? encoding.block.rows : 1)
       .float_param("largest", traits_of(encoding.element).largest)
@@ -150,25 +149,25 @@ void run(const primitive::Quantize& params, Arrays in, Arrays out) {
   const Array x = plain_values(*in[0]);
   const Array* peak = in[1];
   const Array* multiplier = in[2];
-  const Check check(y, /*can_fail=*/encoding.family() > Family::kMx);
+  const Fault fault(y, /*can_fail=*/encoding.family() > Family::kMx);
   const Array factors =
       multiplier != nullptr
-          ? choose_scales("given", *multiplier, nullptr, y, check)
+          ? choose_scales("given", *multiplier, nullptr, y, fault)
           : choose_scales(rule_of(encoding.family()),
                           encoding.has_one_scale() ? *peak : block_peaks(x, encoding.block), peak,
-                          y, check);
+                          y, fault);
   write_codes(x, factors, in[4], y);
-  check.raise(params, in, out);
+  fault.raise(params, in, out);
 }
 
 void run(const primitive::EncodeElements& params, Arrays in, Arrays out) {
   Dispatch dispatch("formats/encode_elements.wgsl", {{"ELEMENT", name(params.element)}});
-  const Check check(*in[0], /*can_fail=*/!has_nan(params.element));
+  const Fault fault(*in[0], /*can_fail=*/!has_nan(params.element));
   dispatch.input("x", in[0])
-      .atomic_output("fault", check.fault())
+      .atomic_output("fault", fault.flag())
       .param("saturates", Index{params.saturate});
   run_elementwise(dispatch, *out[0]);
-  check.raise(params, in, out);
+  fault.raise(params, in, out);
 }
 
 }  // namespace nybble::webgpu

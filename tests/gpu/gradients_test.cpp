@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "gpu/gpu_suite.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
@@ -12,8 +13,10 @@ namespace {
 
 using List = std::vector<Tensor>;
 
-TEST(WebGpuGradients, FlowBackThroughAMoveInEitherDirection) {
-  for (const auto& [home, away] : {std::pair<Device, Device>{"cpu", "webgpu"}, {"webgpu", "cpu"}}) {
+NYBBLE_GPU_SUITE(GpuGradients);
+
+TEST_P(GpuGradients, FlowBackThroughAMoveInEitherDirection) {
+  for (const auto& [home, away] : {std::pair<Device, Device>{"cpu", gpu()}, {gpu(), "cpu"}}) {
     SCOPED_TRACE(home);
     const Tensor x = variable(counting({3}, 1).to(home));
     const Tensor y = square((x * x).to(away));
@@ -31,26 +34,26 @@ TEST(WebGpuGradients, FlowBackThroughAMoveInEitherDirection) {
   }
 }
 
-TEST(WebGpuGradients, AQuantizedVariableGetsAPlainGradientWhereItIs) {
+TEST_P(GpuGradients, AQuantizedVariableGetsAPlainGradientWhereItIs) {
   const Tensor w = variable(quantize(counting({2, 32}), "q8_0"));
-  sum(linear(filled({32}, 2).to("webgpu"), w.to("webgpu"))).backward();
+  sum(linear(filled({32}, 2).to(gpu()), w.to(gpu()))).backward();
   EXPECT_EQ(w.grad()->device(), Device("cpu"));
   EXPECT_TRUE(same_bits(*w.grad(), filled({2, 32}, 2)));
 }
 
-TEST(WebGpuGradients, ACheckpointMaySpanDevices) {
-  const Tensor x = variable(counting({2}, 1).to("webgpu"));
+TEST_P(GpuGradients, ACheckpointMaySpanDevices) {
+  const Tensor x = variable(counting({2}, 1).to(gpu()));
   const TensorFunction layer = [](const List& in) { return List{square(in[0].to("cpu")), in[0]}; };
   const Tensor slope = grad(sum(checkpoint(layer, {x})[0]), x);
   EXPECT_EQ(slope.device(), x.device());
   EXPECT_TRUE(exact(slope, {2, 4}));
 }
 
-TEST(WebGpuGradients, DevicesNeverMix) {
+TEST_P(GpuGradients, DevicesNeverMix) {
   const Tensor host = counting({2});
-  const Tensor x = variable(host.to("webgpu"));
-  EXPECT_ERROR(x * host, DeviceError, "webgpu and cpu");
-  EXPECT_ERROR(variable(host) * x, DeviceError, "cpu and webgpu");
+  const Tensor x = variable(host.to(gpu()));
+  EXPECT_ERROR(x * host, DeviceError, std::string(gpu().name()) + " and cpu");
+  EXPECT_ERROR(variable(host) * x, DeviceError, "cpu and " + std::string(gpu().name()));
   EXPECT_ERROR(take(x, tensor({0})), DeviceError, "one device");
 
   // The derivative of a sum would hand these on without running a kernel.

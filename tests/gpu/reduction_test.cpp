@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "gpu/gpu_suite.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
@@ -11,7 +12,7 @@ namespace {
 
 template <class Op>
 AssertionResult same_as_cpu(const Tensor& x, const Op& op) {
-  return same_bits(op(x.to("webgpu")), op(x));
+  return same_bits(op(x.to(gpu())), op(x));
 }
 
 const struct {
@@ -28,7 +29,9 @@ const struct {
     {"more rows than an invocation may visit", {1, 300'001, 1}},
 };
 
-TEST(WebGpuReductions, CoverEveryTiling) {
+NYBBLE_GPU_SUITE(GpuReductions);
+
+TEST_P(GpuReductions, CoverEveryTiling) {
   for (const auto& [why, shape] : kColumns) {
     SCOPED_TRACE(why);
     // Small whole numbers add exactly in any order, and tie often.
@@ -44,7 +47,7 @@ TEST(WebGpuReductions, CoverEveryTiling) {
   }
 }
 
-TEST(WebGpuReductions, KeepNarrowDtypes) {
+TEST_P(GpuReductions, KeepNarrowDtypes) {
   const Tensor x = RandomData().integers({3, 3000}, -128, 127, DType::kInt8);
   EXPECT_TRUE(same_as_cpu(x, [](const Tensor& t) { return min(t, 0); }));
   EXPECT_TRUE(same_as_cpu(x, [](const Tensor& t) { return argmax(t, 1); }));
@@ -52,18 +55,20 @@ TEST(WebGpuReductions, KeepNarrowDtypes) {
   EXPECT_TRUE(same_as_cpu(x > -128, [](const Tensor& t) { return all(t, 1); }));
 }
 
-TEST(WebGpuReductions, FindTheFirstNanAcrossPasses) {
-  const Tensor x = with_element(with_element(counting({9000}), 8000, NAN), 4100, -NAN).to("webgpu");
+TEST_P(GpuReductions, FindTheFirstNanAcrossPasses) {
+  const Tensor x = with_element(with_element(counting({9000}), 8000, NAN), 4100, -NAN).to(gpu());
   EXPECT_TRUE(exact(stack({argmax(x), argmin(x)}), {4100, 4100}));
 }
 
-TEST(WebGpuReductions, GiveTheSameBitsOnEveryRun) {
-  const Tensor x = RandomData().normal({3, 50'000}).to("webgpu");
+TEST_P(GpuReductions, GiveTheSameBitsOnEveryRun) {
+  const Tensor x = RandomData().normal({3, 50'000}).to(gpu());
   EXPECT_TRUE(same_bits(sum(x, 1), sum(x, 1)));
   EXPECT_TRUE(same_bits(cumsum(x, 1), cumsum(x, 1)));
 }
 
-TEST(WebGpuSort, IsStableAcrossTilesAndMerges) {
+NYBBLE_GPU_SUITE(GpuSort);
+
+TEST_P(GpuSort, IsStableAcrossTilesAndMerges) {
   const struct {
     const char* why;
     Shape shape;

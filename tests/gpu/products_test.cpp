@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include "gpu/gpu_suite.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
@@ -15,7 +16,7 @@ namespace {
 
 const LinearOptions kInt8Activations{.activations = Activations::kInt8};
 
-Tensor on_device(const Tensor& x) { return x.to("webgpu"); }
+Tensor on_device(const Tensor& x) { return x.to(gpu()); }
 
 // Sums of these are exact in any order.
 Tensor small_integers(RandomData& random, const Shape& shape, DType dtype = DType::kFloat32) {
@@ -29,7 +30,9 @@ AssertionResult has_the_cpus_bits(const Tensor& a, const Tensor& b,
          << " for " << a.dtype() << ' ' << a.shape() << " and " << b.shape();
 }
 
-TEST(WebGpuMatmul, IsExactOnEachSideOfEveryTile) {
+NYBBLE_GPU_SUITE(GpuMatmul);
+
+TEST_P(GpuMatmul, IsExactOnEachSideOfEveryTile) {
   constexpr struct {
     Index m, n, k;
   } kSizes[] = {{4, 257, 128}, {5, 9, 129},  {8, 7, 4097},  {9, 9, 31},
@@ -44,7 +47,7 @@ TEST(WebGpuMatmul, IsExactOnEachSideOfEveryTile) {
   }
 }
 
-TEST(WebGpuMatmul, ReadsNothingOutsideAView) {
+TEST_P(GpuMatmul, ReadsNothingOutsideAView) {
   RandomData random;
   // A view of ordinary values, among NaN.
   const auto framed = [&](Index rows, Index columns) {
@@ -61,7 +64,7 @@ TEST(WebGpuMatmul, ReadsNothingOutsideAView) {
 }
 
 // Unsliced, the first and the last two would take an invocation past the limit on loops.
-TEST(WebGpuMatmul, CutsALongDepthIntoSlices) {
+TEST_P(GpuMatmul, CutsALongDepthIntoSlices) {
   constexpr struct {
     DType dtype;
     Index m, k;
@@ -78,7 +81,7 @@ TEST(WebGpuMatmul, CutsALongDepthIntoSlices) {
   }
 }
 
-TEST(WebGpuMatmul, AddsSlicesInTurnWhereOneFillsTheDevice) {
+TEST_P(GpuMatmul, AddsSlicesInTurnWhereOneFillsTheDevice) {
   RandomData random;
   const auto batch = [&](const Shape& shape) {
     return broadcast_to(on_device(small_integers(random, shape)), {128, shape[0], shape[1]});
@@ -87,7 +90,7 @@ TEST(WebGpuMatmul, AddsSlicesInTurnWhereOneFillsTheDevice) {
                                 on_device(small_integers(random, {128, 1, 2}))));
 }
 
-TEST(WebGpuMatmul, WrapsIntegersAsTheCpuDoes) {
+TEST_P(GpuMatmul, WrapsIntegersAsTheCpuDoes) {
   RandomData random;
   constexpr Index kLarge = Index{1} << 50;
   for (const DType dtype : {DType::kBool, DType::kUInt8, DType::kInt32, DType::kInt64}) {
@@ -97,7 +100,7 @@ TEST(WebGpuMatmul, WrapsIntegersAsTheCpuDoes) {
   }
 }
 
-TEST(WebGpuMatmul, GivesTheSameBitsTwice) {
+TEST_P(GpuMatmul, GivesTheSameBitsTwice) {
   RandomData random;
   const Tensor b = transpose(on_device(random.normal({20, 40'000})));
   for (const Index rows : {1, 9}) {
@@ -106,8 +109,10 @@ TEST(WebGpuMatmul, GivesTheSameBitsTwice) {
   }
 }
 
+NYBBLE_GPU_SUITE(GpuLinear);
+
 // An identity shows each code times its scale.
-TEST(WebGpuLinear, RoundsActivationsToTheCpusCodesAndScales) {
+TEST_P(GpuLinear, RoundsActivationsToTheCpusCodesAndScales) {
   RandomData random;
   // Every magnitude, and values at which the two divisions decide a tie.
   const Tensor powers = tabulate({200, 1}, [](Index i) { return std::ldexp(1, i - 100); });
@@ -121,7 +126,7 @@ TEST(WebGpuLinear, RoundsActivationsToTheCpusCodesAndScales) {
   }
 }
 
-TEST(WebGpuLinear, FindsThePeakOfALongRow) {
+TEST_P(GpuLinear, FindsThePeakOfALongRow) {
   RandomData random;
   constexpr Index kDepth = 70'016;
   const Tensor x = with_element(random.normal({2, kDepth}), kDepth - 1, 100);
@@ -130,14 +135,14 @@ TEST(WebGpuLinear, FindsThePeakOfALongRow) {
                     reference::linear(x, w, kInt8Activations)));
 }
 
-TEST(WebGpuLinear, KeepsADecoderThatLoopsWithinTheLimit) {
+TEST_P(GpuLinear, KeepsADecoderThatLoopsWithinTheLimit) {
   RandomData random;
   const Tensor x = random.normal({9, 1 << 17});
   const Tensor w = quantize(counting({1, 1 << 17}) / (1 << 17), "palette4");
   EXPECT_TRUE(tight(linear(on_device(x), on_device(w)), reference::linear(x, w)));
 }
 
-TEST(WebGpuLinear, DifferentiatesThroughAPackedWeight) {
+TEST_P(GpuLinear, DifferentiatesThroughAPackedWeight) {
   RandomData random;
   const Tensor w = quantize(random.normal({1100, 96}), "q4_0");
   const Tensor g = random.normal({66, 1100});
@@ -150,7 +155,7 @@ TEST(WebGpuLinear, DifferentiatesThroughAPackedWeight) {
 }
 
 // The shape chooses the kernel, and so the order of the sums.
-TEST(WebGpuLinear, GivesPackedFloatsTheSameBitsBothWaysAtAnyShape) {
+TEST_P(GpuLinear, GivesPackedFloatsTheSameBitsBothWaysAtAnyShape) {
   RandomData random;
   for (const Index rows : {2, 20}) {
     for (const Index outputs : {5, 70}) {
@@ -163,8 +168,10 @@ TEST(WebGpuLinear, GivesPackedFloatsTheSameBitsBothWaysAtAnyShape) {
   }
 }
 
+NYBBLE_GPU_SUITE(GpuSegmented);
+
 // The first expert's rows fill several tiles, and several slices of its gradient's depth.
-TEST(WebGpuSegmented, TakesLongAndScatteredSegments) {
+TEST_P(GpuSegmented, TakesLongAndScatteredSegments) {
   RandomData random;
   const Tensor indices = tensor<Index>({0, 2, -1, 0, 3});
   const Tensor counts = tensor<Index>({1030, 3, 9, 70, 64});
@@ -180,7 +187,7 @@ TEST(WebGpuSegmented, TakesLongAndScatteredSegments) {
     all.push_back(y);
     return all;
   };
-  const std::vector<Tensor> got = results(Device("webgpu"));
+  const std::vector<Tensor> got = results(gpu());
   const std::vector<Tensor> want = results(Device());
   for (std::size_t i = 0; i < got.size(); ++i) EXPECT_TRUE(exact(got[i], want[i])) << i;
 }

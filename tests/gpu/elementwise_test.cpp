@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "gpu/gpu_suite.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
@@ -21,7 +22,7 @@ struct BinaryRow {
 
 #define BINARY(name) #name, [](const Tensor& p, const Tensor& q) { return name(p, q); }
 
-Tensor on_device(const Tensor& x) { return x.to("webgpu"); }
+Tensor on_device(const Tensor& x) { return x.to(gpu()); }
 
 // Every pair of `values`, as a column and a row.
 std::pair<Tensor, Tensor> all_pairs(const Tensor& values) {
@@ -58,7 +59,9 @@ AssertionResult near(const Tensor& got, const Tensor& want, double ulps) {
   return ::testing::AssertionSuccess();
 }
 
-TEST(WebGpuUnary, KeepsToAFewUlpsOfFloat64) {
+NYBBLE_GPU_SUITE(GpuUnary);
+
+TEST_P(GpuUnary, KeepsToAFewUlpsOfFloat64) {
   const struct {
     const char* name;
     Tensor (*apply)(const Tensor&);
@@ -97,7 +100,7 @@ TEST(WebGpuUnary, KeepsToAFewUlpsOfFloat64) {
   }
 }
 
-TEST(WebGpuUnary, ActivationsKeepTheirTails) {
+TEST_P(GpuUnary, ActivationsKeepTheirTails) {
   const Tensor x = RandomData().uniform({5000}, -8, 8);
   const Tensor wide = x.cast(DType::kFloat64);
   EXPECT_TRUE(near(silu(on_device(x)), silu(wide), 4));
@@ -106,7 +109,9 @@ TEST(WebGpuUnary, ActivationsKeepTheirTails) {
     EXPECT_TRUE(near(gelu(on_device(x), form), gelu(wide, form), 200));
 }
 
-TEST(WebGpuBinary, GivesTheCpusBitsForFloats) {
+NYBBLE_GPU_SUITE(GpuBinary);
+
+TEST_P(GpuBinary, GivesTheCpusBitsForFloats) {
   constexpr BinaryRow kRows[] = {
       {BINARY(divide)}, {BINARY(rem)},  {BINARY(maximum)},   {BINARY(minimum)},
       {BINARY(equal)},  {BINARY(less)}, {BINARY(not_equal)}, {BINARY(less_equal)},
@@ -121,7 +126,7 @@ TEST(WebGpuBinary, GivesTheCpusBitsForFloats) {
   EXPECT_TRUE(same_bits(floor_divide(on_device(c), on_device(d)), floor_divide(c, d)));
 }
 
-TEST(WebGpuBinary, PowersAndAnglesKeepToAFewUlpsOfFloat64) {
+TEST_P(GpuBinary, PowersAndAnglesKeepToAFewUlpsOfFloat64) {
   RandomData random;
   const auto [a, b] = all_pairs(concatenate(
       {special_floats(), any_floats(100), random.normal({100}), random.uniform({100}, 0.5, 1.5),
@@ -132,7 +137,7 @@ TEST(WebGpuBinary, PowersAndAnglesKeepToAFewUlpsOfFloat64) {
   }
 }
 
-TEST(WebGpuBinary, WholePowersAndTheirLogarithmsAreExact) {
+TEST_P(GpuBinary, WholePowersAndTheirLogarithmsAreExact) {
   std::vector<float> bases;
   std::vector<float> exponents;
   std::vector<double> powers;
@@ -160,7 +165,9 @@ Tensor integers(DType dtype) {
   return tensor(values).cast(dtype);
 }
 
-TEST(WebGpuIntegers, WrapAsOnTheCpu) {
+NYBBLE_GPU_SUITE(GpuIntegers);
+
+TEST_P(GpuIntegers, WrapAsOnTheCpu) {
   constexpr Tensor (*kUnary[])(const Tensor&) = {negative, abs, sign, bitwise_not};
   constexpr BinaryRow kBinary[] = {
       {BINARY(add)},        {BINARY(subtract)},    {BINARY(multiply)},   {BINARY(maximum)},
@@ -182,13 +189,13 @@ TEST(WebGpuIntegers, WrapAsOnTheCpu) {
   }
 }
 
-TEST(WebGpuIntegers, Uint8HasNoSign) {
+TEST_P(GpuIntegers, Uint8HasNoSign) {
   const auto [a, b] = all_pairs(maximum(integers(DType::kUInt8), 1));
   for (const BinaryRow& row : {BinaryRow{BINARY(right_shift)}, {BINARY(less)}, {BINARY(remainder)}})
     EXPECT_TRUE(same_bits(row.apply(on_device(a), on_device(b)), row.apply(a, b))) << row.name;
 }
 
-TEST(WebGpuIntegers, ABadDivisorOrExponentIsAnError) {
+TEST_P(GpuIntegers, ABadDivisorOrExponentIsAnError) {
   for (const DType dtype : {DType::kInt8, DType::kInt64}) {
     const Tensor x = on_device(counting({3}, 0, dtype));
     // Uploaded values may be known to the host, and computed ones are not.
@@ -200,7 +207,7 @@ TEST(WebGpuIntegers, ABadDivisorOrExponentIsAnError) {
   }
 }
 
-TEST(WebGpuBinary, WritesInPlaceBetweenItsNeighbours) {
+TEST_P(GpuBinary, WritesInPlaceBetweenItsNeighbours) {
   for (const DType dtype : {DType::kInt8, DType::kFloat16, DType::kInt64}) {
     const auto update = [&](Device device) {
       const Tensor x = counting({5, 7}, 0, dtype).to(device);
@@ -208,7 +215,7 @@ TEST(WebGpuBinary, WritesInPlaceBetweenItsNeighbours) {
       slice(transpose(x), 0, 1, 6, 2) += 3;
       return where(x > 20, x, flip(x));
     };
-    EXPECT_TRUE(same_bits(update("webgpu"), update("cpu"))) << dtype;
+    EXPECT_TRUE(same_bits(update(gpu()), update("cpu"))) << dtype;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "gpu/gpu_suite.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
@@ -10,9 +11,11 @@
 namespace nybble::testing {
 namespace {
 
-Tensor moved(const Tensor& x) { return x.to("webgpu"); }
+Tensor moved(const Tensor& x) { return x.to(gpu()); }
 
-TEST(WebGpuIndexing, ReadsAndWritesElementsOfEverySize) {
+NYBBLE_GPU_SUITE(GpuIndexing);
+
+TEST_P(GpuIndexing, ReadsAndWritesElementsOfEverySize) {
   RandomData random;
   const Tensor indices = random.integers({300}, -35, 34);
   for (const DType dtype : {DType::kBool, DType::kFloat16, DType::kFloat32, DType::kInt64}) {
@@ -27,7 +30,7 @@ TEST(WebGpuIndexing, ReadsAndWritesElementsOfEverySize) {
   }
 }
 
-TEST(WebGpuIndexing, IntegerSumsWrapAndCarry) {
+TEST_P(GpuIndexing, IntegerSumsWrapAndCarry) {
   RandomData random;
   const Tensor rows = random.integers({50, 1}, 0, 6);
   for (const DType dtype : {DType::kInt8, DType::kInt64}) {
@@ -39,7 +42,7 @@ TEST(WebGpuIndexing, IntegerSumsWrapAndCarry) {
 }
 
 // Row 1 gets more updates than one invocation may loop over.
-TEST(WebGpuIndexing, KeepsTheOrderOfUpdatesAcrossDispatches) {
+TEST_P(GpuIndexing, KeepsTheOrderOfUpdatesAcrossDispatches) {
   RandomData random;
   const Tensor rows =
       with_element(with_element(filled({70'001}, 1, DType::kInt64), 9, 2), 50'000, 0);
@@ -54,7 +57,7 @@ TEST(WebGpuIndexing, KeepsTheOrderOfUpdatesAcrossDispatches) {
   EXPECT_TRUE(same_bits(device, x));
 }
 
-TEST(WebGpuIndexing, ListsTrueValuesAroundChunksAndAtAnyOffset) {
+TEST_P(GpuIndexing, ListsTrueValuesAroundChunksAndAtAnyOffset) {
   const Tensor mask = RandomData().normal({70'000}) > 0;
   for (const Slice& part : {Slice{0, 31}, Slice{0, 32}, Slice{0, 33}, Slice{3, 100}, Slice{}}) {
     EXPECT_TRUE(same_bits(nonzero(moved(mask)[part])[0], nonzero(mask[part])[0]));
@@ -63,7 +66,7 @@ TEST(WebGpuIndexing, ListsTrueValuesAroundChunksAndAtAnyOffset) {
   EXPECT_TRUE(same_bits(nonzero(moved(all))[0], nonzero(all)[0]));
 }
 
-TEST(WebGpuIndexing, ChecksBothWordsOfIndicesThatTheDeviceComputed) {
+TEST_P(GpuIndexing, ChecksBothWordsOfIndicesThatTheDeviceComputed) {
   const Tensor indices = moved(tensor<Index>({1, Index{1} << 32})).copy();
   EXPECT_ERROR(take(moved(counting({3})), indices), IndexError, "index 4294967296");
   EXPECT_ERROR(cross_entropy(moved(counting({2, 3})), indices), IndexError, "target 4294967296");

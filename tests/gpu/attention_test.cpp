@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "gpu/gpu_suite.h"
 #include "nybble/nybble.h"
 #include "support/attention_cases.h"
 #include "support/compare.h"
@@ -12,10 +13,7 @@
 namespace nybble::testing {
 namespace {
 
-class WebGpuAttention : public ::testing::Test {
- private:
-  ScopedTarget use_{{Device("webgpu"), cpu_targets().back().isa}};
-};
+NYBBLE_SUITE_ON(GpuAttention, gpu_targets());
 
 AttentionCase with_values_of(const AttentionSizes& s, Index value_size) {
   AttentionCase x(s, DType::kFloat32, -1, 1);
@@ -25,7 +23,7 @@ AttentionCase with_values_of(const AttentionSizes& s, Index value_size) {
   return x;
 }
 
-TEST_F(WebGpuAttention, MeetsTheEdgesOfTilesAndSlabs) {
+TEST_P(GpuAttention, MeetsTheEdgesOfTilesAndSlabs) {
   constexpr struct {
     const char* why;
     AttentionSizes sizes;
@@ -45,13 +43,13 @@ TEST_F(WebGpuAttention, MeetsTheEdgesOfTilesAndSlabs) {
   }
 }
 
-TEST_F(WebGpuAttention, GivesTheSameBitsTwice) {
+TEST_P(GpuAttention, GivesTheSameBitsTwice) {
   const AttentionCase x({1, 20, 520, 2, 1, 10});
   const AttentionOptions options{.mask = RandomData(1).normal({520}), .causal = true};
   expect_same_bits(x.got_parts(options), x.got_parts(options));
 }
 
-TEST_F(WebGpuAttention, ReadsAMaskBackwardFromAnOddAddress) {
+TEST_P(GpuAttention, ReadsAMaskBackwardFromAnOddAddress) {
   const AttentionCase x({1, 40, 70, 1, 1, 4});
   RandomData random(1);
   for (const Tensor& whole :
@@ -62,7 +60,7 @@ TEST_F(WebGpuAttention, ReadsAMaskBackwardFromAnOddAddress) {
 }
 
 // Its parts take two levels of merging.
-TEST_F(WebGpuAttention, OneQuerySeesALongCache) {
+TEST_P(GpuAttention, OneQuerySeesALongCache) {
   const AttentionCase x({1, 1, 70000, 2, 1, 4});
   KvCache cache(DType::kFloat32);
   cache.append(x.k, x.v);
@@ -74,7 +72,7 @@ TEST_F(WebGpuAttention, OneQuerySeesALongCache) {
 }
 
 // Three tiles of the largest head would pass the bound on an invocation's loops.
-TEST_F(WebGpuAttention, ResumesASoftmaxInTheNextRound) {
+TEST_P(GpuAttention, ResumesASoftmaxInTheNextRound) {
   AttentionCase x = with_values_of({1, 2, 130, 1, 1, 24576}, 5);
   x.cotangents = {};
   expect_tight(x.got_parts(), x.want_parts());
@@ -84,7 +82,7 @@ TEST_F(WebGpuAttention, ResumesASoftmaxInTheNextRound) {
 }
 
 // There are enough blocks of keys to fill a device, so one workgroup sweeps all the rows.
-TEST_F(WebGpuAttention, SumsTheGradientsOfManyRowsInRounds) {
+TEST_P(GpuAttention, SumsTheGradientsOfManyRowsInRounds) {
   const AttentionCase x({1, 1, 16384, 12000, 1, 2});
   AttentionCase seen = x;
   seen.k = slice(x.k, 1, 16381, 16384);
@@ -98,7 +96,7 @@ TEST_F(WebGpuAttention, SumsTheGradientsOfManyRowsInRounds) {
 }
 
 // A box holds 64 queries and 4096 keys of these.
-TEST_F(WebGpuAttention, SumsAMasksGradientBoxByBox) {
+TEST_P(GpuAttention, SumsAMasksGradientBoxByBox) {
   AttentionCase x({1, 66, 4130, 16, 1, 2});
   RandomData random(1);
   x.cotangents.logsumexp = random.uniform({1, 16, 66});
@@ -110,7 +108,7 @@ TEST_F(WebGpuAttention, SumsAMasksGradientBoxByBox) {
 
 // One step of rounding in such a score would double its weight, so the gradients' kernel must get
 // the very scores that the kernel for few rows did.
-TEST_F(WebGpuAttention, RecomputesHugeScoresExactly) {
+TEST_P(GpuAttention, RecomputesHugeScoresExactly) {
   AttentionCase x({1, 3, 50, 1, 1, 37}, DType::kFloat32, -1e4, 1e4);
   x.cotangents.output = ones_like(x.q);
   EXPECT_TRUE(exact(x.got_parts().dv, x.want_parts().dv));

@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include "gpu/gpu_suite.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
 #include "support/data.h"
@@ -37,15 +38,17 @@ Inputs results_on(Device device, DType dtype, const Function& f, Inputs inputs) 
 
 void expect_float64_results(const Function& f, const Inputs& inputs) {
   const Inputs want = results_on("cpu", DType::kFloat64, f, inputs);
-  const Inputs got = results_on("webgpu", DType::kFloat32, f, inputs);
-  const Inputs again = results_on("webgpu", DType::kFloat32, f, inputs);
+  const Inputs got = results_on(gpu(), DType::kFloat32, f, inputs);
+  const Inputs again = results_on(gpu(), DType::kFloat32, f, inputs);
   for (std::size_t i = 0; i < want.size(); ++i) {
     EXPECT_TRUE(tight(got[i], want[i])) << i;
     EXPECT_TRUE(same_bits(again[i], got[i])) << i;
   }
 }
 
-TEST(WebGpuRows, MatchTheCpuWithTheirGradients) {
+NYBBLE_GPU_SUITE(GpuRows);
+
+TEST_P(GpuRows, MatchTheCpuWithTheirGradients) {
   RandomData random;
   for (const auto& [why, shape] : kCases) {
     SCOPED_TRACE(why);
@@ -64,33 +67,33 @@ TEST(WebGpuRows, MatchTheCpuWithTheirGradients) {
   }
 }
 
-TEST(WebGpuRows, NoRowsGiveTheWeightAZeroGradient) {
-  const Tensor weight = variable(ones({3}).to("webgpu"));
-  const Tensor x = zeros({0, 3}).to("webgpu");
+TEST_P(GpuRows, NoRowsGiveTheWeightAZeroGradient) {
+  const Tensor weight = variable(ones({3}).to(gpu()));
+  const Tensor x = zeros({0, 3}).to(gpu());
   EXPECT_TRUE(exact(vjp(rms_norm(x, weight), weight, x), {0, 0, 0}));
 }
 
 // It has more pieces than a team has lanes, and each is longer than the least.
-TEST(WebGpuRows, ServeAVeryLongRow) {
+TEST_P(GpuRows, ServeAVeryLongRow) {
   const Tensor x = RandomData().uniform({(1 << 23) + 4}, -1, 3);
-  const Tensor y = layer_norm(x.to("webgpu"), x.to("webgpu"), x.to("webgpu"));
+  const Tensor y = layer_norm(x.to(gpu()), x.to(gpu()), x.to(gpu()));
   EXPECT_TRUE(tight(y, layer_norm(x, x, x)));
 }
 
-TEST(WebGpuRows, ARowDoesNotDependOnItsPlace) {
+TEST_P(GpuRows, ARowDoesNotDependOnItsPlace) {
   for (const Index columns : {20, 21}) {
-    const Tensor x = RandomData().normal({200, columns}).to("webgpu");
+    const Tensor x = RandomData().normal({200, columns}).to(gpu());
     EXPECT_TRUE(same_bits(softmax(x[157]), softmax(x)[157]));
     EXPECT_TRUE(same_bits(layer_norm(x[157]), layer_norm(x)[157]));
   }
 }
 
-TEST(WebGpuRows, SoftmaxMeetsSpecialValuesInAnyPiece) {
+TEST_P(GpuRows, SoftmaxMeetsSpecialValuesInAnyPiece) {
   const Tensor hidden = filled({20'000}, -HUGE_VAL);
   const Tensor one_seen = with_element(hidden, 19'999, -3e38);
   for (const Tensor& x : {hidden, one_seen, with_element(one_seen, 9000, NAN),
                           with_element(one_seen, 9000, HUGE_VAL)}) {
-    EXPECT_TRUE(same_bits(softmax(x.to("webgpu")), softmax(x)));
+    EXPECT_TRUE(same_bits(softmax(x.to(gpu())), softmax(x)));
   }
 }
 

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "backends/cuda/kernels/launch.cuh"
+
+// Reading the bytes of a matrix's rows, packed or not.
+//
+// A packed matrix is panels of 16 rows, whose 32-bit words take turns. Lanes that work on
+// neighbouring rows then read neighbouring words, whatever the size of a format's blocks.
+namespace nybble::cuda {
+
+inline constexpr int kPanelRows = 16;
+
+/// Palettes have no rows, and packing leaves them as they are.
+inline bool has_panels(const Array& matrix) {
+  return !matrix.quantized || matrix.encoding()->family() != Family::kPalette;
+}
+
+constexpr Index panel_word(Index row, Index word, Index row_words) {
+  return (row / kPanelRows * row_words + word) * kPanelRows + row % kPanelRows;
+}
+
+class RowBytes {
+ public:
+  __device__ RowBytes(const std::uint32_t* first_word, int step, int skew, Index bytes)
+      : words_(first_word), step_(step), skew_(skew), count_(ceil_div(skew + bytes, 4)) {}
+
+  /// From byte `at` on, at any alignment. What lies past the row is arbitrary, and is not read.
+  template <int kCount>
+  __device__ Words<kCount> words(Index at) const {
+    at += skew_;
+    const std::uint32_t* first = words_ + (at >> 2) * step_;
+    const int shift = static_cast<int>(at & 3) * 8;
+    const int wanted = static_cast<int>(at_most(count_ - (at >> 2), kCount + (shift != 0 ? 1 : 0)));
+    if constexpr (kCount % 4 == 0) {
+      if (step_ == 1 && shift == 0 && wanted == kCount && is_aligned_for<Words<kCount>>(first))
+        return load_aligned<Words<kCount>>(first);
+    }
+    Words<kCount + 1> whole;
+#pragma unroll
+    for (int i = 0; i <= kCount; ++i) whole[i] = i < wanted ? first[i * step_] : 0;
+    Words<kCount> result;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) result[i] = shifted_pair(whole[i], whole[i + 1], shift);
+    return result;
+  }
+
+  __device__ int byte(Index at) const {
+    at += skew_;
+    return static_cast<int>(words_[(at >> 2) * step_] >> (at & 3) * 8 & 0xFF);
+  }
+
+  __device__ float float16(Index at) const {
+    return widen(std::bit_cast<Float16>(static_cast<std::uint16_t>(byte(at) | byte(at + 1) << 8)));
+  }
+
+ private:
+  const std::uint32_t* words_;
+  int step_;  // Between words.
+  int skew_;  // Bytes of the first word before the row.
+  Index count_;
+};
+
+class StoredRows {
+ public:
+  /// A plain array is a matrix with a last stride of 1. Others take all axes but the last as rows.
+  explicit StoredRows(const Array& x)
+      : data_(device_data(x)),
+        bytes_(x.row_bytes()),
+        stride_(x.is_plain() ? x.strides[0] * itemsize(x.dtype) : bytes_),
+        is_packed_(x.packed) {}
+
+  __device__ RowBytes operator[](Index row) const {
+    const std::byte* start =
+        data_ + (is_packed_ ? 4 * panel_word(row, 0, ceil_div(bytes_, 4)) : row * stride_);
+    const auto skew = static_cast<int>(reinterpret_cast<std::uintptr_t>(start) % 4);
+    return {reinterpret_cast<const std::uint32_t*>(start - skew), is_packed_ ? kPanelRows : 1, skew,
+            bytes_};
+  }
+
+ private:
+  const std::byte* data_;
+  Index bytes_;
+  Index stride_;
+  bool is_packed_;
+};
+
+}  // namespace nybble::cuda
