@@ -1,5 +1,10 @@
 # Compiles neighbouring files as one. A clean build is quicker, and a rebuild slower.
 
+find_program(NYBBLE_PYTHON3 python3)
+if(NOT NYBBLE_PYTHON3)
+  return()
+endif()
+
 function(nybble_batch_target target)
   get_target_property(folder ${target} SOURCE_DIR)
   get_target_property(listed ${target} SOURCES)
@@ -13,7 +18,7 @@ function(nybble_batch_target target)
   if(NOT sources)
     return()
   endif()
-  execute_process(COMMAND python3 ${PROJECT_SOURCE_DIR}/scripts/checks/batches.py ${sources}
+  execute_process(COMMAND ${NYBBLE_PYTHON3} ${PROJECT_SOURCE_DIR}/scripts/checks/batches.py ${sources}
                   OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
   string(REPLACE ";" "|" output "${output}")
   string(REGEX MATCHALL "[^\n]+" batches "${output}")
@@ -26,12 +31,16 @@ function(nybble_batch_target target)
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   # Files that were written apart raise false warnings together.
-  target_compile_options(${target} PRIVATE -w)
+  target_compile_options(${target} PRIVATE
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-shadow;-Wshadow=local;-Wno-subobject-linkage>")
 endfunction()
 
 # Not the instruction sets' loops, whose time goes into optimizing them.
-get_directory_property(tests DIRECTORY tests BUILDSYSTEM_TARGETS)
-foreach(target IN LISTS tests ITEMS nybble nybble_lm nybble_webgpu)
+set(tests)
+if(NYBBLE_BUILD_TESTS)
+  get_directory_property(tests DIRECTORY tests BUILDSYSTEM_TARGETS)
+endif()
+foreach(target IN LISTS tests ITEMS nybble nybble_commands nybble_lm nybble_python nybble_webgpu)
   if(TARGET ${target})
     nybble_batch_target(${target})
   endif()

@@ -9,7 +9,11 @@ if(NOT NYBBLE_ZIP_FOUND)
   set(nybble_NOT_FOUND_MESSAGE "nybble needs libzip 1.7 or later, which pkg-config did not find.")
   return()
 endif()
-# Needed only if nybble was built with it.
+# Needed only if nybble was built with them.
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/nybbleTargets.cmake nybble_uses_cuda REGEX "CUDA::")
+if(nybble_uses_cuda)
+  find_dependency(CUDAToolkit)
+endif()
 pkg_check_modules(NYBBLE_MPI_LIBRARY QUIET IMPORTED_TARGET ompi-c)
 include(${CMAKE_CURRENT_LIST_DIR}/nybbleTargets.cmake)
 set(nybble_nybble_FOUND TRUE)

@@ -8,6 +8,7 @@ checks change. The checks for unused using-declarations and aliases see only a b
 import argparse
 import hashlib
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -70,16 +71,24 @@ class Unit:
         return [(self.directory / name).resolve() for name in names] or [self.source]
 
 
+def sources_in(file: Path) -> list[Path]:
+    """The file itself, or those that it includes if CMake wrote it for a batch."""
+    if file.parent.name != "Unity":
+        return [file]
+    return [Path(name) for name in re.findall(r'^#include "(.+)"$', file.read_text(), re.M)]
+
+
 def read_units(build: Path) -> list[Unit]:
     return [
         Unit(
-            source=Path(entry["file"]).resolve(),
+            source=source.resolve(),
             directory=Path(entry["directory"]),
             compiler=shlex.split(entry["command"])[0],
             flags=portable_flags(entry["command"], entry["file"]),
         )
         for entry in json.loads((build / "compile_commands.json").read_text())
         if "cmake_pch" not in entry["file"]
+        for source in sources_in(Path(entry["file"]))
     ]
 
 

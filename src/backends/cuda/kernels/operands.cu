@@ -99,7 +99,7 @@ Codes codes_of(const Array& x) {
   if (encoding.family() == Family::kGguf) return Codes::kLevels;
   if (!encoding.has_elements() || !scale_grid(x).keeps_runs_whole()) return Codes::kNone;
   return visit_element(encoding.element,
-                       []<Element kElement>() { return ElementDecoder<kElement>::kCodes; });
+                       [&]<Element kElement>() { return ElementDecoder<kElement>::kCodes; });
 }
 
 // Applies `relay` to each matrix of `x` once, though a batch axis may repeat it.
