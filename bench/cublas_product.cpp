@@ -15,7 +15,8 @@ using namespace nybble;
 
 // The library takes half a gigabyte, so it is not carried along but looked for.
 void* library() {
-  static void* const kHandle = dlopen(("libcublasLt.so." + std::to_string(CUBLAS_VER_MAJOR)).c_str(), RTLD_NOW);
+  static void* const kHandle =
+      dlopen(("libcublasLt.so." + std::to_string(CUBLAS_VER_MAJOR)).c_str(), RTLD_NOW);
   return kHandle;
 }
 
@@ -57,14 +58,18 @@ std::function<void()> cublas_product(const Tensor& x, const Tensor& w) {
   const cudaDataType type = is_fp8 ? CUDA_R_8F_E4M3 : type_of(x.dtype());
   const bool is_ready =
       CUBLAS(cublasLtCreate, &handle) &&
-      CUBLAS(cublasLtMatmulDescCreate, &product, is_exact ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F, is_exact ? CUDA_R_32I : CUDA_R_32F) &&
-      CUBLAS(cublasLtMatmulDescSetAttribute, product, CUBLASLT_MATMUL_DESC_TRANSA, &turned, sizeof turned) &&
+      CUBLAS(cublasLtMatmulDescCreate, &product, is_exact ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F,
+             is_exact ? CUDA_R_32I : CUDA_R_32F) &&
+      CUBLAS(cublasLtMatmulDescSetAttribute, product, CUBLASLT_MATMUL_DESC_TRANSA, &turned,
+             sizeof turned) &&
       CUBLAS(cublasLtMatrixLayoutCreate, &of_w, type, k, n, k) &&
       CUBLAS(cublasLtMatrixLayoutCreate, &of_x, type, k, m, k) &&
       CUBLAS(cublasLtMatrixLayoutCreate, &of_y, type_of(y.dtype()), n, m, n) &&
       CUBLAS(cublasLtMatmulPreferenceCreate, &wishes) &&
-      CUBLAS(cublasLtMatmulPreferenceSetAttribute, wishes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &space_bytes, sizeof space_bytes) &&
-      CUBLAS(cublasLtMatmulAlgoGetHeuristic, handle, product, of_w, of_x, of_y, of_y, wishes, 1, &best, &found);
+      CUBLAS(cublasLtMatmulPreferenceSetAttribute, wishes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+             &space_bytes, sizeof space_bytes) &&
+      CUBLAS(cublasLtMatmulAlgoGetHeuristic, handle, product, of_w, of_x, of_y, of_y, wishes, 1,
+             &best, &found);
   if (!is_ready || found == 0) return {};
 
   const auto address = [](const Tensor& z) { return const_cast<void*>(z.device_address()); };
@@ -72,14 +77,19 @@ std::function<void()> cublas_product(const Tensor& x, const Tensor& w) {
           c = address(y), scratch = address(space)] {
     static constexpr int kIntegers[] = {1, 0};
     static constexpr float kFloats[] = {1, 0};
-    const auto factor = [&](int i) { return is_exact ? static_cast<const void*>(kIntegers + i) : kFloats + i; };
-    if (!CUBLAS(cublasLtMatmul, handle, product, factor(0), a, of_w, b, of_x, factor(1), c, of_y, c, of_y, &best.algo, scratch, space_bytes, nullptr))
+    const auto factor = [&](int i) {
+      return is_exact ? static_cast<const void*>(kIntegers + i) : kFloats + i;
+    };
+    if (!CUBLAS(cublasLtMatmul, handle, product, factor(0), a, of_w, b, of_x, factor(1), c, of_y, c,
+                of_y, &best.algo, scratch, space_bytes, nullptr))
       throw DeviceError("cuBLASLt refused the product that it had chosen a kernel for");
   };
 }
 
 #else
 
-std::function<void()> cublas_product(const nybble::Tensor& /*x*/, const nybble::Tensor& /*w*/) { return {}; }
+std::function<void()> cublas_product(const nybble::Tensor& /*x*/, const nybble::Tensor& /*w*/) {
+  return {};
+}
 
 #endif

@@ -44,7 +44,7 @@ std::vector<Case> cases(Index large) {
   const Shape prompt = {large / 8, large, large};
   const Shape heads = {half, half, large / 128, large / 256, 128};
   return {{"copy", "float32", {2 * large, 2 * large}},
- {"add", "float32", square},
+          {"add", "float32", square},
           {"add", "float16", square},
           {"sum", "float32", square},
           {"softmax", "float32", square},
@@ -89,7 +89,9 @@ class Workbench {
     if (c.work == "softmax") return {[x] { softmax(x); }, 2 * bytes, "GB/s"};
     if (c.work == "rms_norm") return {[x] { rms_norm(x); }, 2 * bytes, "GB/s"};
     const Format format(c.type);
-    return {[=] { quantize(x, format); }, bytes + static_cast<double>(format.nbytes(c.sizes)), "GB/s"};
+    const double reads = c.type == "mxfp8" ? 1 : 2;  // A tensor scale takes a pass of its own.
+    return {[=] { quantize(x, format); },
+            reads * bytes + static_cast<double>(format.nbytes(c.sizes)), "GB/s"};
   }
 
   // Runs are queued back to back, so that waiting for the device is not what is timed.
@@ -120,7 +122,8 @@ class Workbench {
     const Tensor x = values({m, k}, w.format() && c.work != "linear_fp8" ? "float32" : c.type);
     const double operations = 2 * static_cast<double>(m * w.size());
     const auto by_cublas = device_.name() == "cuda" && m > 1 ? cublas_product(x, stored) : nullptr;
-    if (c.work == "matmul") return {[=] { matmul(x, transpose(w)); }, operations, "GOPS", by_cublas};
+    if (c.work == "matmul")
+      return {[=] { matmul(x, transpose(w)); }, operations, "GOPS", by_cublas};
     const LinearOptions options{.activations = c.work == "linear_int8" ? Activations::kInt8
                                                                        : Activations::kFloat};
     const auto run = [=] { linear(x, w, options); };
@@ -213,7 +216,8 @@ int main(int argc, char** argv) try {
   const Device device(argv[1]);
   std::cout << device.description() << '\n';
   if (device.is_software()) std::cout << "It runs on the CPU: these are not a GPU's speeds.\n";
-  std::printf("%-48s %16s %11s %11s %11s\n", "Work", "Rate      ", "To a copy", "To cuBLASLt", "To PyTorch");
+  std::printf("%-48s %16s %11s %11s %11s\n", "Work", "Rate      ", "To a copy", "To cuBLASLt",
+              "To PyTorch");
   Workbench bench(device);
   const std::vector<Case> all = cases(device.is_software() ? 256 : 4096);
   const Prepared copy = bench.prepare(all[0]);

@@ -78,8 +78,10 @@ Tensor borrow_buffer(nb::handle array, const Py<DType>& name) {
 
 Device device_of(const nb::ndarray<nb::ro>& array) {
   if (array.device_type() == nb::device::cpu::value) return {};
-  if (array.device_type() == nb::device::cuda::value) return "cuda:" + std::to_string(array.device_id());
-  throw DeviceError("from_dlpack: the array is in the memory of neither the CPU nor CUDA; move it first");
+  if (array.device_type() == nb::device::cuda::value)
+    return "cuda:" + std::to_string(array.device_id());
+  throw DeviceError(
+      "from_dlpack: the array is in the memory of neither the CPU nor CUDA; move it first");
 }
 
 // Floats of one byte come as uint8, with their name.
@@ -97,7 +99,8 @@ std::pair<Tensor, Maybe<std::string_view>> borrow_dlpack(const nb::capsule& caps
                       narrow ? DType::kUInt8 : dtype_from(array.dtype()),
                       Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
                       {Strides(array.stride_ptr(), array.stride_ptr() + array.ndim()),
-                       [owner = share(owner_of(array))] {}, read_only, /*file_backed=*/false, device_of(array)}),
+                       [owner = share(owner_of(array))] {}, read_only, /*file_backed=*/false,
+                       device_of(array)}),
           narrow};
 }
 
@@ -113,7 +116,8 @@ nb::object lend_as(const Tensor& x, DType dtype, std::pair<int, int> device) {
 
 // `device` is DLPack's type and number for that of the tensor.
 template <class Framework>
-nb::object lend(const Py<TensorOnly>& tensor, const Py<DType>& name, bool writable, std::pair<int, int> device) {
+nb::object lend(const Py<TensorOnly>& tensor, const Py<DType>& name, bool writable,
+                std::pair<int, int> device) {
   Call call("numpy");
   const TensorOnly x = call(tensor);
   const DType dtype = call(name);
@@ -145,7 +149,8 @@ constexpr struct {
      "def __array_function__(self, func: typing.Any, types: typing.Any, args: typing.Any, kwargs: "
      "typing.Any) -> typing.Any"},
     {"__dlpack__", "_arrays", "to_dlpack",
-     "def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = None, "
+     "def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = "
+     "None, "
      "dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> typing.Any"},
     {"__dlpack_device__", "_arrays", "dlpack_device",
      "def __dlpack_device__(self) -> tuple[int, int]"},

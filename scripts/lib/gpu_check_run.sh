@@ -49,7 +49,7 @@ devices=$("$scratch/bin/nybble" devices)
 echo "$devices"
 kinds=$(grep -v 'not available' <<<"$devices" | grep -oE '^(cuda|webgpu) ' | xargs || true)
 if [[ ! $kinds ]]; then
-  echo "There is no GPU to check." >&2
+  echo "There is no GPU to check. CUDA's must be its first: see CUDA_VISIBLE_DEVICES." >&2
   exit 1
 fi
 

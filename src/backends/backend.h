@@ -60,6 +60,9 @@ class Backend {
     return false;
   }
 
+  /// Whether Quantize can write the columnwise copy in the same pass over the values.
+  virtual bool quantizes_both_ways() const { return false; }
+
   /// Whether `run` takes a primitive whose result has that dtype. Asked of ops that decompose.
   /// By default, the fused kernels are those for float32.
   virtual bool supports(const Primitive& primitive, DType dtype) const;

@@ -137,6 +137,9 @@ struct Peak {};
 /// x in any layout, [peak [1]], [multiplier [1]], [importance, shaped like x], [int64 seed [1]] ->
 /// quantized y, with all parts but the columnwise copy. An encoding that `needs_peak` gets one of
 /// the first two. Raises FormatError for a value that the encoding cannot hold.
+///
+/// A back end that `quantizes_both_ways` may also get the transpose of x as a matrix, and [its
+/// seed], to make the columnwise copy as a second output. The encoding then does not search.
 struct Quantize {};
 
 /// Contiguous float32 x -> uint8 codes, as `encode_elements`.

@@ -12,6 +12,7 @@ struct EncodeInputs {
   Tensor multiplier;  ///< float32 [1]
   Tensor importance;  ///< float32, shaped like the values.
   Tensor seed;        ///< int64 [1]. Stochastic rounding otherwise draws one.
+  Tensor peak;        ///< `peak_of` the values, if it is known already.
   bool columnwise = false;
 };
 

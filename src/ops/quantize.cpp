@@ -1,5 +1,6 @@
 #include "nybble/quantize.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -79,6 +80,11 @@ Tensor transposed_values(const Tensor& x, const Encoding& encoding) {
   return encoding.rule.hadamard ? hadamard_transform(columns) : columns;
 }
 
+bool takes_one_pass(const Tensor& x, const Encoding& encoding) {
+  return x.device().backend().quantizes_both_ways() && encoding.has_elements() &&
+         !encoding.rule.refine && x.size() > 0 && (x.ndim() == 2 || !encoding.has_one_scale());
+}
+
 }  // namespace
 
 Tensor peak_of(const Tensor& x) {
@@ -103,16 +109,30 @@ Tensor encode(const Tensor& x, const Encoding& encoding, DType dtype, const Enco
   if (encoding.rule.stochastic && !seed.defined()) {
     seed = randint(default_rng(), 0, INT64_MAX, {1}, DType::kInt64, x.device());
   }
-  const Tensor peak = encoding.needs_peak() && !inputs.multiplier.defined() ? peak_of(x) : Tensor();
-  Tensor q = dispatch(kQuantize, primitive::Quantize{},
-                      {x, peak, inputs.multiplier, inputs.importance, seed},
-                      {x.shape(), dtype, &encoding});
-  if (!has_columnwise) return q;
+  Tensor peak = inputs.peak;
+  if (encoding.needs_peak() && !inputs.multiplier.defined() && !peak.defined()) peak = peak_of(x);
+  std::vector<Tensor> operands = {x, peak, inputs.multiplier, inputs.importance, seed};
+  const TensorSpec rows{x.shape(), dtype, &encoding};
+  if (!has_columnwise) return dispatch(kQuantize, primitive::Quantize{}, operands, rows);
 
-  Parts parts = parts_of(q);
-  parts.columnwise =
-      encode(transposed_values(x, encoding), encoding.columnwise(), dtype,
-             {.multiplier = inputs.multiplier, .seed = seed.defined() ? ~seed : seed});
+  const Tensor columns = transposed_values(x, encoding);
+  const Encoding of_columns = encoding.columnwise();
+  const Tensor columns_seed = seed.defined() ? ~seed : seed;
+  const bool has_same_values = array_of(x).is_plain() && !encoding.rule.hadamard;
+  std::vector<Tensor> copies;
+  if (has_same_values && takes_one_pass(x, encoding)) {
+    operands.insert(operands.end(), {columns, columns_seed});
+    copies = dispatch_many(kQuantize, primitive::Quantize{}, operands,
+                           std::array{rows, TensorSpec{columns.shape(), dtype, &of_columns}});
+  } else {
+    copies = {dispatch(kQuantize, primitive::Quantize{}, operands, rows),
+              encode(columns, of_columns, dtype,
+                     {.multiplier = inputs.multiplier,
+                      .seed = columns_seed,
+                      .peak = has_same_values ? peak : Tensor()})};
+  }
+  Parts parts = parts_of(copies[0]);
+  parts.columnwise = copies[1];
   return assemble("quantize", encoding, x.shape(), dtype, parts);
 }
 

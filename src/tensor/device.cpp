@@ -18,9 +18,8 @@ Backend& find_backend(std::string_view name) {
     if (found.backends.empty())
       throw DeviceError(message("no device '", name, "': ", found.why_none));
     for (Backend* backend : found.backends) {
-      if (backend->name() == wanted) return *backend;
+      if (backend->name() == wanted || message(backend->name(), ":0") == wanted) return *backend;
     }
-    if (wanted == message(kind.name, ":0")) return *found.backends[0];
   }
   throw DeviceError(message("no device '", name, "'; available: ",
                             join_names(devices(), [](Device device) { return device.name(); })));

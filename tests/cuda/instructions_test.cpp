@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-#include "backends/cuda/driver.h"
+#include "backends/cuda/gpu.h"
 #include "backends/cuda/kernels/run.h"
 #include "cuda/probe.h"
 #include "nybble/nybble.h"
@@ -85,7 +85,8 @@ TEST(CudaInstructions, Int8) {
 }
 
 TEST(CudaInstructions, Fp8) {
-  if (!has_fp8_instructions(driver::cards()[0].capability)) GTEST_SKIP() << "This GPU has none.";
+  const Gpu::Use use(static_cast<Gpu&>(Device("cuda").backend()));
+  if (!has_fp8_instructions()) GTEST_SKIP() << "This GPU has none.";
   expect_the_model<E4M3, E4M3>(Instruction::kE4M3ByE4M3);
   expect_the_model<E4M3, E5M2>(Instruction::kE4M3ByE5M2);
   expect_the_model<E5M2, E4M3>(Instruction::kE5M2ByE4M3);

@@ -67,18 +67,15 @@ TEST(CudaExchange, SharesMemoryBothWays) {
 TEST(CudaExchange, RefusesWhatItCannotShare) {
   float host[2] = {};
   int releases = 0;
-  for (const char* device : {"cuda", "webgpu"}) {
-    EXPECT_ERROR(
-        from_memory(host, DType::kFloat32, {2}, {.deleter = [&] { ++releases; }, .device = device}),
-        DeviceError, "memory of");
-  }
-  EXPECT_EQ(releases, 2);
+  EXPECT_ERROR(
+      from_memory(host, DType::kFloat32, {2}, {.deleter = [&] { ++releases; }, .device = "cuda"}),
+      DeviceError, "memory of");
+  EXPECT_EQ(releases, 1);
   const Tensor x = filled({1, 32}, 1);
   EXPECT_ERROR(from_memory(const_cast<void*>(x.to("cuda").device_address()), DType::kComplex64, {0},
                            {.device = "cuda"}),
                DeviceError, "complex64");
   EXPECT_ERROR(quantize(x, "q4_0").to("cuda").device_address(), FormatError, "quantized");
-  EXPECT_ERROR(x.to("webgpu").device_address(), DeviceError, "no addresses");
   EXPECT_EQ(x.device_address(), x.data());
 }
 

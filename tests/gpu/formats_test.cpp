@@ -51,6 +51,19 @@ TEST_P(GpuFormats, RowsMayStartAndEndAnywhereInAWord) {
   }
 }
 
+//
+TEST_P(GpuFormats, BothCopiesAreTheCpus) {
+  for (const Shape& shape : {Shape{1, 1}, Shape{70, 133}, Shape{129, 64}}) {
+    const Tensor x = rows_of_all_magnitudes(shape, 3);
+    for (const Format format : {"fp8_e4m3", "fp8_block", "fp8_block2d", "mxfp8", "nvfp4", "int4"})
+      expect_the_cpus_bits(x, format, {.columnwise = true});
+    expect_the_cpus_bits(x, "fp8_e5m2", {.multiplier = 3.5F, .columnwise = true});
+    expect_the_cpus_bits(x, "nvfp4", {.stochastic = true, .seed = 7, .columnwise = true});
+    expect_the_cpus_bits(stack({x, -x}), "mxfp4", {.columnwise = true});
+    expect_the_cpus_bits(x, "int8_g256", {.columnwise = true});
+  }
+}
+
 TEST_P(GpuFormats, ALargeBlockIsSearchedInPieces) {
   const Tensor x = rows_of_all_magnitudes({5, 16385}, 3);
   for (const BlockShape block : {BlockShape(1, 0), BlockShape(3, 9000), BlockShape(1 << 30, 1)})

@@ -20,7 +20,7 @@ Tensor column_major(const Tensor& x) { return swapaxes(contiguous(swapaxes(x, -1
 NYBBLE_TARGET_SUITE(Matmul);
 NYBBLE_CPU_SUITE(CpuMatmul);
 
-// I-1 to I-4
+// I-1, I-2, I-3, I-4
 TEST_P(Matmul, Int8IsExact) {
   constexpr struct {
     Index m, k, n;

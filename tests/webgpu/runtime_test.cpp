@@ -34,6 +34,16 @@ TEST(WebGpuRuntime, BatchesKernelsReusesPagesAndCompilesOnce) {
   EXPECT_TRUE(exact(x, std::vector<double>(2000, 1000)));
 }
 
+TEST(WebGpuRuntime, SharesNoMemory) {
+  float host[2] = {};
+  int releases = 0;
+  EXPECT_ERROR(
+      from_memory(host, DType::kFloat32, {2}, {.deleter = [&] { ++releases; }, .device = "webgpu"}),
+      DeviceError, "memory of");
+  EXPECT_EQ(releases, 1);
+  EXPECT_ERROR(ones({2}).to("webgpu").device_address(), DeviceError, "no addresses");
+}
+
 TEST(WebGpuRuntime, AnUploadWaitsForTheKernelsThatReadItsPage) {
   for (const Index size : {1, 100'000}) {
     std::vector<Tensor> doubled(300);

@@ -24,6 +24,11 @@ std::vector<Card> cards();
 
 /// Makes a card the calling thread's, which the calls below need. Returns the one before.
 int select(int ordinal);
+/// Selects a card again, unless nothing has used it: that would take some of its memory.
+void restore(int ordinal);
+
+/// Waits for all work on the card, other libraries' too.
+void synchronize_card();
 
 /// The card whose own memory `address` is in.
 std::optional<int> owner_of(const void* address);

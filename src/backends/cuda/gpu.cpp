@@ -1,6 +1,7 @@
 #include "backends/cuda/gpu.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "backends/cuda/kernels/run.h"
@@ -37,13 +38,16 @@ Gpu::Use::Use(Gpu& gpu) {
   }
   lock_ = std::unique_lock(gpu.mutex_);
   card_before_ = driver::select(gpu.card_.ordinal);
-  if (gpu.stream_ == nullptr) gpu.stream_ = driver::make_stream(gpu.card_.ordinal);
+  if (gpu.stream_ == nullptr) {
+    gpu.has_fp8_ = has_fp8_instructions();
+    gpu.stream_ = driver::make_stream(gpu.card_.ordinal);
+  }
   stream_before_ = std::exchange(stream_in_use, gpu.stream_);
 }
 
 Gpu::Use::~Use() {
   stream_in_use = stream_before_;
-  if_possible([this] { driver::select(card_before_); });
+  if_possible([this] { driver::restore(card_before_); });
 }
 
 struct Gpu::Memory : DeviceBuffer {
@@ -54,13 +58,15 @@ struct Gpu::Memory : DeviceBuffer {
     if_possible([this] {
       if (address == nullptr) return;
       const Use use(static_cast<Gpu&>(*backend));
-      // Its owner knows nothing of the queued kernels that use it.
-      borrowed ? driver::synchronize(current_stream()) : driver::release(current_stream(), address);
+      // The other library knows nothing of our queued kernels, nor do we of its streams.
+      if (borrowed || is_lent) driver::synchronize_card();
+      if (!borrowed) driver::release(current_stream(), address);
     });
     if (deleter) deleter();
   }
 
   std::function<void()> deleter;
+  mutable std::atomic<bool> is_lent = false;
 };
 
 Gpu::Gpu(driver::Card card)
@@ -106,7 +112,9 @@ std::shared_ptr<Buffer> Gpu::borrow(void* address, std::function<void()> deleter
 }
 
 std::byte* Gpu::address(const Buffer& buffer) const {
-  return static_cast<const DeviceBuffer&>(buffer).address;
+  const auto& memory = static_cast<const Memory&>(buffer);
+  memory.is_lent = true;
+  return memory.address;
 }
 
 Index Gpu::packed_bytes(const Array& matrix) const { return cuda::packed_bytes(matrix); }
@@ -114,8 +122,7 @@ Index Gpu::packed_bytes(const Array& matrix) const { return cuda::packed_bytes(m
 bool Gpu::has_integer_product(const Array& weight) const { return has_levels(weight); }
 
 bool Gpu::multiplies_stored(const Array& x, const Array& weight) const {
-  if (!x.is_plain())
-    return has_fp8_instructions(card_.capability) && has_fp8_steps(x) && has_fp8_steps(weight);
+  if (!x.is_plain()) return has_fp8_ && has_fp8_steps(x) && has_fp8_steps(weight);
   return weight.packed && !weight.quantized && x.dtype == weight.dtype && itemsize(x.dtype) == 2;
 }
 
@@ -138,6 +145,11 @@ void Gpu::run(const Primitive& primitive, Arrays inputs, Arrays outputs) {
     }
   };
   std::visit(launch, primitive);
+  // The owner may change its memory as soon as a copy returns.
+  if (std::holds_alternative<primitive::Copy>(primitive) &&
+      (inputs[0]->buffer->borrowed || outputs[0]->buffer->borrowed)) {
+    driver::synchronize(*stream_);
+  }
 }
 
 void Gpu::transfer(const Array& from, const Array& to) {

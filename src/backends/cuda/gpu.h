@@ -47,6 +47,7 @@ class Gpu final : public Backend {
   Index packed_bytes(const Array& matrix) const override;
   bool has_integer_product(const Array& weight) const override;
   bool multiplies_stored(const Array& x, const Array& weight) const override;
+  bool quantizes_both_ways() const override { return true; }
   bool supports(const Primitive& primitive, DType dtype) const override;
   void run(const Primitive& primitive, Arrays inputs, Arrays outputs) override;
 
@@ -64,6 +65,7 @@ class Gpu final : public Backend {
 
   std::recursive_mutex mutex_;
   driver::Stream* stream_ = nullptr;
+  bool has_fp8_ = false;  // Known once there is a stream.
   std::optional<Staging> staging_;
   std::deque<std::shared_ptr<driver::Event>> marks_;  // Those that may not have passed.
   std::uint64_t first_mark_ = 1;

@@ -73,6 +73,9 @@ std::vector<Card> cards() {
 }
 
 int select(int /*ordinal*/) { return 0; }
+void restore(int /*ordinal*/) {}
+
+void synchronize_card() { synchronize(current_stream()); }
 
 std::optional<int> owner_of(const void* address) {
   const std::scoped_lock lock(machine().mutex);

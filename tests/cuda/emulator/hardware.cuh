@@ -61,14 +61,16 @@ void mma_bfloat16(const LeftFragment& a, const RightFragment& b, SumFragment<flo
 void mma_int8(const LeftFragment& a, const RightFragment& b, SumFragment<std::int32_t>& sums);
 void mma_int8_piece(const Words<2>& a, std::uint32_t b, SumFragment<std::int32_t>& sums);
 
-inline constexpr int kArchitectures[] = {900};
-inline constexpr int kFirstWithFp8 = 890;
-
 template <Element kLeft, Element kRight>
 void mma_fp8(const LeftFragment& a, const RightFragment& b, SumFragment<float>& sums);
 
 namespace emulator {
 void enqueue(driver::Stream& stream, std::function<void()> work);
+}
+
+template <class Kernel>
+int architecture_of() {
+  return 90;
 }
 
 template <class Kernel>

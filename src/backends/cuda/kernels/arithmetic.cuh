@@ -18,6 +18,8 @@ __device__ T gate(T x, T logit) {
   return x / (1 + std::exp(-logit));
 }
 
+// CUDA's expf, log10f and powf miss results that a float holds exactly, such as 5 squared, so those
+// three are computed in double.
 template <std::floating_point T>
 __device__ T apply(UnaryOp op, T x) {
   // clang-format off
@@ -31,11 +33,11 @@ __device__ T apply(UnaryOp op, T x) {
     case UnaryOp::kRound:    return std::rint(x);
     case UnaryOp::kSqrt:     return std::sqrt(x);
     case UnaryOp::kRsqrt:    return 1 / std::sqrt(x);
-    case UnaryOp::kExp:      return std::exp(x);
+    case UnaryOp::kExp:      return static_cast<T>(std::exp(double{x}));
     case UnaryOp::kExpm1:    return std::expm1(x);
     case UnaryOp::kLog:      return std::log(x);
     case UnaryOp::kLog2:     return std::log2(x);
-    case UnaryOp::kLog10:    return std::log10(x);
+    case UnaryOp::kLog10:    return static_cast<T>(std::log10(double{x}));
     case UnaryOp::kLog1p:    return std::log1p(x);
     case UnaryOp::kSin:      return std::sin(x);
     case UnaryOp::kCos:      return std::cos(x);
@@ -91,7 +93,7 @@ __device__ T apply(BinaryOp op, T a, T b) {
     case BinaryOp::kFloorDivide: return divide_down(a, b).quotient;
     case BinaryOp::kRemainder:   return divide_down(a, b).remainder;
     case BinaryOp::kRem:         return std::fmod(a, b);
-    case BinaryOp::kPower:       return std::pow(a, b);
+    case BinaryOp::kPower:       return static_cast<T>(std::pow(double{a}, double{b}));
     case BinaryOp::kArctan2:     return std::atan2(a, b);
     case BinaryOp::kSwiglu:      return gate(a, a) * b;
     default:                     return accumulate(op, a, b);

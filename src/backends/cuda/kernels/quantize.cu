@@ -106,8 +106,10 @@ __device__ Words<4> encode_run(const Run& values) {
 // One pass, where a team of lanes holds a block and can find its peak. Otherwise `factors` are
 // given.
 struct Encode {
-  __device__ void operator()(Index thread) const {
-    const RunPlace at = source.place(thread);
+  __device__ void operator()(Index thread) const { encode(source.place(thread)); }
+
+  /// The whole warp must call it.
+  __device__ void encode(RunPlace at) const {
     const int count = source.count(at);
     Run values = source.read(at);
     const std::int32_t peak =
@@ -167,6 +169,36 @@ struct Encode {
   Index run_bytes;
 };
 
+// A block of threads encodes a square of the matrix by rows, and then by columns while its values
+// are in the cache.
+struct EncodeBothWays {
+  static constexpr int kThreads = 256;
+  static constexpr int kBlocksTogether = 1;
+  struct Shared {};
+
+  __device__ void operator()(Shared& /*shared*/) const {
+    const Index down = block_index() / squares_across;
+    const Index across = block_index() % squares_across;
+    const int side = side_in_runs * kRun;
+#pragma unroll 1
+    for (int way = 0; way < 2; ++way) {
+      const Encode& copy = copies[way];
+      // Neighbouring lanes take the runs that lie side by side, as far as their teams allow.
+      const int width = way == 0 ? side_in_runs : static_cast<int>(at_least(copy.team, 2));
+      for (int i = thread_index(); i < side * side_in_runs; i += kThreads) {
+        const Index row = (way == 0 ? down : across) * side + i / width % side;
+        const Index run =
+            (way == 0 ? across : down) * side_in_runs + i / width / side * width + i % width;
+        copy.encode(row < copy.source.rows() ? RunPlace{row, run} : copy.source.nowhere());
+      }
+    }
+  }
+
+  Encode copies[2];
+  int side_in_runs;
+  Index squares_across;
+};
+
 // How many lanes hold a block, or 0 if no team can.
 int team_for(BlockShape block) {
   const auto runs = static_cast<std::uint64_t>(block.columns / kRun);
@@ -189,6 +221,44 @@ Array choose_scales(const ScaleWriter& writer, const Array* peaks, const Array& 
   return result;
 }
 
+struct Encoder {
+  Encode kernel;
+  std::optional<Array> factors;  // Held until the kernel is queued.
+};
+
+Encoder encoder_for(const Array& x, const Array& y, const Array* peak, const Array* multiplier,
+                    const Array* seed, const Fault& fault) {
+  const Encoding& encoding = *y.encoding();
+  const ScaleWriter writer(y, peak, multiplier, fault);
+  const int team = team_for(encoding.block);
+  std::optional<Array> factors;
+  if (encoding.has_one_scale()) {
+    factors = choose_scales(writer, peak, y);
+  } else if (team == 0) {
+    const Array peaks = block_peaks(x, encoding.block);
+    factors = choose_scales(writer, &peaks, y);
+  }
+  return {{.source = PlainRuns(x, at_least(team, 1)),
+           .grid = scale_grid(y),
+           .writer = writer,
+           .team = team,
+           .factors = device_data<float>(address_of(factors)),
+           .seed = device_data<std::uint64_t>(encoding.rule.stochastic ? seed : nullptr),
+           .element = encoding.element,
+           .codes = device_data<std::uint8_t>(y),
+           .row_bytes = y.row_bytes(),
+           .run_bytes = encoding.row_bytes(kRun)},
+          factors};
+}
+
+void encode_both_ways(const Encode& by_rows, const Encode& by_columns) {
+  const auto side_in_runs = static_cast<int>(at_least(by_rows.team, 4));
+  const Index side = side_in_runs * kRun;
+  const Index across = ceil_div(by_columns.source.rows(), side);
+  launch(ceil_div(by_rows.source.rows(), side) * across,
+         EncodeBothWays{{by_rows, by_columns}, side_in_runs, across});
+}
+
 }  // namespace
 
 void run(const primitive::Quantize& params, Arrays in, Arrays out) {
@@ -202,28 +272,13 @@ void run(const primitive::Quantize& params, Arrays in, Arrays out) {
 
   const Array x = plain_values(*in[0]);
   const Fault fault(y, /*can_fail=*/encoding.family() > Family::kMx);
-  const ScaleWriter writer(y, in[1], in[2], fault);
-  const int team = team_for(encoding.block);
-  std::optional<Array> factors;
-  if (encoding.has_one_scale()) {
-    factors = choose_scales(writer, in[1], y);
-  } else if (team == 0) {
-    const Array peaks = block_peaks(x, encoding.block);
-    factors = choose_scales(writer, &peaks, y);
+  const Encoder rows = encoder_for(x, y, in[1], in[2], in[4], fault);
+  if (out.size() == 1) {
+    launch_each(rows.kernel.source.threads(), rows.kernel);
+  } else {
+    encode_both_ways(rows.kernel, encoder_for(*in[5], *out[1], in[1], in[2], in[6], fault).kernel);
   }
-  const Encode kernel{
-      .source = PlainRuns(x, at_least(team, 1)),
-      .grid = scale_grid(y),
-      .writer = writer,
-      .team = team,
-      .factors = device_data<float>(address_of(factors)),
-      .seed = device_data<std::uint64_t>(encoding.rule.stochastic ? in[4] : nullptr),
-      .element = encoding.element,
-      .codes = device_data<std::uint8_t>(y),
-      .row_bytes = y.row_bytes(),
-      .run_bytes = encoding.row_bytes(kRun)};
-  launch_each(kernel.source.threads(), kernel);
-  fault.raise(params, in, out);
+  fault.raise(params, in.first(5), out.first(1));
 }
 
 void run(const primitive::EncodeElements& params, Arrays in, Arrays out) {

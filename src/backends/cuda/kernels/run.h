@@ -10,8 +10,8 @@ namespace nybble::cuda {
 bool has_levels(const Array& weight);
 /// Whether they are FP8 codes times a scale for each 32.
 bool has_fp8_steps(const Array& x);
-/// Whether the kernels that a GPU of that capability gets can multiply FP8 codes.
-bool has_fp8_instructions(int capability);
+/// Whether the kernels that the current GPU runs can multiply FP8 codes.
+bool has_fp8_instructions();
 
 Index packed_bytes(const Array& matrix);
 

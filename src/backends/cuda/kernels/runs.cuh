@@ -71,7 +71,10 @@ class PlainRuns {
 
   /// Whole warps, some of whose lanes have no run.
   Index threads() const { return round_up(rows_ * round_up(runs_, width_), kWarp); }
+  __host__ __device__ Index rows() const { return rows_; }
   __host__ __device__ Index runs() const { return runs_; }
+  /// A place without values.
+  __device__ RunPlace nowhere() const { return {0, runs_}; }
 
   __device__ RunPlace place(Index thread) const {
     const Index strip = thread / width_;

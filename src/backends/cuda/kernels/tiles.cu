@@ -147,10 +147,9 @@ void multiply_fp8(const CodeRows& a, const CodeRows& b, Element b_element, const
 
 }  // namespace
 
-bool has_fp8_instructions(int capability) {
-  return std::ranges::any_of(kArchitectures, [&](int architecture) {
-    return architecture >= kFirstWithFp8 && architecture <= 10 * capability;
-  });
+bool has_fp8_instructions() {
+  using Steps = Fp8Steps<Element::kE4M3, Element::kE4M3>;
+  return architecture_of<TiledProduct<ScaledMath<Steps>>>() >= 89;
 }
 
 void multiply_tiles(const Array& a, const Array& b, const Result& result) {

@@ -1,5 +1,7 @@
 #include "backends/cuda/driver.h"
 
+#include <dlfcn.h>
+
 #include <cstdint>
 
 #include "backends/cuda/nvidia/cudart.h"
@@ -48,6 +50,18 @@ int select(int ordinal) {
   if (before != ordinal) check(cudaSetDevice(ordinal), "selecting a GPU");
   return before;
 }
+
+void restore(int ordinal) {
+  // Only the driver, which the runtime has loaded, can say so.
+  static const auto kContextState = reinterpret_cast<int (*)(int, unsigned*, int*)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), "cuDevicePrimaryCtxGetState"));
+  unsigned flags = 0;
+  int is_active = 0;
+  if (kContextState == nullptr || kContextState(ordinal, &flags, &is_active) != 0 || is_active != 0)
+    select(ordinal);
+}
+
+void synchronize_card() { check(cudaDeviceSynchronize(), "queued work"); }
 
 std::optional<int> owner_of(const void* address) {
   cudaPointerAttributes attributes{};

@@ -42,7 +42,11 @@ __device__ inline std::uint32_t shifted_pair(std::uint32_t low, std::uint32_t hi
   return __funnelshift_r(low, high, shift);
 }
 
-__device__ inline float widen(Float16 value) { return __half2float(__ushort_as_half(value.bits)); }
+/// The instruction alone would lose the sign of a NaN.
+__device__ inline float widen(Float16 value) {
+  const auto bits = __float_as_uint(__half2float(__ushort_as_half(value.bits)));
+  return __uint_as_float(bits | (value.bits & 0x8000U) << 16);
+}
 __device__ inline Float16 to_float16(float value) {
   return std::bit_cast<Float16>(__half_as_ushort(__float2half_rn(value)));
 }
@@ -108,11 +112,7 @@ __device__ inline void mma_int8_piece(const Words<2>& a, std::uint32_t b,
       : "r"(a[0]), "r"(a[1]), "r"(b));
 }
 
-/// The architectures that the kernels are compiled for, such as 900.
-inline constexpr int kArchitectures[] = {__CUDA_ARCH_LIST__};
-inline constexpr int kFirstWithFp8 = 890;
-
-/// Only from kFirstWithFp8 on.
+/// Only in code for sm_89 or later.
 template <Element kLeft, Element kRight>
 __device__ void mma_fp8([[maybe_unused]] const LeftFragment& a,
                         [[maybe_unused]] const RightFragment& b,
@@ -139,6 +139,14 @@ __global__ void __launch_bounds__(Kernel::kThreads, Kernel::kBlocksTogether)
     run_kernel(const __grid_constant__ Kernel kernel) {
   extern __shared__ __align__(16) std::byte shared_memory[];
   kernel(*reinterpret_cast<typename Kernel::Shared*>(shared_memory));
+}
+
+/// Which of the architectures that it was compiled for the current GPU runs, such as 90.
+template <class Kernel>
+int architecture_of() {
+  cudaFuncAttributes attributes{};
+  driver::check(cudaFuncGetAttributes(&attributes, run_kernel<Kernel>), "loading a kernel");
+  return attributes.ptxVersion;
 }
 
 template <class Kernel>
