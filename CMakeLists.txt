@@ -9,7 +9,7 @@ option(NYBBLE_BUILD_EXTRAS "Build the examples and benchmarks" ${PROJECT_IS_TOP_
 option(NYBBLE_BATCHES "Compile neighbouring files as one, if Python is found to group them" ON)
 option(NYBBLE_CUDA "Build the CUDA back end, which needs nvcc" OFF)
 option(NYBBLE_MPI "Train on several machines, if Open MPI is found" ON)
-option(NYBBLE_EMULATE_VNNI "For tests: run the AVX-VNNI kernels on any processor with AVX2" OFF)
+option(NYBBLE_EMULATE_VNNI "For tests: run the VNNI kernels on processors without that instruction" OFF)
 option(NYBBLE_KERNEL_TESTS_ONLY "For tests: build only what those of the CPU kernels need" OFF)
 option(NYBBLE_WERROR "Treat warnings as errors" OFF)
 set(NYBBLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

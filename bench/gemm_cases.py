@@ -33,6 +33,11 @@ def checked(run: Run, out: Matrix, want: ny.Tensor) -> Run:
     return run
 
 
+def goal_beside(target: int, onednn: OneDnn | None) -> Goal:
+    """PyTorch alone is too slow a peer for a verdict."""
+    return Goal(target, 1 if onednn else None)
+
+
 def float32_cases(
     x: Matrix, w: Matrix, onednn: OneDnn | None, openblas: OpenBlas | None
 ) -> Iterator[Case]:
@@ -45,7 +50,7 @@ def float32_cases(
         peers["OpenBLAS"] = checked(openblas.product(x, w, out), out, want)
     if onednn:
         peers["oneDNN"] = checked(onednn.product(x, w, out, packed=False), out, want)
-    yield case("float32", x, w, partial(ny.linear, a, b), peers, Goal(7, 1))
+    yield case("float32", x, w, partial(ny.linear, a, b), peers, goal_beside(7, onednn))
     if onednn:
         peers = peers | {"oneDNN": checked(onednn.product(x, w, out, packed=True), out, want)}
     yield case("float32, packed", x, w, partial(ny.linear, a, ny.pack(b)), peers)
@@ -70,7 +75,8 @@ def int8_case(x: Matrix, w: Matrix, onednn: OneDnn | None) -> Case:
     if onednn:
         peers["oneDNN"] = onednn.product(x, w, out, packed=False)
         peers["oneDNN, packed"] = onednn.product(x, w, out, packed=True)
-    return case("int8", x, w, partial(ny.matmul, ny.tensor(x), ny.tensor(w).T), peers, Goal(9, 1))
+    ours = partial(ny.matmul, ny.tensor(x), ny.tensor(w).T)
+    return case("int8", x, w, ours, peers, goal_beside(9, onednn))
 
 
 def cases(threads: int) -> Iterator[Case]:

@@ -21,7 +21,10 @@ def core_count() -> int:
         return int(output_of("sysctl", "-n", "hw.physicalcpu"))
     allowed = os.sched_getaffinity(0)
     lists = [Path(f"/sys/devices/system/cpu/cpu{i}/topology/thread_siblings_list") for i in allowed]
-    return len({path.read_text() for path in lists if path.exists()}) or len(allowed)
+    physical = len({path.read_text() for path in lists if path.exists()}) or len(allowed)
+    # The library knows a container's quota.
+    usable = output_of(sys.executable, "-c", "import nybble; print(nybble.threads())")
+    return min(physical, int(usable))
 
 
 def processor() -> str:

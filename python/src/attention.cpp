@@ -75,6 +75,14 @@ void bind_cache(Binder& bind) {
           },
           "Adds the positions of `k` [B, S, H, D] and `v` [B, S, H, Dv].", "k"_a, "v"_a)
       .def(
+          "reserve",
+          [](Cache& self, const Py<Index>& positions) {
+            Call call("reserve");
+            self.claim(call)->reserve(call(positions));
+          },
+          "Says that the cache will come to hold this many positions, so that it grows only once.",
+          "positions"_a)
+      .def(
           "truncate",
           [](Cache& self, const Py<Index>& size) {
             Call call("truncate");

@@ -25,18 +25,18 @@ Isa& active() {
   return isa;
 }
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(NYBBLE_EMULATE_VNNI)
+bool has_avx_vnni() { return true; }
+bool has_avx512_vnni() { return true; }
+#elif defined(__x86_64__)
 // Not every compiler can ask about it by name.
 bool has_avx_vnni() {
-#ifdef NYBBLE_EMULATE_VNNI
-  return true;
-#else
   unsigned features = 0;
   unsigned unused = 0;
   return __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) != 0 &&
          (features & 1U << 4) != 0;
-#endif
 }
+bool has_avx512_vnni() { return __builtin_cpu_supports("avx512vnni"); }
 #elif defined(__aarch64__) && defined(__APPLE__)
 bool has(const char* feature) {
   int present = 0;
@@ -68,7 +68,7 @@ std::vector<Isa> supported_isas() {
   if (has_avx_vnni()) isas.push_back(Isa::kAvxVnni);
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni")) {
+      __builtin_cpu_supports("avx512vl") && has_avx512_vnni()) {
     isas.push_back(Isa::kAvx512);
   }
 #elif defined(__aarch64__)

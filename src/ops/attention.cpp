@@ -130,10 +130,16 @@ KvCache::KvCache(DType dtype) : dtype_(dtype) {
   }
 }
 
-void KvCache::reserve(const Tensor& k, const Tensor& v, Index positions) {
+void KvCache::reserve(Index positions) {
+  if (positions < 0 || positions > Index{1} << 31)
+    throw ValueError(message("KvCache: got ", positions, " positions; expected 0 to 2^31"));
+  reserved_ = positions;
+}
+
+void KvCache::make_room(const Tensor& k, const Tensor& v, Index positions) {
   if (values_.defined() && positions <= values_.shape(2)) return;
   // Growing by half keeps appending linear in time.
-  const Index capacity = round_up(std::max(positions, size_ + size_ / 2), kCacheGroup);
+  const Index capacity = round_up(std::max({positions, reserved_, size_ + size_ / 2}), kCacheGroup);
   const auto allocate = [&](const Shape& shape) {
     return allocate_target(kCacheAppend, {k, v}, {shape, dtype_});
   };
@@ -177,7 +183,7 @@ void KvCache::append(const Tensor& k, const Tensor& v) {
                                "; the cache holds B, H, D, Dv of ", held));
     }
   }
-  reserve(k, v, size_ + k.shape(1));
+  make_room(k, v, size_ + k.shape(1));
   const auto write = [&](std::initializer_list<Tensor> targets) {
     dispatch_into(kCacheAppend, primitive::CacheAppend{size_},
                   {dense(k, DType::kFloat32), dense(v, DType::kFloat32)}, targets);

@@ -71,9 +71,10 @@ TEST_P(CpuAttention, ACacheGivesTheSameBitsInAnyChunksOnAnyThreads) {
     AttentionOptions options{
         .mask = mask, .causal = true, .precision = precision, .window = window};
     const Tensor want = attention(x.q, x.k.cast(dtype), x.v.cast(dtype), options);
-    for (const auto& [chunk, count] : {std::pair{1, 3}, {7, 1}, {7, 8}, {100, 3}}) {
+    for (const auto& [chunk, count] : {std::pair{1, 3}, {7, 1}, {7, 8}, {30, 8}, {100, 3}}) {
       const ScopedThreads use(count);
       KvCache cache(dtype);
+      cache.reserve(count == 8 ? 400 : 0);
       for (Index first = 0; first < 530; first += chunk) {
         const Index end = std::min<Index>(first + chunk, 530);
         cache.append(positions(x.k, first, end), positions(x.v, first, end));
@@ -151,6 +152,7 @@ TEST_P(Attention, NamesOperandsThatDoNotFit) {
   const Tensor wide = zeros({1, 1, 1, 131072});
   EXPECT_ERROR(attention(wide, wide, wide, {.precision = Precision::kInt8}), ShapeError,
                "overflow");
+  EXPECT_ERROR(cache.reserve(-1), ValueError, "-1 positions");
   EXPECT_ERROR(KvCache(DType::kInt32), DTypeError, "float16 or float32");
 }
 

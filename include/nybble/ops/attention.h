@@ -83,6 +83,10 @@ class KvCache {
   /// @throws ShapeError, leaving the cache as it was, if other sizes than S differ from before.
   void append(const Tensor& k, const Tensor& v);
 
+  /// Says that the cache will come to hold this many positions, so that it grows only once.
+  /// @throws ValueError unless it is from 0 to 2^31.
+  void reserve(std::int64_t positions);
+
   /// Forgets all but the first `size` positions.
   void truncate(std::int64_t size);
 
@@ -90,10 +94,11 @@ class KvCache {
   friend Tensor attention(const Tensor& q, const KvCache& cache, const AttentionOptions& options);
 
  private:
-  void reserve(const Tensor& k, const Tensor& v, std::int64_t positions);
+  void make_room(const Tensor& k, const Tensor& v, std::int64_t positions);
 
   DType dtype_;
   std::int64_t size_ = 0;
+  std::int64_t reserved_ = 0;
   std::int64_t value_size_ = 0;
   Tensor keys_;
   Tensor values_;

@@ -272,8 +272,8 @@ void fill_zeros(const Array& x) {
 }
 
 // A task owns a whole head, or else either a tile's gradients or those of some rows. The second way
-// computes the weights twice, with seven products in place of five, but has work for any number of
-// threads.
+// computes the weights twice, with seven products in place of five, but has more tasks than there
+// are heads.
 void differentiate_operands(const Inputs& in, const Gradients& out) {
   const Index heads = in.problem.heads();
   const Span rows = in.problem.rows();

@@ -52,32 +52,40 @@ void run(const primitive::CacheAppend& params, Arrays in, Arrays out) {
   const Index item = itemsize(keys.dtype);
   const Index blocks = primitive::cache_blocks(key_size, value_size);
 
-  parallel_ranges(k.shape[0] * heads, count * (key_size + value_size), [&](Index begin, Index end) {
-    for (Index head = begin; head < end; ++head) {
-      for (Index i = 0; i < count; ++i) {
-        const Index source = (head / heads * count + i) * heads + head % heads;
-        const float* key = k.data<float>() + source * key_size;
-        const float* value = v.data<float>() + source * value_size;
-        const Index slot = head * values.shape[2] + params.position + i;
-        const Index lane = slot % kCacheGroup;
+  const auto append = [&](Index head, Index i) {
+    const Index source = (head / heads * count + i) * heads + head % heads;
+    const float* key = k.data<float>() + source * key_size;
+    const float* value = v.data<float>() + source * value_size;
+    const Index slot = head * values.shape[2] + params.position + i;
+    const Index lane = slot % kCacheGroup;
 
-        // Attention reads whole groups and rows, so their unused parts must hold numbers.
-        std::byte* group = keys.data() + (slot - lane) * key_size * item;
-        std::byte* row = values.data() + slot * values.row_bytes();
-        if (lane == 0) std::fill_n(group, kCacheGroup * key_size * item, std::byte{0});
-        std::fill(row + value_size * item, row + values.row_bytes(), std::byte{0});
+    // Attention reads whole groups and rows, so their unused parts must hold numbers.
+    std::byte* group = keys.data() + (slot - lane) * key_size * item;
+    std::byte* row = values.data() + slot * values.row_bytes();
+    if (lane == 0) std::fill_n(group, kCacheGroup * key_size * item, std::byte{0});
+    std::fill(row + value_size * item, row + values.row_bytes(), std::byte{0});
 
-        if (keys.dtype == DType::kInt8) {
-          float* key_scales = out[2]->data<float>() + (slot - lane) * blocks;
-          float* value_scales = out[2]->data<float>() + out[2]->size() / 2 + slot * blocks;
-          if (lane == 0) std::fill_n(key_scales, kCacheGroup * blocks, 0.F);
-          write_codes(key, key_size, group + lane, key_scales + lane, kCacheGroup);
-          write_codes(value, value_size, row, value_scales, 1);
-        } else {
-          write_key(key, key_size, group + lane * item, keys.dtype);
-          convert({value, DType::kFloat32}, {row, values.dtype}, value_size);
-        }
-      }
+    if (keys.dtype == DType::kInt8) {
+      float* key_scales = out[2]->data<float>() + (slot - lane) * blocks;
+      float* value_scales = out[2]->data<float>() + out[2]->size() / 2 + slot * blocks;
+      if (lane == 0) std::fill_n(key_scales, kCacheGroup * blocks, 0.F);
+      write_codes(key, key_size, group + lane, key_scales + lane, kCacheGroup);
+      write_codes(value, value_size, row, value_scales, 1);
+    } else {
+      write_key(key, key_size, group + lane * item, keys.dtype);
+      convert({value, DType::kFloat32}, {row, values.dtype}, value_size);
+    }
+  };
+
+  // A group's positions share memory, so one task writes them all.
+  const Index skipped = params.position % kCacheGroup;
+  const Index groups = ceil_div(skipped + count, kCacheGroup);
+  const Index group_cost = std::min(count, kCacheGroup) * (key_size + value_size);
+  parallel_ranges(k.shape[0] * heads * groups, group_cost, [&](Index begin, Index end) {
+    for (Index task = begin; task < end; ++task) {
+      const Index first = task % groups * kCacheGroup - skipped;
+      for (Index i = std::max<Index>(first, 0); i < std::min(first + kCacheGroup, count); ++i)
+        append(task / groups, i);
     }
   });
 }

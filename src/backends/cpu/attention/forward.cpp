@@ -134,9 +134,10 @@ class Forward {
     const Index heads = problem_.heads();
     const Span rows = problem_.rows();
     const Index wanted_tasks = kTasksForEachThread * threads();
+    const Index most_blocks = ceil_div(rows.size(), kFewestTaskRows);
     const Span seen = problem_.keys_seen_by(rows).aligned(kKeyTile);
-    if (rows.size() <= kFewestTaskRows && heads < wanted_tasks && seen.size() > kKeyTile) {
-      run_by_tiles(seen);
+    if (heads * most_blocks < wanted_tasks && seen.size() > most_blocks * kKeyTile) {
+      for_pieces(rows, kFewestTaskRows, [&](Span block) { run_by_tiles(block, seen); });
       return;
     }
 
@@ -157,9 +158,8 @@ class Forward {
 
  private:
   // With few rows and heads, as when generating, threads share out the tiles.
-  void run_by_tiles(Span keys) const {
+  void run_by_tiles(Span rows, Span keys) const {
     const Index heads = problem_.heads();
-    const Span rows = problem_.rows();
     const Index tiles = ceil_div(keys.size(), kKeyTile);
     const Scratch<float> memory(heads * tiles * rows.size() * state_size_);
     const auto states = [&](Index head, Index tile) {

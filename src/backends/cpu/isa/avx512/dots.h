@@ -7,6 +7,9 @@ namespace nybble::cpu::avx512 {
 // A tile's panels come from the second-level cache.
 inline constexpr Tile kBlockTile{.rows = 6, .panels = 4, .chunk_steps = 80, .block_rows = 1024};
 
+#ifdef NYBBLE_EMULATE_VNNI
+using Instruction = ShortProducts;
+#else
 struct Instruction {
   static constexpr bool kIsSigned = false;
 
@@ -16,6 +19,7 @@ struct Instruction {
     return sums;
   }
 };
+#endif
 
 constexpr int dot_limit(int /*largest_code*/) { return 255; }
 
