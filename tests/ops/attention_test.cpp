@@ -152,7 +152,7 @@ TEST_P(Attention, NamesOperandsThatDoNotFit) {
   const Tensor wide = zeros({1, 1, 1, 131072});
   EXPECT_ERROR(attention(wide, wide, wide, {.precision = Precision::kInt8}), ShapeError,
                "overflow");
-  EXPECT_ERROR(cache.reserve(-1), ValueError, "-1 positions");
+  EXPECT_ERROR(KvCache().reserve(-1), ValueError, "-1 positions");
   EXPECT_ERROR(KvCache(DType::kInt32), DTypeError, "float16 or float32");
 }
 
