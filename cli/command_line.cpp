@@ -1,10 +1,15 @@
 #include "command_line.h"
 
 #include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
 #include <csignal>
 #include <iostream>
+#include <sstream>
 
 #include "interrupt.h"
+#include "message_reader.h"
 #include "nybble/distributed.h"
 #include "nybble/version.h"
 #include "output.h"
@@ -62,10 +67,31 @@ void add_quantize_options(Command command, ModelArguments& model, QuantizeArgume
   add_source_options(command, model);
 }
 
+bool is_format_or_budget(std::string word) {
+  double bits = 0;
+  const char* end = word.data() + word.size();
+  if (std::from_chars(word.data(), end, bits).ptr == end) return bits > 0 && std::isfinite(bits);
+  for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return std::ranges::count(model_formats(), word) > 0;
+}
+
+std::string format_list_fault(const std::string& list) {
+  std::vector<std::string> words;
+  std::istringstream parts(list);
+  for (std::string part; std::getline(parts, part, ',');) {
+    if (!trimmed(part).empty()) words.emplace_back(trimmed(part));
+  }
+  if (!words.empty() && std::ranges::all_of(words, is_format_or_budget)) return "";
+  std::string expected = "numbers above 0, or any of";
+  for (const std::string& name : model_formats()) expected += " " + name;
+  return expected;
+}
+
 void add_compare_options(Command command, ModelArguments& model, CompareArguments& arguments) {
   add_text_options(command, arguments.text);
-  command.add("--formats", &arguments.formats,
-              "Formats and budgets of bits, such as q4_0,nvfp4,4.5");
+  command
+      .add("--formats", &arguments.formats, "Formats and budgets of bits, such as q4_0,nvfp4,4.5")
+      .check(format_list_fault);
   command.add("--plot", &arguments.plot, "An .svg file for a plot of size against quality");
   command.add("--force", &arguments.force, "Replace the plot if it exists");
   add_rounding_options(command, arguments.rounding);

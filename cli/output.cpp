@@ -43,8 +43,14 @@ void print_json(const nlohmann::ordered_json& object) {
   std::cout << escape_controls(text, "\\u00") << '\n';
 }
 
+std::string as_utf8(std::string_view text) {
+  using Json = nlohmann::ordered_json;
+  const std::string quoted = Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return Json::parse(quoted).get<std::string>();
+}
+
 std::string printable(std::string_view text) {
-  std::string kept(text);
+  std::string kept = as_utf8(text);  // To some terminals, a lone byte is a control too.
   std::erase(kept, '\r');
   return escape_controls(kept, "\\x");
 }

@@ -11,8 +11,11 @@ namespace nybble::cli {
 /// Prints `object` to standard output, on one line and with every control character escaped.
 void print_json(const nlohmann::ordered_json& object);
 
-/// `text` with its control characters spelled out, so that it cannot command a terminal. Line feeds
-/// and tabs stay, and carriage returns go.
+/// `text` with U+FFFD for whatever is not UTF-8.
+std::string as_utf8(std::string_view text);
+
+/// `text` as UTF-8 with its control characters spelled out, so that it cannot command a terminal.
+/// Line feeds and tabs stay, and carriage returns go.
 std::string printable(std::string_view text);
 
 /// The name of the error's class, such as "FormatError".

@@ -7,6 +7,7 @@
 
 #include "interrupt.h"
 #include "output.h"
+#include "table.h"
 
 namespace nybble::cli {
 namespace {
@@ -33,14 +34,15 @@ void ProgressBar::update(const Progress& progress) {
   if (now - last_shown_ < (terminal ? 100ms : 2000ms)) return;
   last_shown_ = now;
   if (!terminal) {
-    std::cerr << progress.task << ": " << amount(progress) << '\n';
+    std::cerr << displayable(progress.task) << ": " << amount(progress) << '\n';
     return;
   }
   constexpr std::int64_t kWidth = 20;
   constexpr std::size_t kTaskWidth = 34;  // So that the line fits 80 columns and can be redrawn.
   const std::int64_t filled = progress.total > 0 ? kWidth * progress.done / progress.total : 0;
-  std::cerr << "\r" << progress.task.substr(0, kTaskWidth) << " [" << std::string(filled, '#')
-            << std::string(kWidth - filled, '-') << "] " << amount(progress) << "\033[K";
+  std::cerr << "\r" << as_utf8(displayable(progress.task).substr(0, kTaskWidth)) << " ["
+            << std::string(filled, '#') << std::string(kWidth - filled, '-') << "] "
+            << amount(progress) << "\033[K";
   visible_ = true;
 }
 

@@ -41,11 +41,20 @@ std::optional<char> StandardInput::byte() {
   return buffer_[next_++];
 }
 
+// A CR ends its line at once: waiting to see whether a LF follows would stall the writer's answer.
+template <class Unit>
+std::optional<Unit> StandardInput::line_unit(std::optional<Unit> (StandardInput::*read)()) {
+  std::optional<Unit> unit = (this->*read)();
+  if (follows_return_ && unit == Unit{'\n'}) unit = (this->*read)();
+  follows_return_ = unit == Unit{'\r'};
+  return follows_return_ ? Unit{'\n'} : unit;
+}
+
 std::optional<std::string> StandardInput::line() {
   if (is_big_endian_) return utf16_line();
   std::string text;
   std::optional<char> next;
-  while ((next = byte()) && next != '\n') {
+  while ((next = line_unit(&StandardInput::byte)) && next != '\n') {
     append_within_limit(text, *next);
     if (is_at_start_ && (text == "\xFF\xFE" || text == "\xFE\xFF")) {
       is_big_endian_ = text == "\xFE\xFF";
@@ -55,7 +64,6 @@ std::optional<std::string> StandardInput::line() {
   is_at_start_ = false;
   if (!next && text.empty()) return std::nullopt;
   if (text.starts_with(kBom)) text.erase(0, kBom.size());
-  if (text.ends_with('\r')) text.pop_back();
   return text;
 }
 
@@ -69,9 +77,10 @@ std::optional<char16_t> StandardInput::utf16_unit() {
 std::optional<std::string> StandardInput::utf16_line() {
   std::u16string text;
   std::optional<char16_t> next;
-  while ((next = utf16_unit()) && next != u'\n') append_within_limit(text, *next);
+  while ((next = line_unit(&StandardInput::utf16_unit)) && next != u'\n') {
+    append_within_limit(text, *next);
+  }
   if (!next && text.empty()) return std::nullopt;
-  if (text.ends_with(u'\r')) text.pop_back();
   try {
     return std::filesystem::path(text).string();  // The one conversion that C++ has not deprecated.
   } catch (const std::exception&) {

@@ -15,20 +15,24 @@ class StandardInput {
   /// @throws IoError if it cannot be read.
   std::optional<char> byte();
 
-  /// The next line as UTF-8, without a BOM or a line end. After its BOM, the input may be UTF-16.
-  /// Of a line longer than kLongestInput, only enough is kept to tell so.
+  /// The next line as UTF-8, without a BOM or its LF, CRLF or CR. After its BOM, the input may be
+  /// UTF-16. Of a line longer than kLongestInput, only enough is kept to tell so.
   std::optional<std::string> line();
 
   /// Forgets what has been read ahead.
   void discard() { next_ = buffer_.size(); }
 
  private:
+  /// The next unit of a line that `read` gives, or a line feed for any line end.
+  template <class Unit>
+  std::optional<Unit> line_unit(std::optional<Unit> (StandardInput::*read)());
   std::optional<char16_t> utf16_unit();
   std::optional<std::string> utf16_line();
 
   std::string buffer_;
   std::size_t next_ = 0;
   bool is_at_start_ = true;
+  bool follows_return_ = false;
   std::optional<bool> is_big_endian_;  ///< Set if the input is UTF-16.
 };
 

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <iostream>
 
-#include <nlohmann/json.hpp>
+#include "output.h"
 
 namespace nybble::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::size_t characters_in(std::string_view text) {
   return std::ranges::count_if(text, starts_character);
@@ -33,11 +31,9 @@ void print_table(const Table& rows, std::size_t text_columns) {
 }
 
 std::string displayable(std::string_view text) {
-  const std::string quoted = Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-  const auto valid = Json::parse(quoted).get<std::string>();
   constexpr std::string_view kHex = "0123456789abcdef";
   std::string shown;
-  for (const unsigned char byte : valid) {
+  for (const unsigned char byte : as_utf8(text)) {
     const bool ends_c1_control = shown.ends_with('\xC2') && byte < 0xA0;
     if (ends_c1_control) shown.pop_back();
     if (byte == '\n') {

@@ -32,7 +32,8 @@ fs::path follow_links(fs::path path) {
 fs::path temporary_beside(const fs::path& target) {
   static std::atomic<unsigned> count = 0;
   // Not the target's name with an ending, which could be too long.
-  return target.parent_path() / message(".nybble-", getpid(), "-", count++, ".tmp");
+  return target.parent_path() /
+         (".nybble-" + std::to_string(getpid()) + "-" + std::to_string(count++) + ".tmp");
 }
 
 void sync_folder(const fs::path& folder) {
@@ -92,10 +93,11 @@ void AtomicFile::write_at(Index position, std::string_view bytes) {
 }
 
 void AtomicFile::commit() {
+  const fs::path folder = target_.parent_path();  // Nothing may fail after the rename.
   if (fsync(descriptor_) != 0) fail("write");
   if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail("replace");
   temporary_.clear();
-  sync_folder(target_.parent_path());
+  sync_folder(folder);
 }
 
 void AtomicFile::fail(std::string_view action) const {

@@ -1,5 +1,10 @@
 #include "io/atomic_folder.h"
 
+#include <fcntl.h>
+#include <ftw.h>
+
+#include <cstdio>
+
 #include "core/message.h"
 #include "io/atomic_file.h"
 #include "nybble/error.h"
@@ -7,6 +12,14 @@
 namespace nybble {
 
 namespace fs = std::filesystem;
+
+bool exchange_folders(const fs::path& a, const fs::path& b) {
+#ifdef __APPLE__
+  return renamex_np(a.c_str(), b.c_str(), RENAME_SWAP) == 0;
+#else
+  return renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0;
+#endif
+}
 
 AtomicFolder::AtomicFolder(const fs::path& path) : path_(path) {
   if (path.native().find('\0') != std::string::npos) {
@@ -30,8 +43,14 @@ AtomicFolder::AtomicFolder(const fs::path& path) : path_(path) {
 }
 
 AtomicFolder::~AtomicFolder() {
-  std::error_code ignored;
-  fs::remove_all(temporary_, ignored);
+  // Not fs::remove_all, which throws or aborts when memory has run out.
+  constexpr int kOpenFolders = 8;
+  const auto remove = [](const char* path, const struct stat* /*status*/, int /*kind*/,
+                         FTW* /*place*/) {
+    std::remove(path);
+    return 0;
+  };
+  nftw(temporary_.c_str(), remove, kOpenFolders, FTW_DEPTH | FTW_PHYS);
 }
 
 void AtomicFolder::write(std::string_view name, std::string_view contents) const {
@@ -41,12 +60,16 @@ void AtomicFolder::write(std::string_view name, std::string_view contents) const
 }
 
 void AtomicFolder::commit() {
+  const fs::path parent = target_.parent_path();  // Nothing may fail after the rename.
   std::error_code error;
   if (const fs::file_status old = fs::status(target_, error); fs::exists(old)) {
     fs::permissions(temporary_, old.permissions(), error);
   }
   fs::rename(temporary_, target_, error);
-  if (error == std::errc::directory_not_empty || error == std::errc::file_exists) {
+  const bool is_taken = error == std::errc::directory_not_empty || error == std::errc::file_exists;
+  if (is_taken && exchange_folders(temporary_, target_)) {
+    error.clear();
+  } else if (is_taken) {
     const fs::path old = temporary_beside(target_);
     fs::rename(target_, old, error);
     if (error) fail("replace", error);
@@ -55,7 +78,7 @@ void AtomicFolder::commit() {
     fs::rename(old, error ? target_ : temporary_, ignored);
   }
   if (error) fail("replace", error);
-  sync_folder(target_.parent_path());
+  sync_folder(parent);
 }
 
 void AtomicFolder::fail(std::string_view action, std::error_code error) const {

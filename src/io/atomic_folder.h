@@ -5,6 +5,9 @@
 
 namespace nybble {
 
+/// Swaps them in one step, so that a kill leaves neither missing. Not every file system can.
+bool exchange_folders(const std::filesystem::path& a, const std::filesystem::path& b);
+
 /// A folder that is filled under a temporary name beside its target, and takes the target's place
 /// on `commit`. Without that it leaves nothing. Every failure is an IoError that names the path.
 class AtomicFolder {

@@ -5,12 +5,13 @@
 #include <string_view>
 #include <utility>
 
-#include "io/file_error.h"
+#include "io/file_limits.h"
 #include "io/mapped_file.h"
 
 namespace nybble {
 
-/// Reads a little-endian header from the front of a file. Passing the end is a FormatError.
+/// Reads a little-endian header from the front of a file. Passing the end, or kMaxParsedBytes,
+/// is a FormatError.
 class ByteReader {
  public:
   explicit ByteReader(MappedFile file) : file_(std::move(file)), rest_(file_.bytes()) {}
@@ -20,6 +21,7 @@ class ByteReader {
 
   std::string_view read_bytes(std::uint64_t count) {
     expect_room(count, 1, "bytes");
+    check_file_limit(file_.path(), "bytes of header", position() + count, kMaxParsedBytes);
     const std::string_view bytes = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return bytes;

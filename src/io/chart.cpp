@@ -101,6 +101,7 @@ Box free_place(double x, double y, const std::string& label, std::span<const Box
 class Drawing {
  public:
   Drawing() {
+    out_.exceptions(std::ios::badbit);  // Or a failed allocation would just cut the text short.
     out_.imbue(std::locale::classic());
     out_ << R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 )" << kWidth << ' ' << kHeight
          << R"(" width=")" << kWidth << R"(" font-family="sans-serif" font-size="12">)" << '\n'
@@ -199,9 +200,25 @@ void draw_lines(Drawing& drawing, std::span<const Chart::Line> lines, const Axis
   }
 }
 
+// Past these bounds the arithmetic of the ticks could overflow, or never end.
+void drop_wild_points(Chart& chart) {
+  const auto is_wild = [&](double x, double y) {
+    constexpr double kMost = 1e100;
+    const bool fits =
+        std::abs(x) <= kMost && y <= kMost && y >= (chart.is_logarithmic ? 1 / kMost : -kMost);
+    return !fits;
+  };
+  std::erase_if(chart.points, [&](const Chart::Point& point) { return is_wild(point.x, point.y); });
+  for (Chart::Line& line : chart.lines) {
+    std::erase_if(line.points,
+                  [&](const auto& point) { return is_wild(point.first, point.second); });
+  }
+}
+
 }  // namespace
 
-std::string to_svg(const Chart& chart) {
+std::string to_svg(Chart chart) {
+  drop_wild_points(chart);
   Drawing drawing;
   draw_titles(drawing, chart);
   std::vector<Chart::Point> all = chart.points;

@@ -29,7 +29,8 @@ struct Chart {
   std::vector<Line> lines;
 };
 
-/// An SVG document. Text is escaped, so it may be anything.
-std::string to_svg(const Chart& chart);
+/// An SVG document. Text is escaped, so it may be anything. Points that no axis can place, such as
+/// infinite ones, are left out.
+std::string to_svg(Chart chart);
 
 }  // namespace nybble

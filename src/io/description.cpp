@@ -6,8 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "core/shapes.h"
 #include "io/file_error.h"
 #include "io/json_file.h"
+#include "io/json_text.h"
 #include "io/stored_tensor.h"
 #include "ops/parts.h"
 
@@ -29,31 +31,35 @@ constexpr NamedTensorScale kTensorScales[] = {{TensorScale::kNone, "none"},
                                               {TensorScale::kAmax, "amax"}};
 
 // Every choice is written out, so that a format's defaults may change.
-void write_encoding(const Encoding& encoding, Json& json) {
-  json["format"] = encoding.format->name;
-  if (encoding.has_elements()) json["element"] = name(encoding.element);
-  json["block"] = {encoding.block.rows, encoding.block.columns};
-  json["tensor_scale"] =
-      std::ranges::find(kTensorScales, encoding.tensor_scale, &NamedTensorScale::kind)->name;
-  json["zero_points"] = encoding.has_zero_points;
+void write_encoding(const Encoding& encoding, JsonObjectText& json) {
+  json.add_string("format", encoding.format->name);
+  if (encoding.has_elements()) json.add_string("element", name(encoding.element));
+  json.add("block", sizes_json({encoding.block.rows, encoding.block.columns}));
+  json.add_string(
+      "tensor_scale",
+      std::ranges::find(kTensorScales, encoding.tensor_scale, &NamedTensorScale::kind)->name);
+  json.add_flag("zero_points", encoding.has_zero_points);
   const EncodeRule& rule = encoding.rule;
-  json["options"] = {{"pow2", rule.pow2},
-                     {"eps", rule.eps},
-                     {"rule", name(rule.scale_rule)},
-                     {"hadamard", rule.hadamard},
-                     {"stochastic", rule.stochastic},
-                     {"refine", rule.refine}};
+  JsonObjectText options;
+  options.add_flag("pow2", rule.pow2);
+  options.add_number("eps", rule.eps);
+  options.add_string("rule", name(rule.scale_rule));
+  options.add_flag("hadamard", rule.hadamard);
+  options.add_flag("stochastic", rule.stochastic);
+  options.add_flag("refine", rule.refine);
+  json.add("options", options.text());
 }
 
-Json write_description(const Description& description) {
-  const Shape& shape = description.shape;
-  Json json = {{"shape", std::vector(shape.begin(), shape.end())},
-               {"dtype", name(description.dtype)}};
+std::string write_description(const Description& description) {
+  JsonObjectText json;
+  json.add("shape", sizes_json(description.shape));
+  json.add_string("dtype", name(description.dtype));
   if (description.encoding) write_encoding(*description.encoding, json);
-  if (description.tensor_scale_value) json["tensor_scale_value"] = *description.tensor_scale_value;
-  for (const auto& [role, array] : description.parts) json["parts"][role] = array;
-  if (description.columnwise) json["columnwise"] = write_description(*description.columnwise);
-  return json;
+  if (const auto value = description.tensor_scale_value)
+    json.add_number("tensor_scale_value", *value);
+  if (!description.parts.empty()) json.add("parts", strings_json(description.parts));
+  if (description.columnwise) json.add("columnwise", write_description(*description.columnwise));
+  return json.text();
 }
 
 // A JSON object whose fields must all be read, since one that is not understood could change what
@@ -81,7 +87,7 @@ class Fields {
   Shape sizes(const char* key) {
     const auto list = sizes_in(take(key, &Json::is_array, "a list"));
     const std::optional<Shape> shape = list ? checked_shape(*list) : std::nullopt;
-    if (!shape) reject(key, "sizes that a tensor can have");
+    if (!shape) reject(key, message("at most ", kMaxRank, " sizes, of up to 2^58 elements in all"));
     return *shape;
   }
 
@@ -174,10 +180,16 @@ Description describe(const Tensor& tensor) {
 void put_descriptions(const Descriptions& descriptions, Metadata& metadata) {
   metadata.emplace(kVersionKey, kVersion);
   if (descriptions.empty()) return;
-  JsonMembers members;
-  for (const auto& [name, description] : descriptions)
-    members.emplace_back(name, write_description(description));
-  metadata.emplace(kTensorsKey, make_json_object(std::move(members)).dump());
+  JsonObjectText json;
+  for (const auto& [name, description] : descriptions) {
+    json.add(name, write_description(description));
+  }
+  metadata.emplace(kTensorsKey, json.text());
+}
+
+void check_description_size(const std::filesystem::path& path, const Metadata& metadata) {
+  const auto text = metadata.find(kTensorsKey);
+  if (text != metadata.end()) check_json_size(path, text->second);
 }
 
 Descriptions take_descriptions(const std::filesystem::path& path, Metadata& metadata) {

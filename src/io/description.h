@@ -40,6 +40,9 @@ inline bool is_own_key(std::string_view key) { return key.starts_with("nybble.")
 /// Adds the version and the descriptions to `metadata`.
 void put_descriptions(const Descriptions& descriptions, Metadata& metadata);
 
+/// @throws FormatError, naming `path`, if the descriptions in `metadata` are too many to read back.
+void check_description_size(const std::filesystem::path& path, const Metadata& metadata);
+
 /// Reads the descriptions, and removes the library's keys from `metadata`.
 /// @throws FormatError, naming `path`, for an unknown version or an invalid description.
 Descriptions take_descriptions(const std::filesystem::path& path, Metadata& metadata);

@@ -11,6 +11,7 @@
 
 #include "core/shapes.h"
 #include "io/byte_reader.h"
+#include "io/file_limits.h"
 #include "io/gguf_split.h"
 #include "io/gguf_types.h"
 
@@ -18,7 +19,6 @@ namespace nybble {
 namespace {
 
 // Far beyond any real file. They keep a corrupt count from exhausting memory or the stack.
-constexpr std::uint64_t kMaxArrayLength = 1 << 24;
 constexpr int kMaxArrayDepth = 8;
 constexpr std::uint32_t kMaxDimensions = 8;
 
@@ -43,9 +43,11 @@ struct Entry {
 
 std::string_view read_string(ByteReader& in) { return in.read_bytes(in.read<std::uint64_t>()); }
 
-Json read_array(ByteReader& in, std::string_view key, int depth);
+// `items` counts those of all the arrays so far.
+Json read_array(ByteReader& in, std::string_view key, int depth, std::uint64_t& items);
 
-Json read_value(ByteReader& in, std::string_view key, ValueType type, int depth) {
+Json read_value(ByteReader& in, std::string_view key, ValueType type, int depth,
+                std::uint64_t& items) {
   switch (type) {
     case ValueType::kUInt8:
       return in.read<std::uint8_t>();
@@ -72,36 +74,42 @@ Json read_value(ByteReader& in, std::string_view key, ValueType type, int depth)
     case ValueType::kString:
       return std::string(read_string(in));
     case ValueType::kArray:
-      return read_array(in, key, depth + 1);
+      return read_array(in, key, depth + 1, items);
   }
   in.reject("key '", printable(key), "' has the unknown value type ",
             static_cast<std::uint32_t>(type));
 }
 
-Json read_array(ByteReader& in, std::string_view key, int depth) {
+Json read_array(ByteReader& in, std::string_view key, int depth, std::uint64_t& items) {
   if (depth > kMaxArrayDepth) {
     in.reject("key '", printable(key), "' nests arrays over ", kMaxArrayDepth, " deep");
   }
   const auto type = in.read<ValueType>();
   const auto length = in.read<std::uint64_t>();
   in.expect_room(length, 1, "array elements");
-  if (length > kMaxArrayLength) {
-    in.reject("key '", printable(key), "' has ", length, " elements; the limit is ",
-              kMaxArrayLength);
+  items += length;
+  if (items > kMaxParsedValues) {
+    in.reject("key '", printable(key), "' brings the items of arrays to ", items, "; the limit is ",
+              kMaxParsedValues);
   }
   Json::array_t elements;
-  for (std::uint64_t i = 0; i < length; ++i) elements.push_back(read_value(in, key, type, depth));
+  elements.reserve(length);
+  for (std::uint64_t i = 0; i < length; ++i) {
+    elements.push_back(read_value(in, key, type, depth, items));
+  }
   return elements;
 }
 
 Json read_metadata(ByteReader& in, std::uint64_t count) {
   in.expect_room(count, kMinPairBytes, "metadata keys");
+  check_file_limit(in.file().path(), "metadata keys", count, kMaxFileEntries);
+  std::uint64_t items = 0;
   JsonMembers members;
   std::set<std::string_view> keys;
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::string_view key = read_string(in);
     if (!keys.insert(key).second) in.reject("key '", printable(key), "' appears twice");
-    members.emplace_back(key, read_value(in, key, in.read<ValueType>(), 0));
+    members.emplace_back(key, read_value(in, key, in.read<ValueType>(), 0, items));
   }
   return make_json_object(std::move(members));
 }
@@ -140,9 +148,7 @@ Shape read_shape(ByteReader& in, std::string_view name) {
   std::vector<std::uint64_t> sizes(ndim);
   for (std::uint64_t& size : sizes) size = in.read<std::uint64_t>();
   std::ranges::reverse(sizes);
-  const std::optional<Shape> shape = checked_shape(sizes);
-  if (!shape) reject_tensor(in.file().path(), name, "has too many elements or axes");
-  return *shape;
+  return stored_shape(in.file().path(), name, sizes);
 }
 
 Entry read_entry(ByteReader& in) {
@@ -189,8 +195,11 @@ void size_unknown_types(std::vector<Entry>& sorted, std::uint64_t data_size) {
   }
 }
 
-GgufEntries read_entries(ByteReader& in, std::uint64_t count, std::uint64_t alignment) {
+// `earlier` counts the tensors of the parts before this one.
+GgufEntries read_entries(ByteReader& in, std::uint64_t count, std::uint64_t alignment,
+                         std::uint64_t earlier = 0) {
   in.expect_room(count, kMinEntryBytes, "tensor descriptions");
+  check_file_limit(in.file().path(), "tensors", earlier + count, kMaxFileEntries);
   std::vector<Entry> entries;
   // Grown as they are read, so that a corrupt count reserves nothing.
   while (entries.size() < count) entries.push_back(read_entry(in));
@@ -225,6 +234,7 @@ std::optional<std::size_t> split_number(const Json& metadata, const char* key) {
 std::vector<std::string> find_parts(const MappedFile& file, const Json& metadata) {
   const std::size_t count = split_number(metadata, "split.count").value_or(0);
   if (count < 2 || file.is_borrowed()) return {};
+  check_file_limit(file.path(), "parts", count, kMaxModelFiles);
   std::vector<std::string> parts = gguf_parts(file.path().string());
   if (parts.size() != count) {
     reject_file(file.path(), "is one of ", count, " parts of a model; to be found together, they ",
@@ -255,7 +265,8 @@ Json read_parts(const std::vector<std::string>& parts, GgufEntries& entries) {
         split_number(header.metadata, "split.tensors.count") != total) {
       in.reject("is not part ", i + 1, " of ", parts.size(), " of the same model as the others");
     }
-    GgufEntries own = read_entries(in, header.tensor_count, alignment_of(in, header.metadata));
+    GgufEntries own =
+        read_entries(in, header.tensor_count, alignment_of(in, header.metadata), entries.size());
     entries.merge(own);
     if (!own.empty()) reject_tensor(parts[i], own.begin()->first, "is also in an earlier part");
     if (i == 0) metadata = std::move(header.metadata);

@@ -12,6 +12,9 @@ namespace nybble {
 /// else `file` alone.
 std::vector<std::string> gguf_parts(const std::string& file);
 
+/// The first of those, without the work of listing them.
+std::string first_gguf_part(const std::string& file);
+
 /// A file of the GGUF model in `folder`, split or not. Nothing if there is none, or if the folder
 /// has safetensors weights.
 /// @throws FormatError, naming them, if there are several.

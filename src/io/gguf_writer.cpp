@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "io/description.h"
-#include "io/file_error.h"
+#include "io/file_limits.h"
 #include "io/gguf_fp4.h"
 #include "io/unwritten_array.h"
 
@@ -159,13 +159,19 @@ void write_file(Output& out, std::span<const GgufArray> arrays, const Descriptio
   Metadata own;
   put_descriptions(descriptions, own);
   metadata.insert(metadata.end(), own.begin(), own.end());
+  check_description_size(out.path(), own);
+  check_file_limit(out.path(), "tensors", arrays.size(), kMaxFileEntries);
+  check_file_limit(out.path(), "metadata keys", metadata.size(), kMaxFileEntries);
   check_keys(out.path(), metadata);
 
   Index total = 0;
   for (const GgufArray& array : arrays) total += array.type.bytes(array.shape);
   SaveProgress counter(out, progress, total);
   out.write("GGUF");
-  out.write(header_of(metadata, arrays).bytes());
+  const GgufBytes header = header_of(metadata, arrays);
+  check_file_limit(out.path(), "bytes of header", out.position() + header.bytes().size(),
+                   kMaxParsedBytes);
+  out.write(header.bytes());
   pad(out);
   for (const GgufArray& array : arrays) {
     write_elements(out, array.make(), counter);

@@ -1,17 +1,17 @@
 #include "io/json_file.h"
 
 #include <cstdint>
-#include <unordered_map>
+#include <map>
 
 #include "io/file.h"
 #include "io/file_error.h"
+#include "io/file_limits.h"
+#include "io/json_text.h"
 #include "io/text_reader.h"
 
 namespace nybble {
 namespace {
 
-// The largest tokenizer.json files are about a tenth of this.
-constexpr std::int64_t kMaxTextBytes = std::int64_t{256} << 20;
 // Copying, comparing and printing JSON recurse, so depth is limited to protect the stack.
 constexpr std::size_t kMaxDepth = 128;
 
@@ -86,13 +86,17 @@ class JsonBuilder {
 
 std::string read_text_file(const std::filesystem::path& path) {
   // Unlike a text to measure, this is held whole, so it may not be a pipe or a device.
-  const Index size = File(path, File::Mode::kRead).size();
-  if (size > kMaxTextBytes) {
-    reject_file(path, "has ", size, " bytes; a text file may have ", kMaxTextBytes);
+  const std::uint64_t size = File(path, File::Mode::kRead).size();
+  if (size > kMaxParsedBytes) {
+    reject_file(path, "has ", size, " bytes; a text file may have ", kMaxParsedBytes);
   }
   TextReader reader(path);
   std::string text;
-  for (std::string piece = reader.read(); !piece.empty(); piece = reader.read()) text += piece;
+  for (std::string piece = reader.read(); !piece.empty(); piece = reader.read()) {
+    // A file may grow, or misstate its size as those of /proc do.
+    check_file_limit(path, "bytes of text", text.size() + piece.size(), kMaxParsedBytes);
+    text += piece;
+  }
   reject_failed_download(path, text);
   return text;
 }
@@ -102,6 +106,7 @@ Json read_json_object(const std::filesystem::path& path) {
 }
 
 Json parse_json_object(std::string_view text, const std::filesystem::path& path) {
+  check_json_size(path, text);
   JsonBuilder builder(path);
   Json::sax_parse(text, &builder);
   Json json = builder.take_result();
@@ -135,7 +140,7 @@ bool fits_json(std::string_view text) {
 Json make_json_object(JsonMembers members) {
   Json::object_t object;  // A vector of pairs, which after this never moves.
   object.reserve(members.size());
-  std::unordered_map<std::string_view, Json*> slots(members.size());
+  std::map<std::string_view, Json*> slots;  // A file could choose keys whose hashes collide.
   for (auto& [key, value] : members) {
     Json*& slot = slots[key];
     if (slot == nullptr) slot = &object.emplace_back(key, nullptr).second;

@@ -17,7 +17,7 @@ namespace nybble {
 using Json = nlohmann::ordered_json;
 
 /// The contents of a text file, as TextReader gives them.
-/// @throws IoError, or FormatError if it is not text or is over 256 MiB, naming the path.
+/// @throws IoError, or FormatError if it is not text or is too long, naming the path.
 std::string read_text_file(const std::filesystem::path& path);
 
 /// The object that a JSON file holds.
@@ -39,7 +39,7 @@ bool fits_json(std::string_view text);
 
 using JsonMembers = std::vector<std::pair<std::string, Json>>;
 
-/// Makes an object in linear time; inserting one key after another is quadratic. As in Python, a
+/// Makes an object in n log n time; inserting one key after another is quadratic. As in Python, a
 /// repeated key keeps its first place and its last value.
 Json make_json_object(JsonMembers members);
 

@@ -111,12 +111,11 @@ NpyHeader read_npy_header(const fs::path& path, std::string_view name,
   Json fields =
       blame_tensor(path, name, [&] { return parse_json_object(as_json(literal), "its header"); });
   const auto sizes = sizes_in(fields["shape"]);
-  const std::optional<Shape> shape = sizes ? checked_shape(*sizes) : std::nullopt;
-  if (!shape || !fields["fortran_order"].is_boolean() || !fields.contains("descr")) {
+  if (!sizes || !fields["fortran_order"].is_boolean() || !fields.contains("descr")) {
     reject_tensor(path, name, "needs a valid descr, fortran_order and shape; found ",
                   printable(trim(literal)));
   }
-  NpyHeader header{.shape = *shape,
+  NpyHeader header{.shape = stored_shape(path, name, *sizes),
                    .is_fortran_order = fields["fortran_order"].get<bool>(),
                    .bytes = std::ssize(kNpyMagic) + 2 + std::ssize(length_bytes) + length};
   read_type(fields["descr"], header);
@@ -127,15 +126,15 @@ std::string npy_header(DType dtype, const Shape& shape) {
   constexpr Index kDataAlignment = 64;
   const std::string front = std::string(kNpyMagic) + '\1' + '\0';
   const std::string sizes = join_names(shape, [](Index size) { return std::to_string(size); });
-  std::string literal =
-      message("{'descr': '", itemsize(dtype) == 1 ? '|' : '<',
-              std::ranges::find(kTypes, dtype, &NumpyType::dtype)->code,
-              "', 'fortran_order': False, 'shape': (", sizes, shape.size() == 1 ? "," : "", "), }");
+  std::string literal = itemsize(dtype) == 1 ? "{'descr': '|" : "{'descr': '<";
+  literal += std::ranges::find(kTypes, dtype, &NumpyType::dtype)->code;
+  literal +=
+      "', 'fortran_order': False, 'shape': (" + sizes + (shape.size() == 1 ? ",), }" : "), }");
   const Index before = std::ssize(front) + 2;
   const auto length = static_cast<std::uint16_t>(
       round_up(before + std::ssize(literal) + 1, kDataAlignment) - before);
   literal.resize(length - 1, ' ');
-  return message(front, bytes_in(length), literal, '\n');
+  return front + std::string(bytes_in(length)) + literal + '\n';
 }
 
 }  // namespace nybble

@@ -1,11 +1,13 @@
 #include "io/numpy.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <utility>
 
-#include "io/file_error.h"
+#include "io/file_limits.h"
 #include "io/json_file.h"
 #include "io/npy_header.h"
 #include "io/tensor_parts.h"
@@ -21,6 +23,7 @@ struct Source {
   std::string name;
   Index bytes;
   std::function<ByteStream()> open;
+  Index bytes_of_all;  // With the other arrays of the archive.
 };
 
 NpyHeader read_header(const Source& source, const ByteStream& stream) {
@@ -32,6 +35,17 @@ NpyHeader read_header(const Source& source, const ByteStream& stream) {
     stream(bytes.data(), count);
     return bytes;
   });
+}
+
+// Where the system promises more memory than it has, no allocation would fail: the process would be
+// killed. A small archive can hold that much.
+void check_fits_memory(const Source& source) {
+  static const Index kPhysicalBytes = Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  if (kPhysicalBytes > 0 && source.bytes_of_all > kPhysicalBytes) {
+    throw MemoryError(message(source.file.path().string(), ": loading it copies ",
+                              source.bytes_of_all, " bytes, and this machine has ", kPhysicalBytes,
+                              " of memory; save it as .safetensors, which is mapped"));
+  }
 }
 
 // The memory grows as bytes arrive, so that a compressed array must earn the size that it claims.
@@ -70,6 +84,9 @@ Tensor read_array(const Source& source) {
   }
   const DType dtype = *header.dtype;
   const Index bytes = element_count(header.shape) * itemsize(dtype);
+  // The metadata has a limit of its own, and `inspect` reads it from an archive of any size.
+  if (source.bytes > static_cast<Index>(kMaxParsedBytes) || source.name != kMetadataName)
+    check_fits_memory(source);
   const std::shared_ptr<char> memory = read_growing(source, stream, bytes);
   if (header.is_big_endian) swap_bytes(memory.get(), bytes, dtype);
   if (dtype == DType::kBool)
@@ -102,6 +119,7 @@ Metadata take_metadata(const MappedFile& file, UnreadTensors& arrays) {
   if (found == arrays.end() || found->second.info.dtype != DType::kUInt8 ||
       found->second.info.shape.size() != 1)
     return {};
+  check_file_limit(file.path(), "bytes of metadata", found->second.info.bytes, kMaxParsedBytes);
   const HostBytes text(found->second.read());
   arrays.erase(found);
   const Json json =
@@ -122,17 +140,25 @@ OpenedFile open_npy(const MappedFile& file, const std::string& name) {
       next += count;
     };
   };
-  return {.tensors = {{name, open_array({file, name, file.size(), open})}}};
+  return {.tensors = {{name, open_array({file, name, file.size(), open, file.size()})}}};
 }
 
 OpenedFile open_npz(const MappedFile& file) {
   constexpr std::string_view kExtension = ".npy";
   reject_failed_download(file.path(), file.bytes());
+  const std::vector<ZipMember> members = read_zip(file);
+  Index bytes_of_all = 0;
+  for (const ZipMember& member : members) bytes_of_all += member.bytes;
+
   OpenedFile arrays;
-  for (const ZipMember& member : read_zip(file)) {
+  Index header_bytes = 0;  // They deflate too, so the file's size does not bound the work.
+  for (const ZipMember& member : members) {
     std::string name = member.name;
     if (name.ends_with(kExtension)) name.resize(name.size() - kExtension.size());
-    if (!arrays.tensors.emplace(name, open_array({file, name, member.bytes, member.open})).second) {
+    UnreadTensor array = open_array({file, name, member.bytes, member.open, bytes_of_all});
+    header_bytes += member.bytes - array.info.bytes;
+    check_file_limit(file.path(), "bytes of npy headers", header_bytes, kMaxParsedBytes);
+    if (!arrays.tensors.emplace(name, std::move(array)).second) {
       reject_tensor(file.path(), name, "appears twice");
     }
   }

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "io/file_error.h"
-#include "io/json_file.h"
+#include "io/file_limits.h"
+#include "io/json_text.h"
 #include "io/npy_header.h"
 #include "io/tensor_parts.h"
 #include "io/zip_writer.h"
@@ -22,8 +22,9 @@ ZipInput as_member(const Output& out, const UnwrittenArray& array) {
   return {std::move(name), npy_header(array.dtype, array.shape), array.bytes(), array.make};
 }
 
-UnwrittenArray as_array(const Metadata& metadata) {
-  const std::string text = make_json_object({metadata.begin(), metadata.end()}).dump();
+UnwrittenArray as_array(const Output& out, const Metadata& metadata) {
+  const std::string text = strings_json(metadata);
+  check_json_size(out.path(), text);
   const Shape shape{std::ssize(text)};
   Tensor bytes = from_bytes(text.data(), std::ssize(text), DType::kUInt8, shape);
   return {std::string(kMetadataName), DType::kUInt8, shape, [bytes] { return bytes; }};
@@ -52,10 +53,15 @@ void write_npz(Output& out, const TensorMap& tensors, const SaveOptions& options
   SplitTensors split = split_into_parts(out.path(), tensors, options.metadata, numpy_has);
   // np.load lists every member, so a file that needs no metadata holds the caller's arrays alone.
   if (!split.is_all_plain || !options.metadata.empty())
-    split.arrays.push_back(as_array(split.metadata));
+    split.arrays.push_back(as_array(out, split.metadata));
   std::vector<ZipInput> members;
   members.reserve(split.arrays.size());
-  for (const UnwrittenArray& array : split.arrays) members.push_back(as_member(out, array));
+  std::uint64_t header_bytes = 0;
+  for (const UnwrittenArray& array : split.arrays) {
+    members.push_back(as_member(out, array));
+    header_bytes += members.back().header.size();
+  }
+  check_file_limit(out.path(), "bytes of npy headers", header_bytes, kMaxParsedBytes);
   SaveProgress progress(out, options.progress, split.bytes());
   write_zip(out, members, progress);
 }

@@ -43,7 +43,8 @@ std::string_view header_text(const MappedFile& file) {
   std::uint64_t length = 0;
   std::memcpy(&length, bytes.data(), kLengthBytes);
   if (length > kMaxSafetensorsHeader) {
-    reject_file(file.path(), "not a safetensors file: it claims a header of ", length, " bytes");
+    reject_file(file.path(), "not a safetensors file: it claims a header of ", length,
+                " bytes; the limit is ", kMaxSafetensorsHeader);
   }
   if (length > bytes.size() - kLengthBytes) {
     reject_file(file.path(), "cut off in the header: it takes ", length,
@@ -81,20 +82,19 @@ std::vector<std::uint64_t> read_sizes(const fs::path& path, std::string_view nam
 
 Entry read_entry(const fs::path& path, const std::string& name, const Json& fields) {
   const SafetensorsType& type = read_type(path, name, fields);
-  const std::optional<Shape> shape = checked_shape(read_sizes(path, name, fields, "shape"));
-  if (!shape) reject_tensor(path, name, "has too many elements or axes");
+  const Shape shape = stored_shape(path, name, read_sizes(path, name, fields, "shape"));
   const std::vector<std::uint64_t> range = read_sizes(path, name, fields, "data_offsets");
   if (range.size() != 2 || range[0] > range[1]) {
     reject_tensor(path, name, "needs \"data_offsets\" to be [begin, end]");
   }
-  const Index count = element_count(*shape);
+  const Index count = element_count(shape);
   const auto needed =
       static_cast<std::uint64_t>(count / 8 * type.bits + ceil_div(count % 8 * type.bits, 8));
   if (range[1] - range[0] != needed) {
-    reject_tensor(path, name, "has ", range[1] - range[0], " bytes, but ", type.name, " ", *shape,
+    reject_tensor(path, name, "has ", range[1] - range[0], " bytes, but ", type.name, " ", shape,
                   " takes ", needed);
   }
-  return {name, &type, *shape, range[0], range[1]};
+  return {name, &type, shape, range[0], range[1]};
 }
 
 // The format wants every byte of data in exactly one tensor, which exposes most damage.
@@ -170,6 +170,7 @@ std::string advice_for(const fs::path& folder) {
   std::ranges::sort(paths);
   for (const fs::path& path : paths) {
     const std::string name = path.filename().string();
+    if (name.starts_with('.')) continue;  // Such as the unfinished folder of a killed writer.
     if (file_type_of(path) == FileType::kSafetensors) {
       return message("download the index that lists ", name,
                      ", or if that file is the whole model, ", "rename it");

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "io/file_error.h"
-#include "io/json_file.h"
+#include "io/json_text.h"
 #include "io/safetensors_types.h"
 #include "io/tensor_parts.h"
 
@@ -36,17 +36,18 @@ std::vector<std::size_t> order_for_alignment(std::span<const UnwrittenArray> arr
 struct Header {
   Header(std::span<const UnwrittenArray> arrays, const Metadata& metadata)
       : offsets(arrays.size()) {
-    JsonMembers members;
-    members.emplace_back(kMetadataName, make_json_object({metadata.begin(), metadata.end()}));
+    JsonObjectText json;
+    json.add(kMetadataName, strings_json(metadata));
     for (const std::size_t i : order_for_alignment(arrays)) {
       const UnwrittenArray& array = arrays[i];
       offsets[i] = std::exchange(data_bytes, data_bytes + array.bytes());
-      members.emplace_back(array.name,
-                           Json{{"dtype", find_type(array.dtype, array.format)->name},
-                                {"shape", std::vector(array.shape.begin(), array.shape.end())},
-                                {"data_offsets", {offsets[i], data_bytes}}});
+      JsonObjectText fields;
+      fields.add_string("dtype", find_type(array.dtype, array.format)->name);
+      fields.add("shape", sizes_json(array.shape));
+      fields.add("data_offsets", sizes_json({offsets[i], data_bytes}));
+      json.add(array.name, fields.text());
     }
-    text = make_json_object(std::move(members)).dump();
+    text = json.text();
     constexpr Index kLengthBytes = sizeof(std::uint64_t);
     text.resize(round_up(kLengthBytes + std::ssize(text), kDataAlignment) - kLengthBytes, ' ');
   }
@@ -73,6 +74,7 @@ void write_safetensors_arrays(Output& out, std::span<const UnwrittenArray> array
     reject_file(out.path(), "names and metadata take ", length, " bytes; safetensors allows ",
                 kMaxSafetensorsHeader);
   }
+  check_json_size(out.path(), header.text);
 
   SaveProgress counter(out, progress, header.data_bytes);
   out.write(bytes_in(length));

@@ -3,16 +3,21 @@
 #include <algorithm>
 
 #include "io/file_error.h"
+#include "io/file_limits.h"
 #include "io/json_file.h"
 
 namespace nybble {
 namespace {
 
+constexpr std::size_t kMaxShardNameBytes = 1024;
+
 // Judged by the name alone, since the hub's cache is made of links that do leave the folder.
 bool stays_inside_folder(const std::string& name) {
   const std::filesystem::path path(name);
-  const auto is_control = [](unsigned char c) { return c < ' '; };  // Errors quote the path.
-  return path.has_filename() && path.is_relative() && std::ranges::none_of(name, is_control) &&
+  // Errors quote the path.
+  const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7F; };
+  return path.has_filename() && path.filename() != "." && path.is_relative() &&
+         std::ranges::none_of(name, is_control) &&
          std::ranges::none_of(path, [](const auto& part) { return part == ".."; });
 }
 
@@ -26,12 +31,16 @@ ShardIndex read_shard_index(const std::filesystem::path& path) {
   }
   ShardIndex index;
   for (const auto& [tensor_name, shard] : weight_map->get_ref<const Json::object_t&>()) {
-    if (!shard.is_string() || !stays_inside_folder(shard.get<std::string>())) {
+    const std::string name = shard.is_string() ? shard.get<std::string>() : "";
+    check_file_limit(path, "bytes in a shard's name", name.size(), kMaxShardNameBytes);
+    if (!stays_inside_folder(name)) {
       reject_file(path, "places tensor '", printable(tensor_name), "' in ", printable(shard.dump()),
                   "; expected the name of a file inside the folder");
     }
-    index[shard.get<std::string>()].push_back(tensor_name);
+    // Or each spelling of a name would have the same header read again.
+    index[std::filesystem::path(name).lexically_normal().string()].push_back(tensor_name);
   }
+  check_file_limit(path, "shards", index.size(), kMaxModelFiles);
   return index;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/host_memory.h"
 #include "core/shapes.h"
 #include "io/file_error.h"
@@ -29,6 +30,7 @@ HostMemory aligned_copy(const char* data, Index bytes) {
 static_assert(std::endian::native == std::endian::little, "files are viewed in place");
 
 std::optional<Shape> checked_shape(std::span<const std::uint64_t> sizes) {
+  if (std::ssize(sizes) > kMaxRank) return std::nullopt;
   Shape shape(sizes.begin(), sizes.end());  // A size past 63 bits turns negative.
   try {
     check_shape("load", shape);
@@ -36,6 +38,17 @@ std::optional<Shape> checked_shape(std::span<const std::uint64_t> sizes) {
     return std::nullopt;
   }
   return shape;
+}
+
+Shape stored_shape(const std::filesystem::path& path, std::string_view name,
+                   std::span<const std::uint64_t> sizes) {
+  if (std::optional<Shape> shape = checked_shape(sizes)) return std::move(*shape);
+  if (std::ssize(sizes) > kMaxRank) {
+    reject_tensor(path, name, "has too many axes: ", sizes.size(), "; the limit is ", kMaxRank);
+  }
+  reject_tensor(path, name, "has too many elements: [",
+                join_names(sizes, [](std::uint64_t size) { return std::to_string(size); }),
+                "]; the limit is 2^58");
 }
 
 Tensor stored_tensor(const MappedFile& file, std::int64_t offset, DType dtype, const Shape& shape) {

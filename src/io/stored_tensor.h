@@ -17,6 +17,11 @@ namespace nybble {
 /// The shape with these sizes, or nothing if no tensor can have it.
 std::optional<Shape> checked_shape(std::span<const std::uint64_t> sizes);
 
+/// The same, for the tensor `name` of the file at `path`.
+/// @throws FormatError naming both, and the limit.
+Shape stored_shape(const std::filesystem::path& path, std::string_view name,
+                   std::span<const std::uint64_t> sizes);
+
 /// The row-major tensor whose bytes the caller has found to lie in `file`, from `offset` on. It is
 /// a read-only view that keeps the mapping alive, or a copy if the bytes are misaligned. The
 /// process stops holding those pages of the file when the view is gone, or the copy made.

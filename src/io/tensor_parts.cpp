@@ -163,6 +163,7 @@ SplitTensors split_into_parts(const fs::path& path, const TensorMap& tensors,
   }
   SplitTensors split{splitter.take_arrays(), metadata, descriptions.empty()};
   put_descriptions(descriptions, split.metadata);
+  check_description_size(path, split.metadata);
   return split;
 }
 
@@ -173,7 +174,8 @@ std::vector<UnwrittenArray> arrays_of_parts(const std::string& stem, Description
     const auto make_part = [make, member = layout.member] {
       return member == nullptr ? make() : parts_of(make()).*member;
     };
-    arrays.push_back({message(stem, ".", layout.role), layout.dtype, layout.shape, make_part});
+    arrays.push_back(
+        {stem + '.' + std::string(layout.role), layout.dtype, layout.shape, make_part});
     description.parts.emplace(layout.role, arrays.back().name);
   }
   return arrays;

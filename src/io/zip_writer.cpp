@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "core/message.h"
+#include "io/file_limits.h"
 
 namespace nybble {
 namespace {
@@ -158,11 +159,20 @@ bool add_member(zip_t* archive, const std::string& name, Source& source) {
          zip_file_set_dostime(archive, index, 0, kEarliestDate, 0) == 0;
 }
 
+void check_zip_inputs(const Output& out, const std::vector<ZipInput>& members) {
+  constexpr std::uint64_t kMostEntryBytes = 46 + 28;  // With zip64's field, and without the name.
+  check_file_limit(out.path(), "members", members.size(), kMaxFileEntries);
+  std::uint64_t bytes = 0;
+  for (const ZipInput& member : members) bytes += kMostEntryBytes + member.name.size();
+  check_file_limit(out.path(), "bytes of zip directory", bytes, kMaxParsedBytes);
+}
+
 }  // namespace
 
 void write_zip(Output& out, const std::vector<ZipInput>& members, SaveProgress& progress) {
-  if (members
-          .empty()) {  // libzip would write nothing. This is an end record that counts no members.
+  check_zip_inputs(out, members);
+  if (members.empty()) {
+    // libzip would write nothing. This is an end record that counts no members.
     out.write(std::string("PK\5\6") + std::string(18, '\0'));
     return;
   }

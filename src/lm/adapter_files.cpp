@@ -37,6 +37,8 @@ std::string tensor_name(std::string_view name, char factor) {
 
 bool is_like(const std::string& noted, const Tensor& sample) {
   constexpr double kLeastCosine = 0.8;
+  constexpr std::size_t kLongestNote = 64 << 10;
+  if (noted.size() > kLongestNote) return false;
   const Json list = Json::parse(noted, nullptr, /*allow_exceptions=*/false);
   if (!list.is_array() || std::ssize(list) != sample.size() ||
       !std::ranges::all_of(list, &Json::is_number)) {
@@ -93,9 +95,14 @@ void check_coverage(const fs::path& folder, const Settings& settings, const Adap
       settings.is_set("exclude_modules")) {
     return;
   }
-  for (const std::string& target : settings.texts("target_modules")) {
-    for (const auto& [name, matrix] : network.matrices) {
-      if (is_target(name, target) && !adapter.changes.contains(name)) {
+  const std::vector<std::string> listed = settings.texts("target_modules");
+  const std::set<std::string_view> targets(listed.begin(), listed.end());
+  for (const auto& [name, matrix] : network.matrices) {
+    if (adapter.changes.contains(name)) continue;
+    // A target is any ending of the path, in whole words.
+    const std::string path = "." + module_path(name);
+    for (std::size_t dot = 0; dot != std::string::npos; dot = path.find('.', dot + 1)) {
+      if (targets.contains(std::string_view(path).substr(dot + 1))) {
         reject_base(folder, settings, message("it has nothing for ", module_path(name)));
       }
     }

@@ -94,6 +94,7 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options,
                  WeightSupplier supplier) {
   Checkpoint checkpoint = open_checkpoint(path);
   auto model = std::make_shared<Model::Impl>();
+  model->path = path.string();
   model->device = options.device;
   model->kv = options.kv;
   model->end_tokens = checkpoint.config.integers("eos_token_id");

@@ -7,6 +7,7 @@
 #include "lm/adapter_files.h"
 #include "lm/load.h"
 #include "lm/mix.h"
+#include "lm/prompt.h"
 #include "lm/sequence.h"
 
 namespace nybble {
@@ -17,6 +18,10 @@ Model Model::load(std::string_view source, const ModelOptions& options) {
   const KvCache trial(options.kv);
   if (options.adapter) check_adapter_settings(*options.adapter);
   return load_model(fetch_supported(source, options.progress), options);
+}
+
+void Model::Impl::check_tokens(std::span<const Token> ids) const {
+  if (tokenizer) check_embedded(ids, *tokenizer, info.vocabulary_size, path);
 }
 
 const ModelInfo& Model::info() const { return impl_->info; }

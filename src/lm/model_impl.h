@@ -8,6 +8,7 @@
 namespace nybble {
 
 struct Model::Impl {
+  std::string path;  ///< For errors.
   ModelInfo info;
   Device device;
   DType kv = DType::kFloat16;
@@ -16,6 +17,9 @@ struct Model::Impl {
   std::optional<Tokenizer> tokenizer;
   std::exception_ptr tokenizer_error;  ///< Raised when the tokenizer is asked for.
   std::vector<Index> end_tokens;
+
+  /// `check_embedded`, if there is a tokenizer.
+  void check_tokens(std::span<const Token> ids) const;
 };
 
 }  // namespace nybble

@@ -1,6 +1,7 @@
 #include "lm/prompt.h"
 
 #include "core/message.h"
+#include "io/file_error.h"
 #include "lm/sampler.h"
 #include "lm/sequence.h"
 #include "lm/stop_strings.h"
@@ -26,6 +27,18 @@ void check_options(const GenerateOptions& options) {
   if (options.max_tokens < 0) {
     throw ValueError(
         message("generate: max_tokens is ", options.max_tokens, "; expected 0 or more"));
+  }
+}
+
+void check_embedded(std::span<const Token> ids, const Tokenizer& tokenizer, std::int64_t vocabulary,
+                    std::string_view path) {
+  const std::int64_t count = tokenizer.vocabulary_size();
+  for (const Token id : ids) {
+    if (id < vocabulary || id >= count) continue;
+    reject_file(path, "the tokenizer has ", count, " tokens, but the model's vocabulary has only ",
+                vocabulary, ", and the text needs token ", id, " ('",
+                printable(tokenizer.decode({&id, 1})),
+                "'). Use the tokenizer that the model was trained with, or resize its embedding");
   }
 }
 

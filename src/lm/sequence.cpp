@@ -30,6 +30,7 @@ void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, In
   const Index start = std::ssize(tokens_);
   const Index total = std::ssize(ids);
   check_fits(start + total);
+  model_->check_tokens(ids);
   for (KvCache& cache : caches_) cache.reserve(start + total);
 
   const NoGrad inference;

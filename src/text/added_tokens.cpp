@@ -1,7 +1,9 @@
 #include "text/added_tokens.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "text/bpe.h"
 #include "text/unicode.h"
 
 namespace nybble::text {
@@ -14,18 +16,33 @@ bool touches_word(std::string_view before, std::string_view after) {
 
 }  // namespace
 
+void AddedTokens::add(AddedToken token) {
+  check_token_length(token.id, token.content);
+  places_.emplace(token.content, tokens_.size());
+  tokens_.push_back(std::move(token));
+}
+
+AddedToken* AddedTokens::find(const std::string& content) {
+  const auto place = places_.find(content);
+  return place == places_.end() ? nullptr : &tokens_[place->second];
+}
+
 void AddedTokenMatcher::add(AddedToken token) {
   if (token.content.empty()) return;
-  by_first_byte_[static_cast<unsigned char>(token.content.front())].push_back(std::move(token));
+  const std::string content = token.content;
+  by_first_byte_[static_cast<unsigned char>(content.front())].emplace(content, std::move(token));
 }
 
 const AddedToken* AddedTokenMatcher::longest_prefix_of(std::string_view text) const {
-  const AddedToken* longest = nullptr;
-  for (const AddedToken& token : by_first_byte_[static_cast<unsigned char>(text.front())]) {
-    const bool is_longer = longest == nullptr || token.content.size() > longest->content.size();
-    if (is_longer && text.starts_with(token.content)) longest = &token;
+  const auto& tokens = by_first_byte_[static_cast<unsigned char>(text.front())];
+  // Any prefix of the text is also one of the last token that does not sort after it.
+  for (auto last = tokens.upper_bound(text); last != tokens.begin();
+       last = tokens.upper_bound(text)) {
+    const auto& [content, token] = *--last;
+    if (text.starts_with(content)) return &token;
+    text = text.substr(0, std::ranges::mismatch(text, content).in1 - text.begin());
   }
-  return longest;
+  return nullptr;
 }
 
 void AddedTokenMatcher::split(std::string_view text, bool parse_special, std::vector<Token>& ids,

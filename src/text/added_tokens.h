@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "nybble/tokenizer.h"
@@ -21,6 +23,23 @@ struct AddedToken {
   bool rstrip = false;       ///< It swallows the white space after it.
 };
 
+/// A tokenizer's added tokens, in the order of its files. Speech models have tens of thousands.
+class AddedTokens {
+ public:
+  /// @throws FormatError if it is too long.
+  void add(AddedToken token);
+  /// The first with this content, which must not be changed; or nullptr.
+  AddedToken* find(const std::string& content);
+
+  auto begin() const { return tokens_.begin(); }
+  auto end() const { return tokens_.end(); }
+  std::size_t size() const { return tokens_.size(); }
+
+ private:
+  std::vector<AddedToken> tokens_;
+  std::unordered_map<std::string, std::size_t> places_;
+};
+
 /// Finds added tokens in text: the leftmost first, and there the longest.
 class AddedTokenMatcher {
  public:
@@ -35,7 +54,7 @@ class AddedTokenMatcher {
   const AddedToken* longest_prefix_of(std::string_view text) const;
 
  private:
-  std::array<std::vector<AddedToken>, 256> by_first_byte_;
+  std::array<std::map<std::string, AddedToken, std::less<>>, 256> by_first_byte_;
 };
 
 }  // namespace nybble::text

@@ -18,14 +18,29 @@ std::uint64_t pair_key(Token left, Token right) {
 // Marks a position whose token was merged into its left neighbour. No merge mentions it.
 constexpr Token kMergedAway = -1;
 
+constexpr Token kMaxTokenCount = 1 << 22;
+
 }  // namespace
 
 Token checked_token(std::int64_t id) {
-  constexpr std::int64_t kLimit = 1 << 22;
-  if (id < 0 || id >= kLimit) {
-    throw FormatError(message("got token id ", id, "; expected 0 to ", kLimit - 1));
+  if (id < 0 || id >= kMaxTokenCount) {
+    throw FormatError(message("got token id ", id, "; expected 0 to ", kMaxTokenCount - 1));
   }
   return static_cast<Token>(id);
+}
+
+void check_token_count(std::size_t count) {
+  if (std::cmp_greater(count, kMaxTokenCount)) {
+    throw FormatError(message("has ", count, " tokens; the limit is ", kMaxTokenCount));
+  }
+}
+
+void check_token_length(Token id, std::string_view spelling) {
+  constexpr std::size_t kMaxBytes = 2048;
+  if (spelling.size() > kMaxBytes) {
+    throw FormatError(
+        message("token ", id, " has ", spelling.size(), " bytes; the limit is ", kMaxBytes));
+  }
 }
 
 Bpe::Bpe(Vocabulary vocabulary, const BpeOptions& options)

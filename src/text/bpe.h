@@ -15,6 +15,12 @@ namespace nybble::text {
 /// @throws FormatError if it is negative, or so large that no table should be sized by it.
 Token checked_token(std::int64_t id);
 
+/// @throws FormatError if there are more tokens than such ids.
+void check_token_count(std::size_t count);
+
+/// @throws FormatError if an added token or a SentencePiece piece is too long to be searched for.
+void check_token_length(Token id, std::string_view spelling);
+
 struct BpeOptions {
   /// A word that is in the vocabulary is one token, whatever the merges would make of it.
   bool ignore_merges = false;

@@ -55,7 +55,7 @@ std::string render_chat(const ChatTemplate& chat, const std::vector<Message>& me
     }
     return jinja::render(chat.source, std::move(variables));
   } catch (const FormatError& error) {
-    throw FormatError(message(chat.origin, ": chat template: ", error.what()));
+    throw FormatError(message(chat.origin, ": chat template: ", abridged(error.what())));
   }
 }
 

@@ -10,8 +10,9 @@
 #include "nybble/error.h"
 #include "text/added_tokens.h"
 #include "text/bpe.h"
+#include "text/unicode.h"
 
-// What the readers of tokenizer files share. `AnyJson` is either of nlohmann's JSON types.
+// What the readers of tokenizer files share.
 
 namespace nybble::text {
 
@@ -21,41 +22,36 @@ auto naming_file(const std::filesystem::path& path, Read read) {
   try {
     return read();
   } catch (const FormatError& error) {
-    throw FormatError(message(path.string(), ": ", error.what()));
+    throw FormatError(message(path.string(), ": ", abridged(error.what())));
   } catch (const Json::exception& error) {
-    throw FormatError(message(path.string(), ": unexpected JSON: ", error.what()));
+    throw FormatError(message(path.string(), ": unexpected JSON: ", abridged(error.what())));
   }
 }
 
 /// The value of `key`, or nullptr if it is missing or null.
-template <class AnyJson>
-const AnyJson* find_field(const AnyJson& object, std::string_view key) {
+inline const Json* find_field(const Json& object, std::string_view key) {
   const auto entry = object.find(key);
   return entry == object.end() || entry->is_null() ? nullptr : &*entry;
 }
 
-template <class AnyJson>
-const std::string& as_string(const AnyJson& value) {
+inline const std::string& as_string(const Json& value) {
   if (!value.is_string()) throw FormatError(message("expected a string, got ", value.type_name()));
-  return value.template get_ref<const std::string&>();
+  return value.get_ref<const std::string&>();
 }
 
-template <class AnyJson>
-const typename AnyJson::array_t& as_array(const AnyJson& value) {
+inline const Json::array_t& as_array(const Json& value) {
   if (!value.is_array()) throw FormatError(message("expected an array, got ", value.type_name()));
-  return value.template get_ref<const typename AnyJson::array_t&>();
+  return value.get_ref<const Json::array_t&>();
 }
 
-template <class AnyJson>
-Token as_token(const AnyJson& value) {
+inline Token as_token(const Json& value) {
   if (!value.is_number_integer()) {
     throw FormatError(message("expected a whole token id, got ", value.type_name()));
   }
-  return checked_token(value.template get<std::int64_t>());
+  return checked_token(value.get<std::int64_t>());
 }
 
-template <class AnyJson>
-AddedToken as_added_token(const AnyJson& entry, Token id) {
+inline AddedToken as_added_token(const Json& entry, Token id) {
   const bool special = entry.value("special", false);
   return {.content = as_string(entry.at("content")),
           .id = id,

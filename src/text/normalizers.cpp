@@ -1,8 +1,18 @@
 #include "text/normalizers.h"
 
 #include "core/message.h"
+#include "nybble/error.h"
 
 namespace nybble::text {
+
+void check_growth(std::size_t before, std::size_t after) {
+  // NFKC makes one ligature 11 times as long, and spelling it in bytes doubles that.
+  constexpr std::size_t kMaxFactor = 32;
+  if (after > kMaxFactor * (before + 1)) {
+    throw FormatError(message("its steps make ", after, " bytes of ", before, "; the limit is ",
+                              kMaxFactor, " times as many"));
+  }
+}
 
 Normalizer to_normal_form(NormalForm form) {
   constexpr const char* kNames[] = {"NFC", "NFD", "NFKC", "NFKD"};
@@ -22,6 +32,7 @@ Normalizer replace_matches(const Regex& pattern, const std::string& replacement)
             std::string result;
             std::size_t done = 0;
             pattern.for_each_match(text, [&](std::size_t begin, std::size_t end) {
+              check_growth(text.size(), result.size() + replacement.size());
               result.append(text.substr(done, begin - done)).append(replacement);
               done = end;
             });

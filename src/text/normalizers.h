@@ -8,6 +8,10 @@
 
 namespace nybble::text {
 
+/// @throws FormatError if steps have made a text far longer than any real tokenizer does. A few
+/// that each double it would otherwise fill the memory.
+void check_growth(std::size_t before, std::size_t after);
+
 Normalizer to_normal_form(NormalForm form);
 
 /// Puts `prefix` before any text that is not empty.

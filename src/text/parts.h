@@ -20,7 +20,7 @@ struct Steps {
 
 /// A tokenizer as its files describe it.
 struct TokenizerParts {
-  std::vector<AddedToken> added_tokens;
+  AddedTokens added_tokens;
   Steps steps;
   Bpe model;
   std::vector<Token> prefix;  ///< What `add_special` puts before a text.
@@ -29,6 +29,7 @@ struct TokenizerParts {
   std::map<std::string, Token> roles;  ///< The ids of "bos_token" and its kin.
   std::vector<Token> end_tokens;       ///< May hold an id twice.
   ChatTemplate chat;
+  std::filesystem::path file;  ///< The one with the vocabulary, for errors.
 };
 
 // Each reader throws IoError or FormatError naming the file.

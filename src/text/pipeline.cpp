@@ -3,11 +3,17 @@
 #include <utility>
 
 #include "text/disguise.h"
+#include "text/json_fields.h"
+#include "text/normalizers.h"
 #include "text/unicode.h"
 
 namespace nybble::text {
 
 Pipeline::Pipeline(TokenizerParts parts) : parts_(std::move(parts)) {
+  naming_file(parts_.file, [&] { index_tokens(); });
+}
+
+void Pipeline::index_tokens() {
   entries_.reserve(parts_.model.vocabulary().size() + parts_.added_tokens.size());
   for (const auto& [spelling, id] : parts_.model.vocabulary()) {
     set_entry(id, {.bytes = parts_.steps.decoder.bytes_of(spelling)});
@@ -31,31 +37,35 @@ void Pipeline::set_entry(Token id, Entry entry) {
 
 std::string Pipeline::normalized(std::string_view text) const {
   std::string result(text);
-  for (const Normalizer& normalizer : parts_.steps.normalizers) result = normalizer.run(result);
+  for (const Normalizer& normalizer : parts_.steps.normalizers) {
+    result = normalizer.run(result);
+    check_growth(text.size(), result.size());
+  }
   return result;
 }
 
 std::vector<Token> Pipeline::encode(std::string_view text, Specials specials) const {
-  std::vector<Token> ids;
+  Run run{text.size(), std::vector<std::size_t>(parts_.steps.pre_tokenizers.size() + 1), {}};
   const bool parse_special = specials != Specials::kNone;
-  raw_tokens_.split(text, parse_special, ids, [&](std::string_view raw) {
-    normalized_tokens_.split(normalized(raw), parse_special, ids, [&](std::string_view piece) {
-      encode_from_step(0, specials == Specials::kUndisguised ? reveal(piece) : piece, ids);
+  const auto encode_raw = [&](std::string_view raw) {
+    normalized_tokens_.split(normalized(raw), parse_special, run.ids, [&](std::string_view piece) {
+      encode_from_step(0, specials == Specials::kUndisguised ? reveal(piece) : piece, run);
     });
-  });
-  return ids;
+  };
+  naming_file(parts_.file, [&] { raw_tokens_.split(text, parse_special, run.ids, encode_raw); });
+  return std::move(run.ids);
 }
 
-void Pipeline::encode_from_step(std::size_t step, std::string_view piece,
-                                std::vector<Token>& ids) const {
+void Pipeline::encode_from_step(std::size_t step, std::string_view piece, Run& run) const {
   if (piece.empty()) return;
+  check_growth(run.text_bytes, run.step_bytes[step] += piece.size());
   if (step == parts_.steps.pre_tokenizers.size()) {
-    parts_.model.encode(piece, ids);
+    parts_.model.encode(piece, run.ids);
     return;
   }
   parts_.steps.pre_tokenizers[step].run(
-      piece, /*is_first=*/ids.empty(),
-      [&](std::string_view smaller) { encode_from_step(step + 1, smaller, ids); });
+      piece, /*is_first=*/run.ids.empty(),
+      [&](std::string_view smaller) { encode_from_step(step + 1, smaller, run); });
 }
 
 }  // namespace nybble::text

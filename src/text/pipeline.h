@@ -37,8 +37,17 @@ class Pipeline {
   std::vector<Token> encode(std::string_view text, Specials specials) const;
 
  private:
+  // The encoding of one text.
+  struct Run {
+    std::size_t text_bytes;
+    std::vector<std::size_t>
+        step_bytes;  ///< What each pre-tokenizer, and the model, has been given.
+    std::vector<Token> ids;
+  };
+
+  void index_tokens();
   std::string normalized(std::string_view text) const;
-  void encode_from_step(std::size_t step, std::string_view piece, std::vector<Token>& ids) const;
+  void encode_from_step(std::size_t step, std::string_view piece, Run& run) const;
   void set_entry(Token id, Entry entry);
 
   TokenizerParts parts_;

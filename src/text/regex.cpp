@@ -8,11 +8,21 @@
 #include <string>
 
 #include "core/message.h"
+#include "io/file_error.h"
 #include "nybble/error.h"
 #include "text/unicode.h"
 
 namespace nybble::text {
 namespace {
+
+constexpr int kMaxMatchSteps = 10'000'000;
+constexpr int kMaxMatchMebibytes = 64;
+
+std::string_view checked_pattern(std::string_view pattern) {
+  constexpr std::size_t kMaxBytes = 16 << 10;
+  if (pattern.size() <= kMaxBytes) return pattern;
+  throw FormatError(message("a pattern has ", pattern.size(), " bytes; the limit is ", kMaxBytes));
+}
 
 // Rewrites an Oniguruma pattern for PCRE2, and refuses what the two would read differently.
 class Translator {
@@ -33,7 +43,8 @@ class Translator {
   }
 
   [[noreturn]] void refuse(std::string_view construct) const {
-    throw FormatError(message("unsupported '", construct, "' in the pattern ", pattern_));
+    throw FormatError(
+        message("unsupported '", construct, "' in the pattern ", printable(pattern_)));
   }
 
   std::string plain() {
@@ -45,6 +56,7 @@ class Translator {
       // A repeated interval, which PCRE2 takes as possessive, and an interval with no minimum.
       if (rest_.starts_with("}+") || rest_.starts_with("{,")) refuse(take(2));
       if (rest_.starts_with("(?m") || rest_.starts_with("(?x")) refuse(take(3));
+      if (rest_.starts_with("(*")) refuse(take(2));  // PCRE2's verbs can lift its limits.
       in_class_ = rest_.starts_with('[');
     }
     return take(1);
@@ -91,22 +103,26 @@ PCRE2_SPTR bytes_of(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>
 
 }  // namespace
 
-Regex::Regex(std::string_view pattern) : source_(pattern) {
-  const std::string translated = "(*LF)" + Translator(pattern).translate();
+Regex::Regex(std::string_view pattern) : source_(checked_pattern(pattern)) {
+  const std::string translated = "(*LF)(*LIMIT_MATCH=" + std::to_string(kMaxMatchSteps) +
+                                 ")(*LIMIT_HEAP=" + std::to_string(kMaxMatchMebibytes << 10) + ")" +
+                                 Translator(pattern).translate();
   int error = 0;
   PCRE2_SIZE offset = 0;
   code_.reset(pcre2_compile(bytes_of(translated), translated.size(),
                             PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C,
                             &error, &offset, nullptr),
               pcre2_code_free);
-  if (!code_) throw FormatError(message("invalid pattern ", pattern, ": ", describe(error)));
+  if (!code_) {
+    throw FormatError(message("invalid pattern ", printable(pattern), ": ", describe(error)));
+  }
   // Where there is no JIT this fails, and matching is interpreted.
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
 }
 
 Regex Regex::literal(std::string_view text) {
   std::string pattern;
-  for_each_character(text, [&](std::string_view character) {
+  for_each_character(checked_pattern(text), [&](std::string_view character) {
     pattern += message("\\x{", std::hex, static_cast<unsigned>(code_point(character)), "}");
   });
   return Regex(pattern);
@@ -130,7 +146,9 @@ void Regex::for_each_match(std::string_view text, const OnMatch& on_match) const
       continue;
     }
     if (status < 0) {
-      throw ValueError(message("encode: the tokenizer's pattern failed: ", describe(status)));
+      throw FormatError(message("the pattern ", printable(source_),
+                                " fails on this text: ", describe(status), "; a match may take ",
+                                kMaxMatchSteps, " steps and ", kMaxMatchMebibytes, " MiB"));
     }
 
     const PCRE2_SIZE* span = pcre2_get_ovector_pointer(match.get());

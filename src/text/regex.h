@@ -25,6 +25,7 @@ class Regex {
   using OnMatch = std::function<void(std::size_t begin, std::size_t end)>;
 
   /// Reports the matches from left to right. `text` must be valid UTF-8: it is not checked again.
+  /// @throws FormatError if a match backtracks without end.
   void for_each_match(std::string_view text, const OnMatch& on_match) const;
 
  private:

@@ -13,22 +13,24 @@
 namespace nybble::text {
 namespace {
 
-// Finding the merges of a piece takes time quadratic in its length.
-constexpr std::size_t kMaxPieceBytes = 2048;
-
 // The normal pieces, from the highest score down.
 std::vector<const Piece*> by_falling_score(const std::vector<Piece>& pieces) {
   std::vector<const Piece*> sorted;
+  std::size_t squares = 0;
   for (const Piece& piece : pieces) {
     if (piece.type != TokenType::kNormal) continue;
     if (std::isnan(piece.score)) {
       throw FormatError(message("the score of token ", &piece - pieces.data(), " is NaN"));
     }
-    if (piece.spelling.size() > kMaxPieceBytes) {
-      throw FormatError(
-          message("token ", &piece - pieces.data(), " is longer than ", kMaxPieceBytes, " bytes"));
-    }
+    check_token_length(static_cast<Token>(&piece - pieces.data()), piece.spelling);
+    squares += piece.spelling.size() * piece.spelling.size();
     sorted.push_back(&piece);
+  }
+  // Finding the merges of a piece takes time quadratic in its length.
+  constexpr std::size_t kMaxSquares = std::size_t{1} << 30;
+  if (squares > kMaxSquares) {
+    throw FormatError(message("the squares of the tokens' lengths add up to ", squares,
+                              "; the limit is ", kMaxSquares));
   }
   std::ranges::stable_sort(sorted, std::greater<>(), &Piece::score);
   return sorted;
@@ -107,13 +109,13 @@ Bpe::Vocabulary vocabulary_of(const std::vector<Piece>& pieces) {
   return vocabulary;
 }
 
-std::vector<AddedToken> added_tokens_of(const std::vector<Piece>& pieces) {
-  std::vector<AddedToken> tokens;
+AddedTokens added_tokens_of(const std::vector<Piece>& pieces) {
+  AddedTokens tokens;
   for (Token id = 0; id < std::ssize(pieces); ++id) {
     const TokenType type = pieces[id].type;
     const bool special = type == TokenType::kUnknown || type == TokenType::kControl;
     if (special || type == TokenType::kUserDefined) {
-      tokens.push_back({.content = pieces[id].spelling, .id = id, .special = special});
+      tokens.add({.content = pieces[id].spelling, .id = id, .special = special});
     }
   }
   return tokens;

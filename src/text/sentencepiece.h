@@ -65,7 +65,7 @@ TokenType checked_token_type(std::int64_t number);
 /// @throws FormatError if a piece is not UTF-8.
 Bpe::Vocabulary vocabulary_of(const std::vector<Piece>& pieces);
 
-std::vector<AddedToken> added_tokens_of(const std::vector<Piece>& pieces);
+AddedTokens added_tokens_of(const std::vector<Piece>& pieces);
 
 /// SentencePiece's BPE: any two neighbours merge if they spell a piece, the highest score first.
 Bpe merge_by_score(const std::vector<Piece>& pieces);

@@ -31,16 +31,11 @@ void read_if_present(const fs::path& path, Read read) {
   naming_file(path, [&] { read(object); });
 }
 
-AddedToken* find_added(TokenizerParts& parts, const std::string& content) {
-  const auto token = std::ranges::find(parts.added_tokens, content, &AddedToken::content);
-  return token == parts.added_tokens.end() ? nullptr : &*token;
-}
-
 // As in transformers, having a role makes a plain token of the vocabulary special.
 std::optional<Token> make_special(TokenizerParts& parts, const std::string& content) {
-  if (const AddedToken* added = find_added(parts, content)) return added->id;
+  if (const AddedToken* added = parts.added_tokens.find(content)) return added->id;
   const std::optional<Token> id = parts.model.find(content);
-  if (id) parts.added_tokens.push_back({.content = content, .id = *id, .special = true});
+  if (id) parts.added_tokens.add({.content = content, .id = *id, .special = true});
   return id;
 }
 
@@ -59,10 +54,10 @@ void read_added_tokens(const Json& config, TokenizerParts& parts) {
       throw FormatError(message("got the key '", key, "' in added_tokens_decoder; expected an id"));
     }
     const AddedToken token = as_added_token(entry, checked_token(id));
-    if (AddedToken* known = find_added(parts, token.content)) {
+    if (AddedToken* known = parts.added_tokens.find(token.content)) {
       *known = as_added_token(entry, known->id);
     } else {
-      parts.added_tokens.push_back(token);
+      parts.added_tokens.add(token);
     }
   }
 }
@@ -70,8 +65,8 @@ void read_added_tokens(const Json& config, TokenizerParts& parts) {
 // The added_tokens.json of older folders.
 void read_added_ids(const Json& ids, TokenizerParts& parts) {
   for (const auto& [content, id] : ids.get_ref<const Json::object_t&>()) {
-    if (find_added(parts, content) == nullptr) {
-      parts.added_tokens.push_back({.content = content, .id = as_token(id)});
+    if (parts.added_tokens.find(content) == nullptr) {
+      parts.added_tokens.add({.content = content, .id = as_token(id)});
     }
   }
 }
@@ -80,7 +75,7 @@ void read_added_ids(const Json& ids, TokenizerParts& parts) {
 void assign_role(const std::string& role, const std::string& content, TokenizerParts& parts) {
   const std::optional<Token> id = make_special(parts, content);
   if (parts.chat.special_tokens.emplace(role, content).second && id) parts.roles[role] = *id;
-  if (AddedToken* added = find_added(parts, content)) added->special = true;
+  if (AddedToken* added = parts.added_tokens.find(content)) added->special = true;
   if (role != "eos_token" || content.empty()) return;
   if (!id) throw FormatError(message("eos_token '", content, "' is not in the vocabulary"));
   parts.end_tokens.push_back(*id);
@@ -154,6 +149,7 @@ class FolderReader {
       }
     });
     read_template();
+    parts_.file = file_;
     return std::move(parts_);
   }
 

@@ -57,7 +57,10 @@ class GgufReader {
   }
 
   void read_pieces() {
-    for (const Json& token : as_array(require("tokens"))) pieces_.push_back({as_string(token)});
+    const Json::array_t& tokens = as_array(require("tokens"));
+    check_token_count(tokens.size());
+    pieces_.reserve(tokens.size());
+    for (const Json& token : tokens) pieces_.push_back({as_string(token)});
     if (find("token_type") == nullptr) return;
     const Json::array_t& types = column("token_type", "token types");
     for (std::size_t id = 0; id < pieces_.size(); ++id) {
@@ -132,6 +135,7 @@ class GgufReader {
 TokenizerParts read_gguf_tokenizer(const std::filesystem::path& path) {
   const Json metadata = read_gguf_metadata(path);
   TokenizerParts parts = naming_file(path, [&] { return GgufReader(metadata).read(); });
+  parts.file = path;
   parts.chat.origin = path.string();
   return parts;
 }

@@ -39,9 +39,9 @@ struct Field {
   std::string_view bytes;   // A string or a nested message.
 };
 
-std::vector<Field> fields_of(std::string_view rest) {
+template <class Visit>
+void for_each_field(std::string_view rest, Visit visit) {
   enum WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kSized = 2, kFixed32 = 5 };
-  std::vector<Field> fields;
   while (!rest.empty()) {
     const std::uint64_t tag = take_varint(rest);
     Field field{.number = tag / 8};
@@ -56,9 +56,8 @@ std::vector<Field> fields_of(std::string_view rest) {
     } else {
       reject_contents();
     }
-    fields.push_back(field);
+    visit(field.number, field.value, field.bytes);
   }
-  return fields;
 }
 
 // What matters of the file, with the defaults of sentencepiece_model.proto.
@@ -72,38 +71,42 @@ struct ModelFile {
   std::string_view unsupported;
 
   explicit ModelFile(std::string_view bytes) {
-    for (const Field& field : fields_of(bytes)) {
-      if (field.number == 1) read_piece(field.bytes);
-      if (field.number == 2) read_trainer(field.bytes);
-      if (field.number == 3) read_normalizer(field.bytes);
-    }
+    std::size_t count = 0;
+    for_each_field(bytes, [&](auto number, auto, auto) { count += number == 1 ? 1 : 0; });
+    check_token_count(count);
+    pieces.reserve(count);
+    for_each_field(bytes, [&](std::uint64_t number, std::uint64_t, std::string_view text) {
+      if (number == 1) read_piece(text);
+      if (number == 2) read_trainer(text);
+      if (number == 3) read_normalizer(text);
+    });
   }
 
   void read_piece(std::string_view bytes) {
     Piece& piece = pieces.emplace_back();
-    for (const auto& [number, value, text] : fields_of(bytes)) {
+    for_each_field(bytes, [&](std::uint64_t number, std::uint64_t value, std::string_view text) {
       if (number == 1) piece.spelling = text;
       if (number == 2) piece.score = std::bit_cast<float>(static_cast<std::uint32_t>(value));
       if (number == 3) piece.type = checked_token_type(static_cast<std::int64_t>(value));
-    }
+    });
   }
 
   void read_trainer(std::string_view bytes) {
     constexpr const char* kRoles[] = {"unk_token", "bos_token", "eos_token", "pad_token"};
-    for (const auto& [number, value, text] : fields_of(bytes)) {
+    for_each_field(bytes, [&](std::uint64_t number, std::uint64_t value, std::string_view) {
       if (number == 3) is_bpe = value == 2;
       if (number == 24 && value != 0) unsupported = "treat_whitespace_as_suffix";
       if (number >= 40 && number < 44) roles[kRoles[number - 40]] = static_cast<Token>(value);
-    }
+    });
   }
 
   void read_normalizer(std::string_view bytes) {
-    for (const auto& [number, value, text] : fields_of(bytes)) {
+    for_each_field(bytes, [&](std::uint64_t number, std::uint64_t value, std::string_view text) {
       if (number == 2 && !text.empty()) unsupported = "precompiled_charsmap";
       if (number == 3) adds_prefix = value != 0;
       if (number == 4) removes_extra_spaces = value != 0;
       if (number == 5 && value == 0) unsupported = "escape_whitespaces";
-    }
+    });
   }
 };
 
@@ -134,6 +137,10 @@ TokenizerParts parts_of(const ModelFile& file) {
 
 TokenizerParts read_sentencepiece_model(const std::filesystem::path& path) {
   const MappedFile file(path);
+  constexpr std::size_t kMaxBytes = 64 << 20;
+  if (file.bytes().size() > kMaxBytes) {
+    reject_file(path, "has ", file.bytes().size(), " bytes; the limit is ", kMaxBytes);
+  }
   reject_lfs_pointer(path, file.bytes());
   return naming_file(path, [&] { return parts_of(ModelFile(file.bytes())); });
 }

@@ -84,6 +84,12 @@ std::string take_whole_characters(std::string& bytes) {
   return text;
 }
 
+std::string abridged(std::string_view bytes) {
+  constexpr std::size_t kMaxBytes = 1000;
+  std::string start(bytes.substr(0, kMaxBytes));
+  return take_whole_characters(start) + (bytes.size() > kMaxBytes ? "..." : "");
+}
+
 std::string_view last_character(std::string_view text) {
   std::size_t start = text.size() - 1;
   while (start > 0 && (static_cast<unsigned char>(text[start]) & 0xC0) == 0x80) --start;

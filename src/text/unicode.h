@@ -20,6 +20,9 @@ inline bool is_utf8(std::string_view bytes) { return valid_utf8_length(bytes) ==
 /// sequence becomes one U+FFFD, as in Python and Rust.
 std::string take_whole_characters(std::string& bytes);
 
+/// `bytes` as valid text that is short enough for an error, which may quote a whole file.
+std::string abridged(std::string_view bytes);
+
 /// The bytes of the first character; `text` is not empty.
 inline std::string_view first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());

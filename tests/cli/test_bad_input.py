@@ -1,12 +1,14 @@
 """A wrong call exits with 2 and a failure with 1. Both name their cause."""
 
 import json
+import os
 
 import pytest
 from safetensors.numpy import load_file, save_file
 
 from support.model_config import edit_config
 from support.programs import nybble, nybble_json
+from support.small_tokenizer import VOCABULARY_SIZE
 from support.tiny_llama import CONTEXT
 
 
@@ -37,6 +39,9 @@ def assert_fails(model, *causes, prompt="Hello", env=None):
         ("generate MODEL -p Hello --kv f8", "f8"),
         ("generate MODEL -p Hello --activations int4", "int4"),
         ("bench MODEL --repeat 0", "--repeat"),
+        ("compare MODEL --text - --formats q4_0,q9_9", "q9_9"),
+        ("compare MODEL --text - --formats 0", "above 0"),
+        ("compare MODEL --text - --formats ,", "--formats"),
     ],
 )
 def test_wrong_call(model, call, cause):
@@ -155,6 +160,45 @@ def test_missing_tensor(model_copy):
     path, name = model_copy / "model.safetensors", "model.layers.1.mlp.up_proj.weight"
     save_file({key: value for key, value in load_file(path).items() if key != name}, path)
     assert_fails(model_copy, name)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "generate MODEL --raw -p <new>",
+        "eval MODEL --text TEXT",
+        "finetune MODEL --data TEXT -o OUT",
+        "finetune MODEL --data LINES -o OUT",
+        "quantize MODEL --format q4_0 --calibrate TEXT -o OUT",
+        "compare MODEL --text TEXT --formats q8_0",
+    ],
+)
+def test_tokenizer_with_more_tokens_than_the_model(model_copy, tmp_path, call):
+    path = model_copy / "tokenizer.json"
+    tokenizer = json.loads(path.read_text("utf-8"))
+    tokenizer["added_tokens"].append({"content": "<new>"})
+    path.write_text(json.dumps(tokenizer))
+    nybble("generate", model_copy, "--raw", "-p", "Hello", "--max-tokens", 1)
+
+    names = {"MODEL": model_copy} | {name: tmp_path / name for name in ("TEXT", "LINES", "OUT")}
+    names["TEXT"].write_text("7777777777<new>")  # The last token is only ever a target.
+    names["LINES"].write_text('{"text": "a<new>"}')
+    error = nybble_json(*(names.get(word, word) for word in call.split()), status=1)["error"]
+    assert error["type"] == "FormatError"
+    assert f"{model_copy}: the tokenizer has {VOCABULARY_SIZE + 1} tokens" in error["message"]
+    assert f"token {VOCABULARY_SIZE} ('<new>')" in error["message"]
+
+
+def test_an_error_cannot_command_the_terminal(model_copy):
+    controls = "\x1b]0;title\x07\x9b2J\x7f"
+    template = "{{ raise_exception('" + controls + "') }}"
+    (model_copy / "chat_template.jinja").write_text(template, "utf-8")
+    result = nybble("generate", model_copy, "-p", "a", "--json", status=1)
+    assert result.stderr.endswith(r"\x1b]0;title\x07\x9b2J\x7f" + "\n")
+    assert result.stdout.rstrip().isprintable()
+    assert json.loads(result.stdout)["error"]["message"].endswith(controls)
+    # To some terminals, this one byte is a control too.
+    assert "a\ufffd2J" in nybble("inspect", os.fsdecode(b"a\x9b2J"), status=1).stderr
 
 
 def test_prompt_past_the_context(model):

@@ -47,6 +47,9 @@ def test_input_as_people_save_it(model, encoding):
     clean = report(model, "é\n🙂\n".encode())
     assert prompts(clean) == ["é", "🙂"]
     assert report(model, "\ufeffé\r\n\r\n \r\n🙂".encode(encoding)) == clean
+    assert report(model, "\ufeffé\r\r🙂\r".encode(encoding)) == clean
+    [skipped] = report(model, "\ufeff\r\n\r\r\n\n/x".encode(encoding))["skipped"]
+    assert skipped["line"] == 5
 
 
 def test_commands_and_several_lines(model):

@@ -147,6 +147,32 @@ def test_a_bad_line_is_named_before_the_model_is_opened(tmp_path, line, words):
     assert not (tmp_path / "out").exists()
 
 
+def test_data_past_a_limit_is_refused(tmp_path):
+    data = tmp_path / "data.jsonl"
+
+    def error():
+        return nybble(*command("no/model", data, tmp_path / "out"), status=1).stderr
+
+    write_lines(data, [{"messages": [{"role": "assistant", "content": "a"}] * 10_001}])
+    assert "data.jsonl: line 1: has 10001 messages; the limit is 10000" in error()
+    write_lines(data, [{"text": "a"}, {"text": "a" * 2**24}])
+    assert f"data.jsonl: line 2 is longer than {2**24} bytes" in error()
+    os.truncate(data, 2**32 + 1)
+    assert f"data.jsonl: has {2**32 + 1} bytes; the limit is {2**32}" in error()
+    data.unlink()
+
+
+def test_turns_past_the_context_are_not_tokenized(model_copy, tmp_path):
+    (model_copy / "chat_template.jinja").write_text(
+        "{{ raise_exception('too far') if messages | length > 200 }}"
+        "{% for message in messages %}{{ message.content }}{% endfor %}"
+    )
+    turns = [{"role": role, "content": "7"} for role in ("user", "assistant")] * 5000
+    data = write_lines(tmp_path / "data.jsonl", [{"messages": turns}])
+    report = tune(model_copy, data, tmp_path / "out")
+    assert (report["long_examples"], report["examples"]) == (1, 1)
+
+
 def test_long_examples_are_counted(model, tmp_path):
     long = "fox " * 99
     records = [RECORDS[0], {"prompt": "a", "completion": long}, {"prompt": long, "completion": "a"}]
@@ -308,6 +334,22 @@ def test_an_adapter_of_another_model_is_refused(model_copy, adapter):
     edit_config(model_copy, num_hidden_layers=1)
     error = nybble("generate", model_copy, "-p", "a", "--adapter", adapter, status=1).stderr
     assert "another model" in error
+
+
+def test_an_adapter_lacking_a_target_is_refused(model, adapter, tmp_path):
+    folder = shutil.copytree(adapter, tmp_path / "adapter")
+    kept = {k: x.copy() for k, x in ny.load(folder / WEIGHTS).items() if ".1.mlp.up" not in k}
+    ny.save(folder / WEIGHTS, kept)
+    path = folder / "adapter_config.json"
+    settings = json.loads(path.read_text())
+    call = ("generate", model, "-p", "a", "--max-tokens", 1, "--adapter", folder)
+    for target in ("up_proj", "1.mlp.up_proj", "model.layers.1.mlp.up_proj"):
+        path.write_text(json.dumps(settings | {"target_modules": [target]}))
+        assert "nothing for model.layers.1.mlp.up_proj" in nybble(*call, status=1).stderr
+    # The base's name is only ever quoted, never opened.
+    changes = {"target_modules": ["p_proj"], "base_model_name_or_path": "../absent"}
+    path.write_text(json.dumps(settings | changes))
+    nybble(*call)
 
 
 @pytest.mark.parametrize("change", [{"use_dora": True}, {"init_lora_weights": "pissa"}, {"r": 16}])

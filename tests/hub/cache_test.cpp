@@ -2,6 +2,7 @@
 
 #include "hub/mock_hub.h"
 #include "io/json_file.h"
+#include "lm/hub/model_cache.h"
 #include "nybble/hub.h"
 #include "support/errors.h"
 
@@ -121,8 +122,15 @@ TEST_F(Cache, NothingThatTheHubSaysLeadsOutOfIt) {
     EXPECT_ERROR(fetch(), HubUnreachable, "not a Hugging Face hub");
   }
   alter = nullptr;
-  files["model.safetensors.index.json"] = R"({"weight_map": {"a": "../x.safetensors"}})";
-  EXPECT_ERROR(fetch(), FormatError, "inside the folder");
+  const std::string outside = home.path() / "x.safetensors";
+  for (const std::string shard : {"../x.safetensors", "a/../../x.safetensors", outside.c_str()}) {
+    fs::remove_all(settings.cache);
+    files[shard] = "x";
+    files["model.safetensors.index.json"] = R"({"weight_map": {"a": ")" + shard + "\"}}";
+    EXPECT_ERROR(fetch(), FormatError, "inside the folder") << shard;
+  }
+  home.write(".cache/huggingface/hub/models--owner--model/refs/main", home.path().string());
+  EXPECT_EQ(hub::ModelCache(settings.cache, kModel).main_commit(), std::nullopt);
 }
 
 TEST_F(Cache, OneThatCannotBeWrittenIsNamed) {

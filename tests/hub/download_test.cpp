@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <future>
+#include <map>
 
 #include "hub/mock_hub.h"
 #include "io/file.h"
+#include "io/json_file.h"
+#include "lm/hub/fetch.h"
 #include "lm/hub/model_cache.h"
 #include "nybble/hub.h"
 #include "support/errors.h"
@@ -83,6 +86,14 @@ TEST_F(Download, RecoversFromABadAnswerToAResume) {
       {"an error page",
        [](MockReply& r) { r = {.status = 503, .body = "busy"}; },
        {"bytes=1000-", "bytes=1000-"}},
+      {"an error page as a success",
+       [](MockReply& r) { r = {.body = "busy"}; },
+       {"bytes=1000-", "bytes=1000-"}},
+      {"the same, of no stated size",
+       [](MockReply& r) {
+         r = {200, {{"transfer-encoding", "chunked"}}, "4\r\nbusy\r\n0\r\n\r\n"};
+       },
+       {"bytes=1000-", ""}},
       {"no answer", [](MockReply& r) { r.status = 0; }, {"bytes=1000-", "bytes=1000-"}},
   };
   for (const auto& c : kCases) {
@@ -93,6 +104,56 @@ TEST_F(Download, RecoversFromABadAnswerToAResume) {
     expect_whole(fetch());
     EXPECT_EQ(take_weight_ranges(), c.ranges);
   }
+}
+
+TEST_F(Download, LosesNothingWhenEveryRequestFailsAtFirst) {
+  std::map<std::string, int> tries;
+  alter = [&](const MockRequest& request, MockReply& reply) {
+    const int earlier = tries[request.method + request.target]++;
+    if (earlier == 0) reply = {.status = request.method == "GET" ? 0 : 502};
+    if (earlier == 1) reply.cut_after = reply.body.size() / 2;
+  };
+  expect_whole(fetch());
+
+  // The list of files too.
+  files["m-Q8_0.gguf"] = "weights";
+  const auto path = hub::fetch_gguf({.model = kModel, .tag = "Q8_0"}, settings, {});
+  EXPECT_EQ(read_text_file(path), "weights");
+}
+
+TEST_F(Download, AFailureIsNeverRememberedAsAnAbsence) {
+  alter = [](const MockRequest& request, MockReply& reply) {
+    if (request.target.ends_with("chat_template.jinja")) reply = {.status = 500};
+  };
+  EXPECT_ERROR(fetch(), HubUnreachable, "answered 500 for chat_template.jinja");
+  alter = nullptr;
+  expect_whole(fetch());
+}
+
+TEST_F(Download, RefusesAnswersPastALimit) {
+  alter_weight_downloads(
+      100, [](MockReply& r) { r = {.status = 503, .body = std::string(2 << 20, 'x')}; });
+  EXPECT_ERROR(fetch(), HubUnreachable, "answered 503 with over 1048576 bytes");
+
+  alter = [](const MockRequest&, MockReply& reply) {
+    reply.headers["X-Linked-Size"] = "268435457";
+  };
+  EXPECT_ERROR(fetch(), FormatError, "owner/model/config.json: too many bytes: 268435457");
+
+  alter = [](const MockRequest&, MockReply& reply) { reply.body.resize((32 << 20) + 1); };
+  EXPECT_ERROR(fetch_model("owner/model:Q8_0"), HubUnreachable, "files is over 33554432 bytes");
+}
+
+TEST_F(Download, NeverQuotesTheToken) {
+  settings.token = "hf_secret";
+  alter = [](const MockRequest& request, MockReply& reply) {
+    reply = {401, {{"X-Error-Message", "Bad " + request.header("authorization")}}};
+  };
+  EXPECT_ERROR(fetch(), ModelNotFound, "(Bad Bearer ***)");
+
+  set_variable("HF_TOKEN", "hf_secret again");
+  EXPECT_THAT([] { hub::settings_from_environment(); },
+              ::testing::ThrowsMessage<ValueError>(Not(::testing::HasSubstr("secret"))));
 }
 
 TEST_F(Download, NeverJoinsTwoVersionsOfAFile) {

@@ -30,7 +30,9 @@ MockRequest read_request(int connection) {
 }
 
 std::string wire_form(MockReply reply, bool with_body) {
-  reply.headers.emplace("content-length", std::to_string(reply.body.size()));
+  if (!reply.headers.contains("transfer-encoding")) {
+    reply.headers.emplace("content-length", std::to_string(reply.body.size()));
+  }
   std::ostringstream out;
   out << "HTTP/1.1 " << reply.status << " Mock\r\nConnection: close\r\n";
   for (const auto& [name, value] : reply.headers) out << name << ": " << value << "\r\n";

@@ -24,7 +24,7 @@ struct MockRequest {
 struct MockReply {
   /// 0 closes the connection without an answer.
   int status = 200;
-  /// Content-length is added, unless it is here.
+  /// Content-length is added, unless it or transfer-encoding is here.
   Headers headers;
   std::string body;
   /// Sends only this much of the body.

@@ -196,8 +196,8 @@ TEST(Shards, NamesAMissingShardOrTensor) {
 TEST(Shards, MayNotLeaveTheFolder) {
   const TempFolder folder;
   const std::string outside = folder.write("x.safetensors", shard(1, 2));
-  for (const std::string& name :
-       std::vector<std::string>{outside, "../x.safetensors", "", "\\u001b"}) {
+  for (const std::string& name : std::vector<std::string>{
+           outside, "../x.safetensors", "a/../../x.safetensors", "", ".", "\\u001b"}) {
     const fs::path index =
         folder.write("model/" + std::string(kIndex), R"({"weight_map": {"a": ")" + name + "\"}}");
     EXPECT_ERROR(load(index), FormatError, "inside the folder");

@@ -1,10 +1,19 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <csignal>
+#include <thread>
 
+#include "core/function_ref.h"
+#include "io/atomic_folder.h"
+#include "io/chart.h"
+#include "io/failing_allocation.h"
 #include "io/tensor_files.h"
 #include "nybble/ops/creation.h"
+#include "nybble/ops/shape.h"
 #include "nybble/quantize.h"
 #include "support/data.h"
 
@@ -30,6 +39,41 @@ class ScopedFileSizeLimit {
   rlimit old_limit_{};
   void (*old_handler_)(int);
 };
+
+// Runs `write` in a child process, which it must end with SIGKILL.
+void expect_killed(FunctionRef<void()> write) {
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    try {
+      write();
+    } catch (...) {
+      _exit(2);
+    }
+    _exit(1);
+  }
+  int status = 0;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) << status;
+}
+
+// Fails each allocation of `write` in turn. `check` learns whether it threw.
+void with_each_allocation_failing(FunctionRef<void()> write, FunctionRef<void(bool)> check) {
+  for (std::int64_t skipped = 0; !::testing::Test::HasFailure(); ++skipped) {
+    SCOPED_TRACE(skipped);
+    bool has_thrown = false;
+    try {
+      const FailingAllocation failing(skipped);
+      write();
+    } catch (const std::bad_alloc&) {
+      has_thrown = true;
+    }
+    check(has_thrown);
+    if (FailingAllocation::has_struck()) continue;
+    EXPECT_GT(skipped, 0);
+    break;
+  }
+}
 
 class Save : public ::testing::TestWithParam<std::string> {
  protected:
@@ -82,6 +126,48 @@ TEST_P(Save, LeavesTheOldFileIfItFails) {
   EXPECT_EQ(file_count(), 1);
 }
 
+TEST_P(Save, LeavesTheOldFileIfATensorFindsNoMemory) {
+  save_value(path, 1);
+  EXPECT_ERROR(save(path, {{"x", broadcast_to(zeros({1}), {1LL << 50})}}), MemoryError,
+               "cannot allocate");
+  EXPECT_EQ(value_in(path), 1);
+  EXPECT_EQ(file_count(), 1);
+}
+
+TEST_P(Save, IsWholeOrUndoneWhicheverAllocationFails) {
+  TensorMap tensors{{"x", zeros({2, 3})}};
+  SaveOptions options;
+  if (GetParam() != "npy") {
+    tensors["a name too long for a short string"] = quantize(ones({2, 64}), "nvfp4");
+    options.metadata["key"] = "value";
+  }
+  const std::string want = as_text(save_bytes(tensors, options, parse_file_type(GetParam())));
+  folder.write(path.filename().string(), "old");
+  with_each_allocation_failing([&] { save(path, tensors, options); },
+                               [&](bool has_thrown) {
+                                 EXPECT_EQ(read_bytes(path), has_thrown ? "old" : want);
+                                 EXPECT_EQ(file_count(), 1);
+                                 if (!has_thrown) folder.write(path.filename().string(), "old");
+                               });
+}
+
+TEST_P(Save, LeavesTheOldFileIfItIsKilled) {
+  save_value(path, 1);
+  const TensorMap large{{"x", zeros({100'000})}};
+  const auto die = [](const Progress& progress) {
+    return progress.done == 0 || std::raise(SIGKILL) == 0;
+  };
+  expect_killed([&] { save(path, large, {.progress = die}); });
+  EXPECT_EQ(value_in(path), 1);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.path())) {
+    if (entry.path() == path) continue;
+    EXPECT_THAT(entry.path().filename().string(), ::testing::StartsWith(".nybble-"));
+    EXPECT_ERROR(load(entry.path()), FormatError, "unknown kind of file");
+  }
+  save_value(path, 2);
+  EXPECT_EQ(value_in(path), 2);
+}
+
 TEST_P(Save, RefusesATargetThatIsNotAFile) {
   EXPECT_ERROR(save_value(folder.path() / "none" / path.filename(), 1), IoError,
                "cannot create: No such file");
@@ -127,6 +213,79 @@ TEST_P(Save, CountsBytesUpToTheTotal) {
 
 INSTANTIATE_TEST_SUITE_P(Types, Save, ::testing::Values("safetensors", "GGUF", "Npz", "npy"),
                          [](const auto& test) { return test.param; });
+
+class SaveFolder : public ::testing::Test {
+ protected:
+  SaveFolder() { replace_with("old"); }
+
+  void replace_with(std::string_view contents) const {
+    AtomicFolder out(path);
+    out.write("model.safetensors", contents);
+    out.write("config.json", contents);
+    out.commit();
+  }
+  void expect_only(const std::string& contents) const {
+    EXPECT_EQ(read_bytes(path / "model.safetensors"), contents);
+    EXPECT_EQ(read_bytes(path / "config.json"), contents);
+    EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
+  }
+
+  TempFolder folder;
+  fs::path path = folder.path() / "model";
+};
+
+TEST_F(SaveFolder, LeavesTheOldOneOnAFullDisk) {
+  const auto fill_the_disk = [&] {
+    const ScopedFileSizeLimit limit(10'000);
+    replace_with(std::string(20'000, 'x'));
+  };
+  EXPECT_ERROR(fill_the_disk(), IoError, "model/model.safetensors: cannot write: File too large");
+  expect_only("old");
+}
+
+TEST_F(SaveFolder, IsWholeOrUndoneWhicheverAllocationFails) {
+  with_each_allocation_failing([&] { replace_with("new"); },
+                               [&](bool has_thrown) {
+                                 expect_only(has_thrown ? "old" : "new");
+                                 if (!has_thrown) replace_with("old");
+                               });
+}
+
+TEST_F(SaveFolder, LeavesTheOldOneAndNoOtherModelIfItIsKilled) {
+  expect_killed([&] {
+    const AtomicFolder out(path);
+    out.write("model.safetensors", "new");
+    std::raise(SIGKILL);
+  });
+  EXPECT_EQ(read_bytes(path / "model.safetensors"), "old");
+  EXPECT_ERROR(load(folder.path()), IoError, "did you mean " + path.string());
+}
+
+// Whatever another thread can see, a kill can leave.
+TEST_F(SaveFolder, IsNeverMissing) {
+  if (const TempFolder a, b; !exchange_folders(a.path(), b.path())) {
+    GTEST_SKIP() << "this file system cannot swap folders";
+  }
+  std::atomic<bool> is_done = false;
+  bool was_missing = false;
+  std::thread watcher([&] {
+    while (!is_done) was_missing |= access(path.c_str(), F_OK) != 0;
+  });
+  for (int i = 0; i < 30; ++i) EXPECT_NO_THROW(replace_with("new"));
+  is_done = true;
+  watcher.join();
+  EXPECT_FALSE(was_missing);
+  expect_only("new");
+}
+
+TEST(SaveChart, IsWholeOrAbsentWhicheverAllocationFails) {
+  const Chart chart{.title = "title", .points = {{1, 2, "point"}}, .lines = {{"line", {{3, 4}}}}};
+  const std::string want = to_svg(chart);
+  std::string svg;
+  with_each_allocation_failing(
+      [&] { svg = to_svg(chart); },
+      [&](bool has_thrown) { EXPECT_EQ(std::exchange(svg, ""), has_thrown ? "" : want); });
+}
 
 TEST(SaveErrors, ABadTensorHalfwayLeavesNothing) {
   const TempFolder folder;

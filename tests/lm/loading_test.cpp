@@ -91,6 +91,10 @@ TEST(Loading, NamesASettingThatItCannotHonour) {
       {R"({"num_key_value_heads": 3})", "a divisor"},
       {R"({"quantization_config": {}})", "quantization_config"},
       {R"({"num_hidden_layers": 2000000000})", "model.layers.2.input_layernorm.weight is missing"},
+      {R"({"num_hidden_layers": 2147483648})", "2147483648; expected a positive 32-bit integer"},
+      {R"({"head_dim": 2000000000})", "the model's settings call for"},
+      {R"({"vocab_size": 2000000000})", "the model's settings call for"},
+      {R"({"model_type": "mixtral", "num_local_experts": 2000000000})", "gate.weight is missing"},
       {R"({"num_hidden_layers": 1})", "model.layers.1.input_layernorm.weight has no place"},
       {R"({"vocab_size": 500})", "[480, 64]; the model's settings call for floats [500, 64]"},
   };
@@ -133,6 +137,11 @@ TEST(Loading, WorksOnIdsWithoutATokenizer) {
   const Model model = Model::load(folder.path().string());
   EXPECT_EQ(some_logits(model).shape(), (Shape{5, TinyModel::kVocabulary}));
   EXPECT_ERROR(Session(model).generate("Hello"), IoError, "tokenizer.json");
+}
+
+TEST(Loading, SizesNothingByTheContext) {
+  const Model model = TinyModel::llama(R"({"max_position_embeddings": 2147483647})").load();
+  EXPECT_TRUE(same_bits(some_logits(model), some_logits(TinyModel::llama().load())));
 }
 
 TEST(Loading, ReportsProgressAndCanBeCancelled) {

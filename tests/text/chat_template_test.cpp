@@ -5,6 +5,7 @@
 #include "support/errors.h"
 #include "support/files.h"
 #include "text/fixture.h"
+#include "text/jinja/render.h"
 
 namespace nybble::testing {
 namespace {
@@ -151,6 +152,15 @@ TEST(ChatTemplate, StopsARunaway) {
       {growing("n.x + n.x"), "exceeds 64 MiB"},
       {growing("[n.x, n.x]"), "exceeds 64 MiB"},
       {growing("n"), "storing a namespace"},
+      {"{{ 'ab' * 2 ** 62 }}", "exceeds 64 MiB, with 4611686018427387904 bytes"},
+      {"{% macro f() %}{{ 'a' * 10 ** 7 }}{{ f() }}{% endmacro %}{{ f() }}", "exceeds 64 MiB"},
+      {"{% macro f(s) %}{{ f(s + 'a') }}{% endmacro %}{{ f('a' * 10 ** 7) }}",
+       "together; the limit is 256 MiB"},
+      {"{% set d = {'k': 'a' * 10 ** 7} %}{{ dict(" + repeated("**d, ", 9) + ") }}",
+       "exceeds 64 MiB"},
+      {"{{ " + std::string(257, 'n') + " }}", "a name has 257 bytes; the limit is 256"},
+      {std::string((1 << 20) + 1, 'a'),
+       "chat_template.jinja: chat template: has 1048577 bytes; the limit is 1048576"},
       {"{{ range(10 ** 9) }}", "more than 100000 items"},
       {"{% set s = 'a' * 10 ** 6 %}{% for i in range(99) %}{{ s }}{% endfor %}", "exceeds 64 MiB"},
       {"{% set r = range(10 ** 5) %}{% for a in r %}{% for b in r %}{{ '' if 1 == r }}"
@@ -160,6 +170,60 @@ TEST(ChatTemplate, StopsARunaway) {
   for (const auto& c : cases) {
     EXPECT_ERROR(render(c.first), FormatError, c.second) << c.first.substr(0, 80);
   }
+}
+
+TEST(ChatTemplate, CountsTheWorkInsideOneExpression) {
+  const auto fifty_times = [](const std::string& expression) {
+    return text::jinja::render(
+        "{% set s = 'a' * 20000 %}{% set long = s * 10 %}{% set same = s * 10 %}"
+        "{% set r = range(5000) %}{% for i in range(50) %}{% set x = " +
+            expression + " %}{% endfor %}",
+        {}, /*max_steps=*/20'000);
+  };
+  std::string entries;
+  for (int i = 0; i < 100; ++i) entries += std::to_string(i) + ": 0, ";
+  EXPECT_EQ(fifty_times("[long is string, long.startswith('a'), r | length, r[7], s + s]"), "");
+  for (const std::string& expression : std::vector<std::string>{"s | length",
+                                                                "s[0]",
+                                                                "s[:1]",
+                                                                "s | upper",
+                                                                "s.title()",
+                                                                "s | tojson",
+                                                                "s | float",
+                                                                "s.split()",
+                                                                "s.splitlines()",
+                                                                "s.rsplit('b')",
+                                                                "s.strip('a')",
+                                                                "[s, s] | sort",
+                                                                "'ab' in s",
+                                                                "s.find('ab')",
+                                                                "s.count('ab')",
+                                                                "s.replace('ab', '')",
+                                                                "long == same",
+                                                                "long < same",
+                                                                "long.endswith(same)",
+                                                                "-1 in r",
+                                                                "r | max",
+                                                                "range(100) | unique",
+                                                                "{" + entries + "}"}) {
+    EXPECT_ERROR(fifty_times(expression), FormatError, "more than 20000 steps") << expression;
+  }
+}
+
+TEST(ChatTemplate, HasRoomForALongConversation) {
+  const std::vector<Message> messages(2000, {"user", std::string(2000, 'a')});
+  const std::string source =
+      "{% for m in messages %}{% if '</think>' not in m.content and m.content | length %}"
+      "{{ m.content.split('</think>')[-1] | trim }}{% endif %}{% endfor %}";
+  EXPECT_EQ(render(source, messages).size(), 4'000'000U);
+}
+
+TEST(ChatTemplate, KeepsItsErrorsShort) {
+  const auto is_abridged = ::testing::EndsWith("é...");
+  EXPECT_THAT([] { render("{{ raise_exception('é' * 9999) }}"); },
+              ::testing::ThrowsMessage<ValueError>(is_abridged));
+  EXPECT_THAT([] { render("{{ a['é' * 9999] }}"); },
+              ::testing::ThrowsMessage<FormatError>(is_abridged));
 }
 
 }  // namespace

@@ -16,9 +16,12 @@ using ::testing::ElementsAre;
 constexpr Token kBos = 1, kEos = 2, kFirstByte = 3;
 constexpr Token kSpace = 259, kA = 260, kB = 261, kAa = 262, kSpaceA = 263, kTwoSpaces = 264;
 
-// A field of a protocol buffer, shorter than 128 bytes.
+// A field of a protocol buffer.
 std::string sized(char number, const std::string& bytes) {
-  return std::string{static_cast<char>(number * 8 + 2), static_cast<char>(bytes.size())} + bytes;
+  std::string field(1, static_cast<char>(number * 8 + 2));
+  std::size_t size = bytes.size();
+  for (; size >= 128; size /= 128) field += static_cast<char>(size % 128 + 128);
+  return field + static_cast<char>(size) + bytes;
 }
 
 std::string model_file() {
@@ -117,6 +120,22 @@ TEST(SentencePiece, NamesABrokenFile) {
                "git lfs pull");
   EXPECT_ERROR(load_model({}, whole + sized(1, sized(1, "\xFF"))), FormatError, "not UTF-8");
   EXPECT_ERROR(load_model({}, whole + sized(1, "\x18\x09")), FormatError, "token type 9");
+}
+
+TEST(SentencePiece, RefusesWhatIsPastALimit) {
+  const auto with_pieces = [](std::size_t doublings, std::size_t bytes) {
+    std::string pieces = sized(1, bytes == 0 ? "" : sized(1, std::string(bytes, 'a')));
+    for (std::size_t i = 0; i < doublings; ++i) pieces += pieces;
+    return load_model({}, model_file() + pieces);
+  };
+  EXPECT_ERROR(with_pieces(0, 2049), FormatError, "token 265 has 2049 bytes; the limit is 2048");
+  EXPECT_ERROR(with_pieces(8, 2048), FormatError, "tokenizer.model: the squares");
+  EXPECT_ERROR(with_pieces(22, 0), FormatError, "has 4194569 tokens; the limit is 4194304");
+
+  const TempFolder folder;
+  std::filesystem::resize_file(folder.write("tokenizer.model", ""), (64 << 20) + 1);
+  EXPECT_ERROR(Tokenizer::load(folder.path()), FormatError,
+               "67108865 bytes; the limit is 67108864");
 }
 
 }  // namespace

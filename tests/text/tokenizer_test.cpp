@@ -147,7 +147,96 @@ TEST(Load, RefusesAPatternThatPcre2WouldReadDifferently) {
   EXPECT_ERROR(load("[a-z&&b]"), FormatError, "unsupported '&&'");
   EXPECT_ERROR(load("a{1,3}+"), FormatError, "unsupported '}+'");
   EXPECT_ERROR(load(R"(\\h)"), FormatError, "unsupported '\\h'");
+  EXPECT_ERROR(load("(*LIMIT_HEAP=999999999)a"), FormatError, "unsupported '(*'");
   EXPECT_ERROR(load("(a"), FormatError, "invalid pattern (a");
+}
+
+Json in_sequence(const char* stage, const char* list, const Json& step, std::size_t count) {
+  return {{stage, {{"type", "Sequence"}, {list, Json::array_t(count, step)}}}};
+}
+
+Json replacing(const char* kind, const std::string& pattern, const std::string& content) {
+  return {{"type", "Replace"}, {"pattern", {{kind, pattern}}}, {"content", content}};
+}
+
+TEST(Load, RefusesWhatIsPastALimit) {
+  const Json byte_level = {{"type", "ByteLevel"}, {"add_prefix_space", false}};
+  Json framing = Json::parse(R"({"type": "TemplateProcessing",
+                                 "single": [{"SpecialToken": {"id": "s"}}, {"Sequence": {}}]})");
+  framing["special_tokens"]["s"]["ids"] = std::vector<int>(257);
+  const std::string long_pattern(16'385, 'a');
+  const std::pair<Json, const char*> cases[] = {
+      {in_sequence("normalizer", "normalizers", {{"type", "NFC"}}, 65),
+       "'normalizer' has 65 steps; the limit is 64"},
+      {in_sequence("pre_tokenizer", "pretokenizers", byte_level, 65), "'pre_tokenizer' has 65"},
+      {in_sequence("decoder", "decoders", {{"type", "Fuse"}}, 65), "'decoder' has 65"},
+      {in_sequence("decoder", "decoders", replacing("String", "a", "aa"), 8), "its steps make"},
+      {{{"normalizer", replacing("Regex", long_pattern, "")}},
+       "a pattern has 16385 bytes; the limit is 16384"},
+      {{{"normalizer", replacing("String", long_pattern, "")}}, "a pattern has 16385 bytes"},
+      {{{"post_processor", framing}}, "TemplateProcessing puts 257 tokens beside the text"},
+      {{{"unused", Json::parse(std::string(200, '[') + std::string(200, ']'))}}, "JSON nested"},
+  };
+  for (const auto& c : cases) {
+    EXPECT_ERROR(load_tokenizer(c.first.dump()), FormatError,
+                 std::string("tokenizer.json: ") + c.second);
+  }
+  const std::string long_token(2049, 'x');
+  EXPECT_ERROR(load_tokenizer(R"({"added_tokens": [{"content": ")" + long_token + "\"}]}"),
+               FormatError, "has 2049 bytes; the limit is 2048");
+  EXPECT_ERROR(load_tokenizer(R"({"model": {"type": ")" + long_token + "\"}}"), FormatError,
+               "xx...");
+}
+
+TEST(Encode, StopsStepsThatRunAway) {
+  const Json byte_level = {{"type", "ByteLevel"}, {"add_prefix_space", false}};
+  const std::pair<Json, const char*> cases[] = {
+      {in_sequence("normalizer", "normalizers", replacing("String", "a", "aa"), 8),
+       "its steps make"},
+      {in_sequence("pre_tokenizer", "pretokenizers", byte_level, 12), "its steps make"},
+      {{{"normalizer", replacing("Regex", R"((a|aa)+\d)", "")}}, "the pattern (a|aa)+"},
+  };
+  for (const auto& c : cases) {
+    const Tokenizer tokenizer = load_tokenizer(c.first.dump());
+    EXPECT_ERROR(tokenizer.encode(std::string(40, 'a') + "é!"), FormatError,
+                 std::string("tokenizer.json: ") + c.second);
+  }
+  const Json deep = {{"normalizer", replacing("Regex", R"((a|b)*\z)", "")}};
+  EXPECT_ERROR(load_tokenizer(deep.dump()).encode(std::string(1'000'000, 'a')), FormatError,
+               "heap limit exceeded");
+  // No character grows more than this one.
+  EXPECT_NO_THROW(load_tokenizer(R"({"normalizer": {"type": "NFKC"}})").encode("\uFDFA\uFDFA"));
+}
+
+TEST(Load, TakesLinearTimeOnManyAddedTokens) {
+  constexpr int kCount = 100'000;
+  Json description = recorded().at("base");
+  description["added_tokens"] = Json::array();
+  std::string file = description.dump();
+  std::string entries;
+  std::string text;
+  for (int i = 0; i < kCount; ++i) {
+    const std::string content = "<|s_" + std::to_string(i) + "|>";
+    entries += (i == 0 ? R"({"content":")" : R"(,{"content":")") + content + "\"}";
+    text += content;
+  }
+  const std::string_view list = R"("added_tokens":[)";
+  file.insert(file.find(list) + list.size(), entries);
+  const TempFolder folder;
+  const std::clock_t start = std::clock();
+  const std::vector<Token> ids = Tokenizer::load(folder.write("many.json", file)).encode(text);
+  // Linear time is under a second, and quadratic time is over a minute.
+  EXPECT_LT(std::clock() - start, 20 * CLOCKS_PER_SEC);
+  ASSERT_EQ(std::ssize(ids), kCount);
+  EXPECT_EQ(ids.back() - ids.front(), kCount - 1);
+}
+
+TEST(Encode, TakesTheLongestAddedTokenThatFits) {
+  const Tokenizer tokenizer = load_tokenizer(
+      R"({"added_tokens": [{"content": "<a"}, {"content": "<abc"}, {"content": "<abcde"}]})");
+  const Token first = tokenizer.encode("<a").at(0);
+  EXPECT_THAT(tokenizer.encode("<abcdz"), ElementsAre(first + 1, id_of("d"), id_of("z")));
+  EXPECT_THAT(tokenizer.encode("<az<abcde"), ElementsAre(first, id_of("z"), first + 2));
 }
 
 TEST(Load, NamesAMissingOrBrokenFile) {

@@ -28,10 +28,11 @@ Example scored_from(std::vector<Token> tokens, Index first) {
 // Tokenizes as `generate` does: the spelling of a special token counts only in raw text.
 class RecordTokenizer {
  public:
-  RecordTokenizer(const Model& model, bool is_raw)
+  RecordTokenizer(const Model& model, bool is_raw, Index context)
       : tokenizer_(model.tokenizer()),
         end_tokens_(impl_of(model).end_tokens),
-        is_raw_(is_raw || !tokenizer_.has_chat_template()) {}
+        is_raw_(is_raw || !tokenizer_.has_chat_template()),
+        context_(context) {}
 
   std::vector<Example> operator()(const Record& record) const {
     const std::vector<Message>& messages = record.messages;
@@ -80,6 +81,8 @@ class RecordTokenizer {
       }
       examples.back().tokens = std::move(tokens);
       score(examples.back(), first, std::ssize(examples.back().tokens));
+      // Later answers would be cut off too, and each would tokenize all that is before it.
+      if (first >= context_) break;
     }
     return examples;
   }
@@ -87,6 +90,7 @@ class RecordTokenizer {
   Tokenizer tokenizer_;
   std::vector<Index> end_tokens_;
   bool is_raw_;
+  Index context_;
 };
 
 Examples of_plain_text(const std::filesystem::path& path, const Model& model, Index context,
@@ -99,6 +103,7 @@ Examples of_plain_text(const std::filesystem::path& path, const Model& model, In
   }
   if (Window rest = windows.rest(); rest.size() > 1)
     result.all.push_back(scored_from(std::move(rest), 0));
+  for (const Example& example : result.all) impl_of(model).check_tokens(example.tokens);
   return result;
 }
 
@@ -112,7 +117,7 @@ Examples make_examples(const std::filesystem::path& path,
   const Index context = window_size(options.context, model.info().context_length);
   if (!records) return of_plain_text(path, model, context, options.progress);
 
-  const RecordTokenizer tokenize(model, options.raw);
+  const RecordTokenizer tokenize(model, options.raw, context);
   Examples result;
   Index first_long_line = 0;
   Index dropped = 0;
@@ -130,6 +135,7 @@ Examples make_examples(const std::filesystem::path& path,
         example.is_scored.resize(context);
       }
       if (example.scored_count() > 0) {
+        impl_of(model).check_tokens(example.tokens);
         result.all.push_back(std::move(example));
       } else {
         ++dropped;

@@ -14,6 +14,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kLongestLine = 16 << 20;
+constexpr std::size_t kMostMessages = 10'000;
+// All of the examples are held in memory.
+constexpr Index kLargestData = Index{4} << 30;
 
 class LineParser {
  public:
@@ -76,6 +79,9 @@ class LineParser {
       if (!list.is_array()) {
         reject_file(place_, '"', key, "\" is ", list.type_name(), "; expected a list of messages");
       }
+      if (const std::size_t count = record.messages.size() + list.size(); count > kMostMessages) {
+        reject_file(place_, "has ", count, " messages; the limit is ", kMostMessages);
+      }
       for (const Json& item : list) add_message(item, key == keys.back(), record);
     }
     if (std::ranges::count(record.is_learned, true) == 0) {
@@ -101,13 +107,20 @@ bool is_json_lines(const fs::path& path) {
 
 std::optional<std::vector<Record>> read_records(const fs::path& path) {
   // It is read twice, and again to resume, so a pipe will not do.
-  const File regular(path, File::Mode::kRead);
+  if (const Index size = File(path, File::Mode::kRead).size(); size > kLargestData) {
+    reject_file(path, "has ", size, " bytes; the limit is ", kLargestData,
+                ", so train on a part of it");
+  }
   if (!is_json_lines(path)) return std::nullopt;
 
   std::vector<Record> records;
   TextReader reader(path);
   std::string text;
   Index line = 1;
+  const auto check_length = [&](std::size_t bytes) {
+    if (bytes > kLongestLine)
+      reject_file(path, "line ", line, " is longer than ", kLongestLine, " bytes");
+  };
   for (bool has_more = true; has_more;) {
     const std::string piece = reader.read();
     has_more = !piece.empty();
@@ -115,13 +128,12 @@ std::optional<std::vector<Record>> read_records(const fs::path& path) {
     std::size_t end = text.size();
     text += has_more ? piece : "\n";
     for (; (end = text.find('\n', end)) != std::string::npos; start = ++end, ++line) {
+      check_length(end - start);
       const std::string_view content = trim(std::string_view(text).substr(start, end - start));
       if (!content.empty()) records.push_back(LineParser(path, line).parse(content));
     }
     text.erase(0, start);
-    if (text.size() > kLongestLine) {
-      reject_file(path, "line ", line, " is longer than ", kLongestLine, " bytes");
-    }
+    check_length(text.size());
   }
   if (records.empty()) reject_file(path, "has no examples");
   return records;

@@ -16,6 +16,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kMaxRedirects = 10;
+constexpr std::size_t kMaxOtherBytes = 1 << 20;
 constexpr long kConnectTimeoutSeconds = 10;
 constexpr long kBufferBytes = 256L << 10;
 constexpr Seconds kNoticeableSilence{0.5};
@@ -49,6 +50,17 @@ bool may_pass(CURLcode code) {
       return true;
     default:
       return false;
+  }
+}
+
+// A server may quote the token in its complaint, which is printed.
+void hide_token(Response& response, const std::string& token) {
+  const auto complaint = response.headers.find("x-error-message");
+  if (token.empty() || complaint == response.headers.end()) return;
+  constexpr std::string_view kHidden = "***";
+  std::string& text = complaint->second;
+  for (std::size_t at = 0; (at = text.find(token, at)) != std::string::npos; at += kHidden.size()) {
+    text.replace(at, token.size(), kHidden);
   }
 }
 
@@ -153,6 +165,7 @@ class Exchange {
   }
 
   void take_header(std::string_view line) {
+    count_other(line);
     long status = 0;
     curl_easy_getinfo(curl_, CURLINFO_RESPONSE_CODE, &status);
     response_.status = static_cast<int>(status);
@@ -162,7 +175,20 @@ class Exchange {
   }
 
   void take_body(std::string_view piece) {
-    if (response_.status / 100 == 2 && request_.on_data) request_.on_data(response_, piece);
+    if (response_.status / 100 == 2 && request_.on_data) {
+      request_.on_data(response_, piece);
+    } else {
+      count_other(piece);
+    }
+  }
+
+  // Headers and error pages show no progress, so an endless one could not even be cancelled.
+  void count_other(std::string_view bytes) {
+    other_bytes_ += bytes.size();
+    if (other_bytes_ > kMaxOtherBytes) {
+      throw TransientError(message(origin_, " answered ", response_.status, " with over ",
+                                   kMaxOtherBytes, " bytes that are not the file's"));
+    }
   }
 
   void check_silence() {
@@ -178,6 +204,7 @@ class Exchange {
   Response& response_;
   std::string origin_;
   Seconds timeout_;
+  std::size_t other_bytes_ = 0;
   Clock::time_point last_heard_ = Clock::now();
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl_slist_free_all};
   std::array<char, CURL_ERROR_SIZE> error_text_{};
@@ -199,6 +226,7 @@ Response HttpClient::send(const Request& request) {
   std::string url = request.url;
   for (int redirects = 0; redirects <= kMaxRedirects; ++redirects) {
     url = Exchange(curl_.get(), settings_, request, url, response).run();
+    hide_token(response, settings_.token);
     // The hub describes a large file in its redirect, to storage that need not answer HEAD.
     const bool is_described = !request.on_data && !response.header("x-linked-size").empty();
     if (url.empty() || is_described) return response;

@@ -5,6 +5,7 @@
 
 #include "core/progress.h"
 #include "io/file_error.h"
+#include "io/file_limits.h"
 #include "io/json_file.h"
 #include "lm/hub/names.h"
 
@@ -49,6 +50,19 @@ std::int64_t first_byte_of(const Response& response) {
   return leading_number(range.substr(range.find(' ') + 1));
 }
 
+// The size of the whole of what an answer's body is a part of, or -1.
+std::int64_t whole_size_of(const Response& response) {
+  if (response.status != kPartialContent) return leading_number(response.header("content-length"));
+  const std::string_view range = response.header("content-range");
+  return leading_number(range.substr(range.find('/') + 1));
+}
+
+// Settings and tokenizers, which are read whole.
+bool is_settings_file(std::string_view name) {
+  return name.ends_with(".json") || name.ends_with(".jinja") || name.ends_with(".txt") ||
+         name.ends_with(".model");
+}
+
 [[noreturn]] void start_over(File& partial, const RemoteFile& file, std::string_view cause) {
   partial.clear();
   throw TransientError(message(file.name, " ", cause));
@@ -56,6 +70,10 @@ std::int64_t first_byte_of(const Response& response) {
 
 // Makes sure that the body about to arrive continues `partial`.
 void prepare_for_body(const Response& response, const RemoteFile& file, File& partial) {
+  // A gateway's page may come as a success. It must neither replace nor begin the file.
+  if (const std::int64_t size = whole_size_of(response); size >= 0 && size != file.size) {
+    throw TransientError(message(file.name, " came with ", size, " bytes; expected ", file.size));
+  }
   if (const std::string_view etag = etag_of(response); !etag.empty() && etag != file.etag) {
     start_over(partial, file, "changed on the server");
   }
@@ -108,6 +126,9 @@ std::optional<RemoteFile> RemoteModel::look_up(std::string_view revision, std::s
         message(origin_of(endpoint_), " gave no commit, entity tag or size for ", name,
                 ", so it is not a Hugging Face hub; check HF_ENDPOINT and any proxy"));
   }
+  if (is_settings_file(name)) {
+    check_file_limit(message(model_, "/", name), "bytes", file.size, kMaxParsedBytes);
+  }
   return file;
 }
 
@@ -154,6 +175,11 @@ void RemoteModel::download(const RemoteFile& file, File& partial) {
   if (response.status == kRangeNotSatisfiable) start_over(partial, file, "cannot be resumed");
   if (response.status / 100 != 2) fail(response, file.name);
   if (partial.size() < file.size) {
+    // A whole answer that gave no size and came out short was something else.
+    if (!is_first_piece && response.status != kPartialContent) {
+      start_over(partial, file,
+                 message("came with ", partial.size(), " bytes; expected ", file.size));
+    }
     throw TransientError(
         message(file.name, " ended after ", partial.size(), " of ", file.size, " bytes"));
   }

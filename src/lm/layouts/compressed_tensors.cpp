@@ -1,5 +1,7 @@
 // The settings that compressed-tensors writes, as for llm-compressor and vLLM.
 
+#include <algorithm>
+
 #include "core/message.h"
 #include "lm/layouts/settings.h"
 
@@ -90,9 +92,16 @@ Layout compressed_tensors_layout(const Settings& settings) {
     if (group.has("input_activations") || group.has("output_activations")) {
       layout.rounds_activations = true;
     }
-    if (group.has("weights")) {
-      add_weights(group.part("weights"), read_format(group.has("format") ? group : settings),
-                  layout);
+    if (!group.has("weights")) continue;
+    Layout own;
+    add_weights(group.part("weights"), read_format(group.has("format") ? group : settings), own);
+    for (const Scheme& scheme : own.schemes) {
+      if (std::ranges::count(layout.schemes, scheme) == 0) layout.schemes.push_back(scheme);
+    }
+    // Each weight is tried against every scheme.
+    constexpr std::size_t kMaxSchemes = 256;
+    if (layout.schemes.size() > kMaxSchemes) {
+      settings.reject("config_groups", message("at most ", kMaxSchemes, " different schemes"));
     }
   }
   return layout;

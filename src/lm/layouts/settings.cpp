@@ -46,7 +46,8 @@ std::string_view Settings::choice(std::string_view key,
 
 BlockShape Settings::block(std::string_view key) const {
   Json value = has(key) ? object_.at(key) : Json();
-  if (value.is_string()) {
+  constexpr std::size_t kLongestText = 64;  // Such as "128x128".
+  if (value.is_string() && value.get_ref<const std::string&>().size() <= kLongestText) {
     std::string list = "[" + value.get<std::string>() + "]";
     std::ranges::replace(list, 'x', ',');
     value = Json::parse(list, nullptr, /*allow_exceptions=*/false);

@@ -5,6 +5,7 @@
 #include "core/message.h"
 #include "core/progress.h"
 #include "lm/model_impl.h"
+#include "lm/prompt.h"
 #include "lm/sampler.h"
 #include "nybble/nybble.h"
 
@@ -17,10 +18,14 @@ Index token_count(std::span<const Window> windows) {
 std::vector<Window> calibration_windows(const Outline& model, const RoundingOptions& options,
                                         const NoticeCallback& notice) {
   if (!options.calibration) return {};
+  const Tokenizer tokenizer = Tokenizer::load(model.path);
   std::vector<Window> windows =
-      TextWindows(*options.calibration, Tokenizer::load(model.path),
-                  window_size({}, model.network->sizes().context), options.calibration_tokens)
+      TextWindows(*options.calibration, tokenizer, window_size({}, model.network->sizes().context),
+                  options.calibration_tokens)
           .all();
+  for (const Window& window : windows) {
+    check_embedded(window, tokenizer, model.network->sizes().vocabulary, model.path.native());
+  }
   Index widest = 0;
   for (const StoredWeight& weight : model.weights) widest = std::max(widest, weight.shape.back());
   if (const Index enough = std::max<Index>(4 * widest, 8192); token_count(windows) < enough) {
@@ -45,6 +50,7 @@ std::vector<Window> written_windows(const Outline& model, std::uint64_t seed,
 
   // A new paragraph is a start that every model knows.
   std::vector<Window> windows(kCount, writer.tokenizer().encode("\n", {.add_special = true}));
+  impl_of(writer).check_tokens(windows[0]);
   const NoGrad inference;
   for (Index position = 0; position + 1 < length; ++position) {
     std::vector<Index> ids(kCount);

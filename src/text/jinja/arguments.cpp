@@ -3,6 +3,7 @@
 namespace nybble::text::jinja {
 
 Items Arguments::bind_all(std::span<const Parameter> parameters) const {
+  charge_items((parameters.size() + 1) * (keywords.size() + 1));
   if (positional.size() > parameters.size()) {
     fail("'", callee, "' got ", positional.size(), " arguments; expected at most ",
          parameters.size());

@@ -50,16 +50,11 @@ Value Scope::look_up(const std::string& name) const {
 
 Evaluator::Level::Level(Evaluator& evaluator) : evaluator_(evaluator) {
   constexpr int kMaxDepth = 300;  // Fits the 512 KiB stack of a thread on macOS.
-  if (evaluator.depth_ == kMaxDepth) fail("the template recurses too deeply");
-  evaluator.charge(0);
+  if (evaluator.depth_ == kMaxDepth) {
+    fail("the template recurses too deeply, past ", kMaxDepth, " levels");
+  }
+  charge_step();
   ++evaluator.depth_;
-}
-
-void Evaluator::charge(std::size_t bytes) {
-  constexpr std::size_t kBytesPerStep = 1024;
-  constexpr std::size_t kMaxSteps = 20'000'000;
-  steps_ += 1 + bytes / kBytesPerStep;
-  if (steps_ > kMaxSteps) fail("the template takes more than ", kMaxSteps, " steps");
 }
 
 Value Evaluator::evaluate(const Expression& expression, const Scope& scope) {
@@ -108,20 +103,15 @@ Value Evaluator::operate(const Expression& expression, const Items& operands) {
     case Kind::kAttribute:
       return attribute(operands[0], expression.name);
     case Kind::kIndex:
-      if (operands[0].is(Type::kString)) charge(operands[0].size());
       return subscript(operands[0], operands[1]);
     case Kind::kSlice:
-      charge(operands[0].size());
       return slice(operands[0], operands[1], operands[2], operands[3]);
     case Kind::kNegate:
       return negate(operands[0]);
     case Kind::kNot:
       return !operands[0].truthy();
-    case Kind::kArithmetic: {
-      Value result = calculate(expression.name, operands[0], operands[1]);
-      charge(result.size());
-      return result;
-    }
+    case Kind::kArithmetic:
+      return calculate(expression.name, operands[0], operands[1]);
     default:  // A name or ** only labels its operand.
       return operands[0];
   }
@@ -131,7 +121,6 @@ bool Evaluator::compare_chain(const Expression& chain, const Scope& scope) {
   Value left = evaluate(chain.operands[0], scope);
   for (const Expression& link : std::span(chain.operands).subspan(1)) {
     Value right = evaluate(link, scope);
-    charge(right.size());
     if (!compare(link.name, left, right)) return false;
     left = std::move(right);
   }
@@ -142,12 +131,15 @@ Value Evaluator::call(const Expression& expression, const Scope& scope) {
   const Expression& first = expression.operands[0];
   const Value subject = evaluate(first, scope);
   Arguments arguments{.callee = expression.kind == Kind::kCall ? first.name : expression.name};
+  std::size_t spread_bytes = 0;
   for (const Expression& argument : std::span(expression.operands).subspan(1)) {
     const Value value = evaluate(argument, scope);
     if (argument.kind == Kind::kNamed) {
       arguments.keywords.emplace_back(argument.name, value);
     } else if (argument.kind == Kind::kSpread) {
+      check_size(spread_bytes += value.size());
       for (const auto& [name, member] : value.as_entries()) {
+        charge_step(name.size());
         arguments.keywords.emplace_back(name.as_string(), member);
       }
     } else {
@@ -155,17 +147,9 @@ Value Evaluator::call(const Expression& expression, const Scope& scope) {
     }
   }
 
-  Value result;
-  if (expression.kind == Kind::kBuiltin) {
-    result = expression.builtin(subject, arguments);
-  } else if (expression.kind == Kind::kMethod) {
-    result = call_method(subject, expression.name, arguments);
-  } else {
-    result = subject.as_function()(arguments);
-  }
-  // Templates ask for `messages | length` in every turn, which reads none of the messages.
-  charge(result.size() + (subject.is(Type::kString) ? subject.size() : 0));
-  return result;
+  if (expression.kind == Kind::kBuiltin) return expression.builtin(subject, arguments);
+  if (expression.kind == Kind::kMethod) return call_method(subject, expression.name, arguments);
+  return subject.as_function()(arguments);
 }
 
 }  // namespace nybble::text::jinja

@@ -14,7 +14,7 @@ struct Scope {
   Value look_up(const std::string& name) const;
 };
 
-/// Computes expressions, and keeps the accounts that stop a runaway template.
+/// Computes expressions, to a bounded depth.
 class Evaluator {
  public:
   /// Counts one level of the interpreter's recursion while it lives.
@@ -31,9 +31,6 @@ class Evaluator {
 
   Value evaluate(const Expression& expression, const Scope& scope);
 
-  /// Counts one step that handles `bytes` of data.
-  void charge(std::size_t bytes);
-
   /// The line of the expression last reached.
   int line() const { return line_; }
 
@@ -45,7 +42,6 @@ class Evaluator {
 
   int line_ = 1;
   int depth_ = 0;
-  std::size_t steps_ = 0;
 };
 
 }  // namespace nybble::text::jinja

@@ -20,7 +20,9 @@ Value plain(const Value& self, const Arguments& arguments) {
 template <auto kFunction>
 Value on_text(const Value& self, const Arguments& arguments) {
   arguments.expect_none();
-  return kFunction(to_text(self));
+  std::string text = to_text(self);
+  charge_characters(text);
+  return kFunction(std::move(text));
 }
 
 // Scalars.
@@ -147,8 +149,10 @@ struct SortKey {
   Value attribute;
 
   Value operator()(const Value& item) const {
-    const Value key = attribute_of(item, attribute);
-    return key.is(Type::kString) && !case_sensitive.truthy() ? lowercase(key.as_string()) : key;
+    Value key = attribute_of(item, attribute);
+    if (!key.is(Type::kString) || case_sensitive.truthy()) return key;
+    charge_characters(key.as_string());
+    return lowercase(key.as_string());
   }
 };
 
@@ -188,12 +192,9 @@ Value extreme(const Value& self, const Arguments& arguments) {
 
 Value unique(const Value& self, const Arguments& arguments) {
   const SortKey key = bind_sort_key(arguments);
-  const Items all = self.iterate();
-  constexpr std::size_t kMaxItems = 10'000;  // The search is quadratic.
-  if (all.size() > kMaxItems) fail("'unique' takes at most ", kMaxItems, " items");
   Items items;
   Items keys;
-  for (const Value& item : all) {
+  for (const Value& item : self.iterate()) {
     if (std::ranges::find(keys, key(item)) != keys.end()) continue;
     keys.push_back(key(item));
     items.push_back(item);

@@ -35,17 +35,13 @@ Value dict(const Arguments& arguments) {
 }
 
 Value make_namespace(const Arguments& arguments) {
-  const Value members = dict(arguments);
-  Value result = Value::new_namespace();
-  for (const auto& [name, value] : members.as_entries()) {
-    result.as_namespace()[name.as_string()] = value;
-  }
-  return result;
+  return Value::new_namespace(dict(arguments).as_entries());
 }
 
 Value raise_exception(const Arguments& arguments) {
   const auto [reason] = arguments.bind({{"message"}});
-  throw ValueError(message("the chat template rejects the conversation: ", to_text(reason)));
+  throw ValueError(
+      message("the chat template rejects the conversation: ", abridged(to_text(reason))));
 }
 
 Value strftime_now(const Arguments& arguments) {
@@ -56,6 +52,7 @@ Value strftime_now(const Arguments& arguments) {
   std::array<char, 1024> text{};
   // The added space tells an empty result from one that does not fit.
   const std::string padded = " " + format.as_string();
+  charge_characters(padded);
   const std::size_t size = std::strftime(text.data(), text.size(), padded.c_str(), &local);
   if (size == 0 || !is_utf8(text.data())) fail("'strftime_now' cannot use this format");
   return std::string(text.data() + 1, size - 1);

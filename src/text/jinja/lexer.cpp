@@ -116,12 +116,19 @@ class Lexer {
     if (is_digit(peek())) {
       read_number();
     } else if (is_name_character(peek())) {
-      add(Kind::kName, take(std::ranges::find_if_not(rest_, is_name_character) - rest_.begin()));
+      read_name();
     } else if (is_one_of(peek(), "'\"")) {
       read_string();
     } else {
       read_symbol();
     }
+  }
+
+  void read_name() {
+    constexpr std::ptrdiff_t kMaxBytes = 256;  // So that looking one up is a step.
+    const auto size = std::ranges::find_if_not(rest_, is_name_character) - rest_.begin();
+    if (size > kMaxBytes) reject("a name has ", size, " bytes; the limit is ", kMaxBytes);
+    add(Kind::kName, take(size));
   }
 
   void read_symbol() {
@@ -196,6 +203,8 @@ class Lexer {
 }  // namespace
 
 std::vector<Lexeme> lex(std::string_view source) {
+  constexpr std::size_t kMaxBytes = 1 << 20;
+  if (source.size() > kMaxBytes) fail("has ", source.size(), " bytes; the limit is ", kMaxBytes);
   if (!is_utf8(source)) fail("not UTF-8 at byte ", valid_utf8_length(source));
   // Jinja reads every kind of line ending as \n, and drops the last one.
   std::string text = replace(replace(source, "\r\n", "\n", -1), "\r", "\n", -1);

@@ -13,6 +13,7 @@ namespace {
 template <auto kFunction>
 Value on_string(const Value& self, const Arguments& arguments) {
   arguments.expect_none();
+  charge_characters(self.as_string());
   return kFunction(self.as_string());
 }
 
@@ -26,8 +27,9 @@ template <Side kSide>
 Value has_affix(const Value& self, const Arguments& arguments) {
   const auto [affixes] = arguments.bind({{"affix"}});
   const std::string& text = self.as_string();
-  return std::ranges::any_of(affixes.is(Type::kTuple) ? affixes.as_items() : Items{affixes},
+  return std::ranges::any_of(affixes.is(Type::kTuple) ? affixes.iterate() : Items{affixes},
                              [&](const Value& affix) {
+                               charge_step(affix.size());
                                return kSide == Side::kLeft ? text.starts_with(affix.as_string())
                                                            : text.ends_with(affix.as_string());
                              });
@@ -64,7 +66,7 @@ Value join_strings(const Value& self, const Arguments& arguments) {
 
 Value find(const Value& self, const Arguments& arguments) {
   const auto [part] = arguments.bind({{"sub"}});
-  const std::size_t offset = self.as_string().find(part.as_string());
+  const std::size_t offset = find_part(self.as_string(), part.as_string());
   return offset == std::string::npos ? -1 : Value(self.as_string().substr(0, offset)).length();
 }
 
@@ -80,6 +82,7 @@ Value format(const Value& self, const Arguments& arguments) {
   std::string text;
   for (std::size_t i = 0; i < literals.size(); ++i) {
     const std::string& literal = literals[i].as_string();
+    charge_characters(literal);
     if (literal.find_first_of("{}") != std::string::npos) {
       fail("unsupported: 'format' with a field other than {}");
     }

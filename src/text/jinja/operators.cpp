@@ -64,6 +64,7 @@ Value calculate_numbers(std::string_view symbol, const Value& a, const Value& b)
 
 // A string that is added to a `safe` one is escaped, even though nothing else in a template is.
 Value add_strings(const Value& a, const Value& b) {
+  check_size(a.as_string().size() + b.as_string().size());
   if (!a.is_markup() && !b.is_markup()) return a.as_string() + b.as_string();
   const auto escaped = [](const Value& text) {
     return text.is_markup() ? text.as_string() : escape_html(text.as_string());
@@ -88,7 +89,7 @@ Value repeat_sequence(const Value& sequence, std::int64_t count) {
 
 bool contains(const Value& container, const Value& item) {
   if (container.is(Type::kString)) {
-    return container.as_string().find(item.as_string()) != std::string::npos;
+    return find_part(container.as_string(), item.as_string()) != std::string::npos;
   }
   const Items items = container.iterate();
   return std::ranges::find(items, item) != items.end();
@@ -111,17 +112,33 @@ std::optional<Value> loop_member(const Loop& loop, std::string_view name) {
   return std::nullopt;
 }
 
-// Messages can be long, so a string is not made into a list of values to be indexed.
-std::vector<std::string_view> characters_of(const Value& text) {
-  std::vector<std::string_view> characters;
-  for_each_character(text.as_string(), [&](std::string_view one) { characters.push_back(one); });
-  return characters;
+// The places from `first` up to `end`, or down to it, among `length`.
+struct SlicePlaces {
+  std::int64_t length, first, end, stride;
+
+  bool reaches(std::int64_t place) const { return stride > 0 ? place < end : place > end; }
+};
+
+// Messages can be long, so a string is not made into a list of characters to be indexed.
+std::string characters_at(std::string_view text, const SlicePlaces& places) {
+  const bool forward = places.stride > 0;
+  std::string result;
+  std::int64_t place = forward ? 0 : places.length - 1;
+  for (std::int64_t next = places.first; places.reaches(next); place += forward ? 1 : -1) {
+    const std::string_view one = forward ? first_character(text) : last_character(text);
+    text = text.substr(forward ? one.size() : 0, text.size() - one.size());
+    if (place != next) continue;
+    result += one;
+    next += places.stride;
+  }
+  return result;
 }
 
 std::optional<Value> find_member(const Value& object, const Value& key) {
   if (object.is(Type::kDict)) {
     if (const Value* member = object.find(key)) return *member;
   } else if (object.is(Type::kNamespace) && key.is(Type::kString)) {
+    charge_step(key.size());
     const Variables& members = object.as_namespace();
     if (const auto it = members.find(key.as_string()); it != members.end()) return it->second;
   } else if (object.is(Type::kLoop) && key.is(Type::kString)) {
@@ -130,13 +147,14 @@ std::optional<Value> find_member(const Value& object, const Value& key) {
     const std::int64_t length = object.length();
     const std::int64_t index = key.as_integer() + (key.as_integer() < 0 ? length : 0);
     if (index < 0 || index >= length) return std::nullopt;
-    return object.has_items() ? object.as_items()[index] : characters_of(object)[index];
+    if (object.has_items()) return object.as_items()[index];
+    return Value(characters_at(object.as_string(), {length, index, index + 1, 1}));
   }
   return std::nullopt;
 }
 
-std::vector<std::int64_t> slice_indices(std::int64_t length, const Value& start, const Value& stop,
-                                        const Value& step) {
+SlicePlaces slice_places(std::int64_t length, const Value& start, const Value& stop,
+                         const Value& step) {
   const std::int64_t stride =
       step.is(Type::kNone) ? 1 : std::clamp(step.as_integer(), -length - 1, length + 1);
   if (stride == 0) fail("a slice's step cannot be zero");
@@ -147,12 +165,7 @@ std::vector<std::int64_t> slice_indices(std::int64_t length, const Value& start,
     if (given.is(Type::kNone)) return fallback;
     return std::clamp(given.as_integer() + (given.as_integer() < 0 ? length : 0), low, high);
   };
-  const std::int64_t end = bound(stop, forward ? high : low);
-  std::vector<std::int64_t> indices;
-  for (auto i = bound(start, forward ? low : high); forward ? i < end : i > end; i += stride) {
-    indices.push_back(i);
-  }
-  return indices;
+  return {length, bound(start, forward ? low : high), bound(stop, forward ? high : low), stride};
 }
 
 }  // namespace
@@ -176,12 +189,16 @@ Value negate(const Value& number) {
 }
 
 bool less(const Value& a, const Value& b) {
+  charge_items(1);
   if (a.is_integer() && b.is_integer()) return a.as_integer() < b.as_integer();
   if (a.is_number() && b.is_number()) return a.as_number() < b.as_number();
   if (!is_sequence(a) || a.type() != b.type()) {
     fail("cannot order ", a.describe(), " and ", b.describe());
   }
-  if (a.is(Type::kString)) return a.as_string() < b.as_string();
+  if (a.is(Type::kString)) {
+    charge_step(std::min(a.size(), b.size()));
+    return a.as_string() < b.as_string();
+  }
   const auto [left, right] = std::ranges::mismatch(a.as_items(), b.as_items());
   if (left == a.as_items().end() || right == b.as_items().end()) return a.length() < b.length();
   return less(*left, *right);
@@ -204,15 +221,12 @@ Value member_of(const Value& object, const Value& key) {
 
 Value slice(const Value& object, const Value& start, const Value& stop, const Value& step) {
   if (!is_indexable(object)) fail("cannot slice ", object.describe());
-  const std::vector<std::int64_t> indices = slice_indices(object.length(), start, stop, step);
-  if (object.is(Type::kString)) {
-    const std::vector<std::string_view> characters = characters_of(object);
-    std::string text;
-    for (const std::int64_t index : indices) text += characters[index];
-    return text;
-  }
+  const SlicePlaces places = slice_places(object.length(), start, stop, step);
+  if (object.is(Type::kString)) return characters_at(object.as_string(), places);
   Items items;
-  for (const std::int64_t index : indices) items.push_back(object.as_items()[index]);
+  for (std::int64_t i = places.first; places.reaches(i); i += places.stride) {
+    items.push_back(object.as_items()[i]);
+  }
   return Value::list(std::move(items), object.type());
 }
 

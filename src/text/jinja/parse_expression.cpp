@@ -140,14 +140,16 @@ class ExpressionParser {
     } else if (at_operand && !in_.at_any({"else", "or", "and"})) {
       add_operand(result, postfix());
     }
-    return negated ? node(Kind::kNot, "", std::move(result)) : result;
+    if (!negated) return result;
+    return node(Kind::kNot, "", std::move(result));
   }
 
   Expression signed_operand() {
     if (!in_.at_any({"-", "+"})) return postfix();
     const bool is_negative = in_.take().text == "-";
     Expression result = node(Kind::kNegate, "", in_.nested([this] { return signed_operand(); }));
-    return is_negative ? result : node(Kind::kNegate, "", std::move(result));
+    if (is_negative) return result;
+    return node(Kind::kNegate, "", std::move(result));
   }
 
   Expression postfix() {

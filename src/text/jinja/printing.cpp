@@ -35,6 +35,7 @@ std::string hex_escape(char letter, int digits, char32_t code) {
 template <class Spell>
 std::string in_quotes(std::string_view text, char quote, std::string_view controls, Spell spell) {
   constexpr std::string_view kLetterOfControl = "abtnvfr";  // From '\a' to '\r'.
+  charge_characters(text);
   std::string result(1, quote);
   for_each_character(text, [&](std::string_view character) {
     const char first = character.front();
@@ -45,6 +46,7 @@ std::string in_quotes(std::string_view text, char quote, std::string_view contro
     } else {
       result += spell(character, code_point(character));
     }
+    check_size(result.size());
   });
   return result + quote;
 }
@@ -118,6 +120,7 @@ std::string json_at_depth(const Value& value, const JsonOptions& options, int de
     text += json_at_depth(is_dict ? *value.find(member) : member, options, depth + 1);
     check_size(text.size());
   }
+  charge_step(text.size());
   return text + new_line(depth) + (is_dict ? "}" : "]");
 }
 
@@ -136,6 +139,7 @@ std::string to_text(const Value& value) {
     case Type::kFloat:
       return float_text(value.as_number());
     case Type::kString:
+      charge_step(value.size());
       return value.as_string();
     case Type::kList:
     case Type::kTuple:

@@ -12,6 +12,7 @@ namespace {
 using Kind = Statement::Kind;
 
 void assign(const Expression& target, const Value& value, Scope& scope) {
+  charge_step();
   if (target.kind == Expression::Kind::kVariable) {
     scope.variables[target.name] = value;
   } else if (target.kind == Expression::Kind::kAttribute) {
@@ -29,11 +30,13 @@ void assign(const Expression& target, const Value& value, Scope& scope) {
 // Runs statements.
 class Renderer {
  public:
-  // What `block` writes, in a scope of its own.
+  // What `block` writes, in a scope of its own. Nested captures share one output, and so one limit.
   std::string capture(const Block& block, Scope scope) {
-    std::string outer = std::exchange(output_, {});
+    const std::size_t start = output_.size();
     run(block, scope);
-    return std::exchange(output_, std::move(outer));
+    std::string written = output_.substr(start);
+    output_.resize(start);
+    return written;
   }
 
   int line() const { return evaluator_.line(); }
@@ -82,7 +85,7 @@ class Renderer {
   }
 
   void write(const std::string& text) {
-    evaluator_.charge(text.size());
+    charge_step(text.size());
     check_size(output_.size() + text.size());
     output_ += text;
   }
@@ -96,8 +99,8 @@ class Renderer {
 
   Items loop_items(const Statement& statement, const Scope& scope) {
     Items items = evaluator_.evaluate(statement.value, scope).iterate();
-    evaluator_.charge(items.size() * sizeof(Value));
     if (!statement.condition) return items;
+    const Value counted = Value::list(items);  // The condition may recurse while they are held.
     std::erase_if(items, [&](const Value& item) {
       Scope pass{&scope};
       assign(statement.target, item, pass);
@@ -108,11 +111,12 @@ class Renderer {
 
   // Each pass has a fresh scope, which is why templates count in a namespace.
   void run_loop(const Statement& statement, const Scope& scope) {
-    const auto loop = std::make_shared<Loop>(Loop{.items = loop_items(statement, scope)});
+    const Value variable = Value::loop(loop_items(statement, scope));
+    Loop& loop = variable.as_loop();
     bool finished_a_pass = false;
-    for (; loop->index < loop->items.size(); ++loop->index) {
-      Scope pass{&scope, {{"loop", Value::loop(loop)}}};
-      assign(statement.target, loop->items[loop->index], pass);
+    for (; loop.index < loop.items.size(); ++loop.index) {
+      Scope pass{&scope, {{"loop", variable}}};
+      assign(statement.target, loop.items[loop.index], pass);
       const Flow flow = run(statement.body, pass);
       if (flow == Flow::kBreak) break;
       finished_a_pass = finished_a_pass || flow == Flow::kOn;
@@ -155,10 +159,11 @@ class Renderer {
 
 }  // namespace
 
-std::string render(std::string_view source, Variables variables) {
+std::string render(std::string_view source, Variables variables, std::size_t max_steps) {
   const Block program = parse_template(source);
   const Scope globals{.variables = global_functions()};
   Renderer renderer;
+  const StepLimit limit(max_steps);
   try {
     return renderer.capture(program, {&globals, std::move(variables)});
   } catch (const FormatError& error) {

@@ -16,6 +16,7 @@ void add_part(Items& parts, std::string_view part) {
 }
 
 Items split_at_spaces(std::string_view text, std::int64_t limit) {
+  charge_characters(text);
   Items words;
   for (text = strip(text, Side::kLeft); !text.empty(); --limit) {
     const std::string_view rest = limit == 0 ? "" : strip_left(text, std::not_fn(is_python_space));
@@ -26,6 +27,7 @@ Items split_at_spaces(std::string_view text, std::int64_t limit) {
 }
 
 std::string reversed(std::string_view text) {
+  charge_characters(text);
   std::string result;
   for (; !text.empty(); text.remove_suffix(last_character(text).size())) {
     result += last_character(text);
@@ -47,11 +49,23 @@ bool is_python_space(std::string_view character) {
 
 std::string_view strip(std::string_view text, Side side, const Value& characters) {
   const auto strips = [&](std::string_view character) {
-    return characters.is(Type::kNone) ? is_python_space(character)
-                                      : characters.as_string().find(character) != std::string::npos;
+    charge_items(1);
+    return characters.is(Type::kNone)
+               ? is_python_space(character)
+               : find_part(characters.as_string(), character) != std::string::npos;
   };
   if (side != Side::kRight) text = strip_left(text, strips);
   return side != Side::kLeft ? strip_right(text, strips) : text;
+}
+
+std::size_t find_part(std::string_view text, std::string_view part) {
+  if (part.empty()) return 0;
+  for (std::size_t from = 0;;) {
+    const std::size_t at = text.find(part.front(), from);
+    charge_step(std::min(at, text.size()) - from + part.size());
+    if (at == std::string_view::npos || text.substr(at).starts_with(part)) return at;
+    from = at + 1;
+  }
 }
 
 Items split(std::string_view text, const Value& separator, std::int64_t limit) {
@@ -61,7 +75,7 @@ Items split(std::string_view text, const Value& separator, std::int64_t limit) {
   if (mark.empty()) fail("cannot split at an empty separator");
   Items parts;
   for (; limit != 0; --limit) {
-    const std::size_t end = text.find(mark);
+    const std::size_t end = find_part(text, mark);
     if (end == std::string_view::npos) break;
     add_part(parts, text.substr(0, end));
     text.remove_prefix(end + mark.size());
@@ -79,6 +93,7 @@ Items split_from_right(std::string_view text, const Value& separator, std::int64
 }
 
 Items split_lines(std::string_view text) {
+  charge_characters(text);
   Items lines;
   while (!text.empty()) {
     const std::string_view rest = strip_left(text, std::not_fn(is_line_break));
@@ -92,14 +107,15 @@ Items split_lines(std::string_view text) {
 std::string replace(std::string_view text, std::string_view old, std::string_view replacement,
                     std::int64_t limit) {
   std::string result;
-  std::size_t next = text.find(old);
+  std::size_t next = find_part(text, old);
   for (std::int64_t done = 0; done != limit && next != std::string_view::npos; ++done) {
+    charge_items(1);
+    check_size(result.size() + next + replacement.size());
     result.append(text.substr(0, next)).append(replacement);
-    check_size(result.size());
     text.remove_prefix(next + old.size());
     if (text.empty()) break;
     // An empty string is found before each character, and at the end.
-    next = old.empty() ? first_character(text).size() : text.find(old);
+    next = old.empty() ? first_character(text).size() : find_part(text, old);
   }
   return result.append(text);
 }
@@ -115,11 +131,14 @@ std::string join(const Items& parts, std::string_view separator) {
 }
 
 std::string repeat(std::string_view text, std::int64_t count) {
-  std::string result;
-  for (; count > 0 && !text.empty(); --count) {
-    result += text;
-    check_size(result.size());
-  }
+  if (count <= 0 || text.empty()) return "";
+  check_size(static_cast<std::size_t>(count));  // So that the product cannot overflow.
+  const std::size_t size = text.size() * static_cast<std::size_t>(count);
+  check_size(size);
+  charge_step(size);
+  std::string result(text);
+  result.reserve(size);
+  while (result.size() < size) result.append(result, 0, size - result.size());
   return result;
 }
 
@@ -138,6 +157,7 @@ std::string escape_html(std::string_view text) {
 }
 
 std::optional<double> parse_float(std::string_view text) {
+  charge_characters(text);
   std::istringstream in{std::string(text)};
   in.imbue(std::locale::classic());
   double number = 0;
@@ -145,6 +165,7 @@ std::optional<double> parse_float(std::string_view text) {
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text, int base) {
+  charge_characters(text);
   std::int64_t number = 0;
   const char* const last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data(), last, number, base);

@@ -19,6 +19,9 @@ enum class Side : std::uint8_t { kLeft, kRight, kBoth };
 /// Removes any of `characters`, or white space if that is none.
 std::string_view strip(std::string_view text, Side side, const Value& characters = None{});
 
+/// `text.find(part)`, which can take quadratic time, charged as it goes.
+std::size_t find_part(std::string_view text, std::string_view part);
+
 /// Cuts at `separator`, or at runs of white space if that is none. A negative limit means none.
 Items split(std::string_view text, const Value& separator, std::int64_t limit);
 Items split_from_right(std::string_view text, const Value& separator, std::int64_t limit);

@@ -5,11 +5,84 @@
 #include "text/unicode.h"
 
 namespace nybble::text::jinja {
+namespace {
+
+// Work is counted in bytes copied, and the rest by how long it takes beside that.
+constexpr std::size_t kStepWork = 256;
+constexpr std::size_t kItemWork = 32;
+constexpr std::size_t kCharacterWork = 16;
+
+struct Accounts {
+  std::size_t max_steps = 0;  // None outside a StepLimit.
+  std::size_t work = 0;
+  std::size_t held_bytes = 0;
+};
+
+Accounts& thread_accounts() {
+  thread_local Accounts accounts;
+  return accounts;
+}
+
+void charge_work(std::size_t work) {
+  Accounts& accounts = thread_accounts();
+  accounts.work += work;
+  if (accounts.max_steps > 0 && accounts.work / kStepWork > accounts.max_steps) {
+    fail("the template takes more than ", accounts.max_steps, " steps");
+  }
+}
+
+// Counts memory as held while it lives.
+class HeldBytes {
+ public:
+  explicit HeldBytes(std::size_t bytes) : bytes_(bytes) {
+    constexpr std::size_t kMaxMebibytes = 256;
+    charge_step(bytes);
+    const std::size_t total = thread_accounts().held_bytes + bytes;
+    if (total > kMaxMebibytes << 20) {
+      fail("the values hold ", total, " bytes together; the limit is ", kMaxMebibytes, " MiB");
+    }
+    thread_accounts().held_bytes = total;
+  }
+  ~HeldBytes() { thread_accounts().held_bytes -= bytes_; }
+  HeldBytes(const HeldBytes&) = delete;
+  HeldBytes& operator=(const HeldBytes&) = delete;
+
+ private:
+  std::size_t bytes_;
+};
+
+// `bytes` leaves out what the members hold, which they count themselves.
+template <class Contents>
+std::shared_ptr<Contents> share_counted(Contents& from, std::size_t bytes) {
+  struct Counted {
+    Counted(Contents& given, std::size_t size)
+        : held(sizeof(Counted) + size), contents(std::move(given)) {}
+    HeldBytes held;
+    Contents contents;
+  };
+  const auto counted = std::make_shared<Counted>(from, bytes);
+  return {counted, &counted->contents};
+}
+
+}  // namespace
 
 void check_size(std::size_t bytes) {
   constexpr std::size_t kMaxMebibytes = 64;
-  if (bytes > kMaxMebibytes << 20) fail("a value or the output exceeds ", kMaxMebibytes, " MiB");
+  if (bytes > kMaxMebibytes << 20) {
+    fail("a value or the output exceeds ", kMaxMebibytes, " MiB, with ", bytes, " bytes or more");
+  }
 }
+
+StepLimit::StepLimit(std::size_t steps) {
+  thread_accounts().max_steps = steps;
+  thread_accounts().work = 0;
+}
+
+StepLimit::~StepLimit() { thread_accounts().max_steps = 0; }
+
+void charge_step(std::size_t bytes) { charge_work(kStepWork + bytes); }
+void charge_items(std::size_t count) { charge_work(kItemWork * count); }
+void charge_characters(std::string_view text) { charge_work(kCharacterWork * text.size()); }
 
 Value::Value() = default;
 Value::Value(None) : type_(Type::kNone) {}
@@ -17,15 +90,13 @@ Value::Value(bool value) : type_(Type::kBool), integer_(value ? 1 : 0) {}
 Value::Value(std::int64_t value) : type_(Type::kInteger), integer_(value) {}
 Value::Value(double value) : type_(Type::kFloat), float_(value) {}
 
-Value::Value(std::string text)
-    : type_(Type::kString),
-      size_(text.size()),
-      contents_(std::make_shared<std::string>(std::move(text))) {
+Value::Value(std::string text) : type_(Type::kString), size_(text.size()) {
   check_size(size_);
+  contents_ = share_counted(text, size_);
 }
 
 Value Value::undefined(std::string name) {
-  return {Type::kUndefined, std::make_shared<std::string>(std::move(name))};
+  return {Type::kUndefined, share_counted(name, name.size())};
 }
 
 Value Value::markup(std::string text) {
@@ -35,13 +106,14 @@ Value Value::markup(std::string text) {
 }
 
 Value Value::list(Items items, Type type) {
-  Value value(type, std::make_shared<Items>(std::move(items)));
+  Value value(type, share_counted(items, items.capacity() * sizeof(Value)));
   for (const Value& item : value.as_items()) value.count_member(item);
   return value;
 }
 
 Value Value::dict(const Entries& entries) {
-  const auto unique = std::make_shared<Entries>();
+  Entries none;
+  const auto unique = share_counted(none, entries.size() * sizeof(Entries::value_type));
   Value value(Type::kDict, unique);
   for (const auto& entry : entries) {
     value.count_member(entry.first);
@@ -56,9 +128,20 @@ Value Value::dict(const Entries& entries) {
   return value;
 }
 
-Value Value::new_namespace() { return {Type::kNamespace, std::make_shared<Variables>()}; }
+Value Value::new_namespace(const Entries& members) {
+  Variables variables;
+  std::size_t bytes = 0;
+  for (const auto& [name, value] : members) {
+    variables[name.as_string()] = value;
+    bytes += name.size() + sizeof(Variables::value_type);
+  }
+  return {Type::kNamespace, share_counted(variables, bytes)};
+}
 
-Value Value::loop(std::shared_ptr<Loop> loop) { return {Type::kLoop, std::move(loop)}; }
+Value Value::loop(Items items) {
+  Loop loop{.items = std::move(items)};
+  return {Type::kLoop, share_counted(loop, loop.items.capacity() * sizeof(Value))};
+}
 
 Value Value::function(Function function) {
   return {Type::kFunction, std::make_shared<Function>(std::move(function))};
@@ -114,7 +197,7 @@ Variables& Value::as_namespace() const {
   return contents_if<Variables>(is(Type::kNamespace), "a namespace");
 }
 
-const Loop& Value::as_loop() const { return contents_if<Loop>(is(Type::kLoop), "a loop"); }
+Loop& Value::as_loop() const { return contents_if<Loop>(is(Type::kLoop), "a loop"); }
 
 const Function& Value::as_function() const {
   return contents_if<Function>(is(Type::kFunction), "a function");
@@ -137,6 +220,7 @@ Items Value::iterate() const {
   } else if (!is(Type::kUndefined)) {
     items = as_items();
   }
+  charge_items(items.size());
   return items;
 }
 
@@ -145,6 +229,7 @@ std::int64_t Value::length() const {
   if (!has_length()) fail(describe(), " has no length");
   if (is(Type::kDict)) return std::ssize(as_entries());
   if (has_items()) return std::ssize(as_items());
+  charge_characters(as_string());
   std::int64_t characters = 0;
   for_each_character(as_string(), [&](std::string_view) { ++characters; });
   return characters;
@@ -163,11 +248,15 @@ std::string Value::describe() const {
 }
 
 bool operator==(const Value& a, const Value& b) {
+  charge_items(1);
   if (a.is_integer() && b.is_integer()) return a.as_integer() == b.as_integer();
   if (a.is_number() && b.is_number()) return a.as_number() == b.as_number();
   if (a.type() != b.type()) return false;
   if (a.is(Type::kUndefined) || a.is(Type::kNone)) return true;
-  if (a.is(Type::kString)) return a.as_string() == b.as_string();
+  if (a.is(Type::kString)) {
+    if (a.size() == b.size()) charge_work(a.size());
+    return a.as_string() == b.as_string();
+  }
   if (a.is_list_or_tuple()) return a.as_items() == b.as_items();
   if (!a.is(Type::kDict)) fail("unsupported: comparing ", a.describe(), " with another");
   return a.length() == b.length() && std::ranges::all_of(a.as_entries(), [&](const auto& entry) {

@@ -24,6 +24,23 @@ template <class... Parts>
 /// Refuses a value or an output of more than 64 MiB.
 void check_size(std::size_t bytes);
 
+/// While it lives, the work of this thread's values counts against a limit. Each operation charges
+/// for itself, so that no filter can hide a loop in one step.
+class StepLimit {
+ public:
+  explicit StepLimit(std::size_t steps);
+  ~StepLimit();
+  StepLimit(const StepLimit&) = delete;
+  StepLimit& operator=(const StepLimit&) = delete;
+};
+
+/// One step, which copies or compares `bytes`.
+void charge_step(std::size_t bytes = 0);
+/// Copying or comparing values, without their contents.
+void charge_items(std::size_t count);
+/// Going through `text` one character at a time.
+void charge_characters(std::string_view text);
+
 class Arguments;
 class Value;
 
@@ -80,8 +97,8 @@ class Value {
   static Value list(Items items, Type type = Type::kList);
   /// A repeated key keeps its first place and its last value.
   static Value dict(const Entries& entries);
-  static Value new_namespace();
-  static Value loop(std::shared_ptr<Loop> loop);
+  static Value new_namespace(const Entries& members);
+  static Value loop(Items items);
   static Value function(Function function);
 
   Type type() const { return type_; }
@@ -104,7 +121,7 @@ class Value {
   const Items& as_items() const;
   const Entries& as_entries() const;
   Variables& as_namespace() const;
-  const Loop& as_loop() const;
+  Loop& as_loop() const;
   const Function& as_function() const;
 
   /// A dict's value for `key`, or nullptr.
