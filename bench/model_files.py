@@ -1,5 +1,6 @@
 """The GGUF files that every runner is timed on, made once."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,17 +22,18 @@ HUB_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.sa
 class TokenCost:
     """The least work that one token needs."""
 
-    layer_weights: int
+    #: Without the last layer's, but for its keys and values: only a prompt's end needs the rest.
+    prompt_weights: int
     #: All but an untied embedding, of which a token needs one row.
     read_bytes: int
     weight_bytes: int
-    #: The widths of all layers' queries, and of their keys.
+    #: The widths of the queries of all layers but the last, and of all keys.
     queries: int
     keys: int
 
     def prompt_operations(self, length: int) -> int:
         """On average. A prompt needs logits only for its last token."""
-        return 2 * self.layer_weights + 2 * self.queries * length
+        return 2 * self.prompt_weights + 2 * self.queries * length
 
     def cache_bytes(self, tokens: int) -> int:
         return 4 * self.keys * tokens
@@ -49,12 +51,15 @@ def token_cost(file: Path) -> TokenCost:
     weight_bytes = sum(int(tensor.n_bytes) for tensor in tensors.values())
     unread = int(tensors["token_embd.weight"].n_bytes) if "output.weight" in tensors else 0
     layers = [tensor for name, tensor in tensors.items() if name.startswith("blk.")]
+    last = max(int(tensor.name.split(".")[1]) for tensor in layers)
+    spared = re.compile(rf"blk\.{last}\.(?!attn_[kv]\.)")
+    needed = [tensor for tensor in layers if not spared.match(tensor.name)]
 
     def outputs(matrix: str) -> int:
-        return sum(int(x.shape[1]) for x in layers if x.name.endswith(f".{matrix}.weight"))
+        return sum(int(x.shape[1]) for x in needed if x.name.endswith(f".{matrix}.weight"))
 
     return TokenCost(
-        layer_weights=sum(int(tensor.n_elements) for tensor in layers),
+        prompt_weights=sum(int(tensor.n_elements) for tensor in needed),
         read_bytes=weight_bytes - unread,
         weight_bytes=weight_bytes,
         queries=outputs("attn_q"),

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from statistics import median
 from typing import Any
 
 from commands import progress
@@ -73,7 +72,9 @@ class ModelTargets:
                 ours, read = in_turn(runs, self.rounds).values()
                 rates = [speed * model.info.weight_bytes / 1e9 for speed in ours]
                 work = f"Generating, 1B `{name}`"
-                yield Row(Goal(4, share), work, "GB/s", rates, "reading", read, median(read))
+                limit = self.limits["read_1gb"]
+                best = [max(read)] * self.rounds  # A low reading would flatter.
+                yield Row(Goal(4, share), work, "GB/s", rates, "reading", best, limit)
 
     def prompts(self) -> Iterator[Row]:
         operations = token_cost(self.files.get(LARGE, "f16")).prompt_operations(PROMPT) / 1e9
@@ -92,12 +93,17 @@ class ModelTargets:
                 yield Row(Goal(6, share), work, TOKENS, ours, peer, theirs, limit)
 
     def memory(self) -> Iterator[Row]:
-        for model, format_name in ((SMALL, "q4_0"), (LARGE, "q4_0"), (LARGE, "q4_k_m")):
-            work = Work(self.files.get(model, format_name), 0, 32, PROMPT, self.limits.threads, 1)
-            name = f"Peak memory, {NAMES[model]} `{format_name}`"
+        for model, format_name, depth in (
+            (SMALL, "q4_0", PROMPT),
+            (SMALL, "q4_0", 10 * PROMPT),
+            (LARGE, "q4_0", PROMPT),
+            (LARGE, "q4_k_m", PROMPT),
+        ):
+            work = Work(self.files.get(model, format_name), 0, 32, depth, self.limits.threads, 1)
+            name = f"Peak memory at depth {depth}, {NAMES[model]} `{format_name}`"
             progress(name)
             peaks = [self.nybble.report(work)["peak_rss_bytes"] / 1e6 for _ in range(2)]
-            allowed = 1.15 * token_cost(work.file).held_bytes(PROMPT + 32) / 1e6 + 64
+            allowed = 1.15 * token_cost(work.file).held_bytes(depth + 32) / 1e6 + 64
             yield Row(Goal(14, 1, is_cost=True), name, "MB", peaks, "allowed", [allowed] * 2)
 
     def limit_of(self, work: Work) -> float:

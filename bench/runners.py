@@ -87,10 +87,14 @@ def has_option(program: Path, option: str) -> bool:
 
 
 def fastest_setting(peers: Sequence[LlamaBench], work: Work) -> list[LlamaBench]:
-    """Of each program, from one trial of each."""
-    by_speed = sorted(peers, key=lambda peer: peer.tokens_per_second(work))
-    best = {peer.name: peer for peer in by_speed}
-    return [best[name] for name in dict.fromkeys(peer.name for peer in peers)]
+    """Of each program. All its settings get one trial, and the best two another."""
+
+    def best_of(name: str) -> LlamaBench:
+        speeds = {peer: peer.tokens_per_second(work) for peer in peers if peer.name == name}
+        finalists = sorted(speeds, key=speeds.__getitem__)[-2:]
+        return max(finalists, key=lambda peer: max(speeds[peer], peer.tokens_per_second(work)))
+
+    return [best_of(name) for name in dict.fromkeys(peer.name for peer in peers)]
 
 
 def named_program(text: str) -> tuple[str, Path]:

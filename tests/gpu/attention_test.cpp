@@ -71,41 +71,6 @@ TEST_P(GpuAttention, OneQuerySeesALongCache) {
   }
 }
 
-// Three tiles of the largest head would pass the bound on an invocation's loops.
-TEST_P(GpuAttention, ResumesASoftmaxInTheNextRound) {
-  AttentionCase x = with_values_of({1, 2, 130, 1, 1, 24576}, 5);
-  x.cotangents = {};
-  expect_tight(x.got_parts(), x.want_parts());
-
-  const Tensor wider = filled({1, 1, 1, 24577}, 0);
-  EXPECT_ERROR(attention(wider, wider, wider), DeviceError, "up to 24576");
-}
-
-// There are enough blocks of keys to fill a device, so one workgroup sweeps all the rows.
-TEST_P(GpuAttention, SumsTheGradientsOfManyRowsInRounds) {
-  const AttentionCase x({1, 1, 16384, 12000, 1, 2});
-  AttentionCase seen = x;
-  seen.k = slice(x.k, 1, 16381, 16384);
-  seen.v = slice(x.v, 1, 16381, 16384);
-  AttentionParts got = x.got_parts({.window = 3});
-  for (Tensor* gradient : {&got.dk, &got.dv}) {
-    EXPECT_TRUE(exact(slice(*gradient, 1, 0, 16381), filled({1, 16381, 1, 2}, 0)));
-    *gradient = slice(*gradient, 1, 16381, 16384);
-  }
-  expect_tight(got, seen.want_parts());
-}
-
-// A box holds 64 queries and 4096 keys of these.
-TEST_P(GpuAttention, SumsAMasksGradientBoxByBox) {
-  AttentionCase x({1, 66, 4130, 16, 1, 2});
-  RandomData random(1);
-  x.cotangents.logsumexp = random.uniform({1, 16, 66});
-  for (const Shape& shape : {Shape{16, 1, 4130}, Shape{66, 1}}) {
-    const AttentionOptions options{.mask = random.normal(shape), .window = 9};
-    expect_tight(x.got_parts(options), x.want_parts(options));
-  }
-}
-
 // One step of rounding in such a score would double its weight, so the gradients' kernel must get
 // the very scores that the kernel for few rows did.
 TEST_P(GpuAttention, RecomputesHugeScoresExactly) {

@@ -60,7 +60,7 @@ Tensor multiply(const Tensor& a, const Tensor& b) {
 Doubles activations(const Tensor& x, const Tensor& w, Activations precision) {
   Doubles values = read(x);
   if (precision == Activations::kFloat) return values;
-  const Index group = w.format() && w.format()->block_size() > 0 ? 32 : x.shape(-1);
+  const Index group = w.format() && w.block().columns > 0 ? 32 : x.shape(-1);
   for (Index first = 0, count = 0; first < x.size(); first += count) {
     count = std::min(group, x.shape(-1) - first % x.shape(-1));
     const std::span<double> part(values.data() + first, count);

@@ -5,7 +5,8 @@
 // Reading the bytes of a matrix's rows, packed or not.
 //
 // A packed matrix is panels of 16 rows, whose 32-bit words take turns. Lanes that work on
-// neighbouring rows then read neighbouring words, whatever the size of a format's blocks.
+// neighbouring rows then read neighbouring words, whatever the size of a format's blocks. The
+// rows' tails, of up to three bytes, end the panel.
 namespace nybble::cuda {
 
 inline constexpr int kPanelRows = 16;
@@ -15,14 +16,20 @@ inline bool has_panels(const Array& matrix) {
   return !matrix.quantized || matrix.encoding()->family() != Family::kPalette;
 }
 
-constexpr Index panel_word(Index row, Index word, Index row_words) {
-  return (row / kPanelRows * row_words + word) * kPanelRows + row % kPanelRows;
-}
-
 class RowBytes {
  public:
-  __device__ RowBytes(const std::uint32_t* first_word, int step, int skew, Index bytes)
-      : words_(first_word), step_(step), skew_(skew), count_(ceil_div(skew + bytes, 4)) {}
+  __device__ static RowBytes plain(const std::byte* start, Index bytes) {
+    const auto skew = static_cast<int>(reinterpret_cast<std::uintptr_t>(start) % 4);
+    return {start - skew, 1, skew, ceil_div(skew + bytes, 4), 0};
+  }
+
+  __device__ static RowBytes in_panel(const std::byte* panel, int row, Index bytes) {
+    const int rest = static_cast<int>(bytes % 4);
+    const std::byte* last = panel + (bytes - rest) * kPanelRows + row * rest;
+    std::uint32_t tail = 0;
+    for (int i = 0; i < rest; ++i) tail |= static_cast<std::uint32_t>(last[i]) << 8 * i;
+    return {panel + 4 * row, kPanelRows, 0, bytes / 4, tail};
+  }
 
   /// From byte `at` on, at any alignment. What lies past the row is arbitrary, and is not read.
   template <int kCount>
@@ -37,7 +44,7 @@ class RowBytes {
     }
     Words<kCount + 1> whole;
 #pragma unroll
-    for (int i = 0; i <= kCount; ++i) whole[i] = i < wanted ? first[i * step_] : 0;
+    for (int i = 0; i <= kCount; ++i) whole[i] = i < wanted ? first[i * step_] : tail_;
     Words<kCount> result;
 #pragma unroll
     for (int i = 0; i < kCount; ++i) result[i] = shifted_pair(whole[i], whole[i + 1], shift);
@@ -46,7 +53,8 @@ class RowBytes {
 
   __device__ int byte(Index at) const {
     at += skew_;
-    return static_cast<int>(words_[(at >> 2) * step_] >> (at & 3) * 8 & 0xFF);
+    const std::uint32_t word = at >> 2 < count_ ? words_[(at >> 2) * step_] : tail_;
+    return static_cast<int>(word >> (at & 3) * 8 & 0xFF);
   }
 
   __device__ float float16(Index at) const {
@@ -54,10 +62,18 @@ class RowBytes {
   }
 
  private:
+  __device__ RowBytes(const std::byte* first, int step, int skew, Index count, std::uint32_t tail)
+      : words_(reinterpret_cast<const std::uint32_t*>(first)),
+        step_(step),
+        skew_(skew),
+        count_(count),
+        tail_(tail) {}
+
   const std::uint32_t* words_;
   int step_;  // Between words.
   int skew_;  // Bytes of the first word before the row.
   Index count_;
+  std::uint32_t tail_;  // The word after those.
 };
 
 class StoredRows {
@@ -70,11 +86,9 @@ class StoredRows {
         is_packed_(x.packed) {}
 
   __device__ RowBytes operator[](Index row) const {
-    const std::byte* start =
-        data_ + (is_packed_ ? 4 * panel_word(row, 0, ceil_div(bytes_, 4)) : row * stride_);
-    const auto skew = static_cast<int>(reinterpret_cast<std::uintptr_t>(start) % 4);
-    return {reinterpret_cast<const std::uint32_t*>(start - skew), is_packed_ ? kPanelRows : 1, skew,
-            bytes_};
+    if (!is_packed_) return RowBytes::plain(data_ + row * stride_, bytes_);
+    const int place = static_cast<int>(row % kPanelRows);
+    return RowBytes::in_panel(data_ + (row - place) * bytes_, place, bytes_);
   }
 
  private:
