@@ -219,12 +219,17 @@ AttentionWithLogsumexp attention_with_logsumexp(const Tensor& q, const Tensor& k
                                                 const AttentionOptions& options) {
   check_keys_and_values("attention", k, v);
   check_queries(q, k.shape());
-  const primitive::Attention params = checked_params(q, k.shape(1), v.shape(3), options);
+  primitive::Attention params = checked_params(q, k.shape(1), v.shape(3), options);
   const DType result = promote_types(q.dtype(), promote_types(k.dtype(), v.dtype()));
   const DType dtype = options.precision == Precision::kInt8 ? DType::kFloat32 : widened(result);
-  const std::array inputs{dense(q, dtype), dense(k, dtype), dense(v, dtype),
-                          options.mask.value_or(Tensor())};
-  if (!q.device().backend().supports(params, dtype)) {
+  std::array inputs{dense(q, dtype), dense(k, dtype), dense(v, dtype),
+                    options.mask.value_or(Tensor())};
+  const Backend& backend = q.device().backend();
+  if (params.precision == Precision::kInt8 && !backend.supports(params, dtype)) {
+    for (Tensor& operand : std::span(inputs).first(3)) operand = with_int8_values(operand);
+    params.precision = Precision::kFloat;
+  }
+  if (!backend.supports(params, dtype)) {
     const auto [output, logarithms] = attention_formula(params, inputs);
     return {output.cast(result), logarithms};
   }

@@ -132,7 +132,15 @@ Tensor attention_gradient_formula(const primitive::Attention& params, Tensors in
                                         reshape(cotangents[1], mean.shape()));
   if (index == 0) return by_position(matmul(of_scores, s.k.finite)) * params.scale;
   if (index == 1) return over_rows(of_scores, s.q.finite) * params.scale;
-  return sum_to(reshape(of_scores, s.merged), inputs[3].shape());
+  // Adding zero takes the sign off a hidden key's zero, which would tell of its value.
+  return sum_to(reshape(of_scores, s.merged), inputs[3].shape()) + 0;
+}
+
+Tensor with_int8_values(const Tensor& x) {
+  if (x.size() == 0) return x;
+  const Tensor fixed = x.detach();
+  const Tensor step = max(abs(fixed), -1, true) / 127;
+  return where(step > 0, round(fixed / step) * step, fixed) + (x - fixed);
 }
 
 }  // namespace nybble

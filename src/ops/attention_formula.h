@@ -15,4 +15,8 @@ std::array<Tensor, 2> attention_formula(const primitive::Attention& params, Tens
 Tensor attention_gradient_formula(const primitive::Attention& params, Tensors inputs,
                                   Tensors cotangents, std::size_t index);
 
+/// Each vector as its int8 codes times its scale, for a device without int8 kernels. The gradient
+/// passes straight through.
+Tensor with_int8_values(const Tensor& x);
+
 }  // namespace nybble

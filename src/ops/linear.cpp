@@ -64,8 +64,11 @@ std::vector<Tensor> run_together(const Tensor& x, std::span<const Projection> pr
   std::vector<TensorSpec> outputs;
   inputs.reserve(1 + 2 * projections.size());
   outputs.reserve(projections.size());
-  const bool is_kept = multiplies_stored(x, projections[0].weight, activations);
-  inputs.push_back(is_kept ? x : dense(x, DType::kFloat32));
+  if (multiplies_stored(x, projections[0].weight, activations)) {
+    inputs.push_back(array_of(x).is_plain() ? dense(x) : x);
+  } else {
+    inputs.push_back(dense(x, DType::kFloat32));
+  }
   for (const Projection& projection : projections) {
     inputs.push_back(projection.weight);
     inputs.push_back(dense(projection.bias, DType::kFloat32));

@@ -128,9 +128,10 @@ bool Gpu::multiplies_stored(const Array& x, const Array& weight) const {
 
 bool Gpu::supports(const Primitive& primitive, DType dtype) const {
   using namespace primitive;
+  const auto* attention = std::get_if<Attention>(&primitive);
   return Backend::supports(primitive, dtype) &&
-         !is_any_of<NormGradient, SwigluGradient, CrossEntropy, CrossEntropyGradient,
-                    AttentionGradients>(primitive);
+         (attention == nullptr || attention->precision != Precision::kInt8) &&
+         !is_any_of<NormGradient, SwigluGradient, AttentionGradients>(primitive);
 }
 
 void Gpu::run(const Primitive& primitive, Arrays inputs, Arrays outputs) {

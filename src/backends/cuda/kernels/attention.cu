@@ -7,7 +7,7 @@
 namespace nybble::cuda {
 namespace {
 
-// int8 precision allows for rounding the operands, which these kernels have no use for.
+// There are no int8 kernels, so a cache is read at its own precision.
 void attend(const primitive::Attention& params, const Heads& keys, const Heads& values,
             Index key_heads, Index length, Arrays in, Arrays out) {
   const Shape& q = in[0]->shape;

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/kernels/run.h"
 #include "backends/cuda/kernels/view.cuh"
+#include "backends/device_arrays.h"
 
 namespace nybble::cuda {
 namespace {
@@ -27,6 +28,7 @@ struct RowTeam {
   float (&shared)[kRowThreads / kWarp];
   int size;
   int member;
+  Index row;
   Index length;
 };
 
@@ -41,8 +43,8 @@ struct EachRow {
   __device__ void operator()(Shared& shared) const {
     const Index row = (block_index() * kThreads + thread_index()) / team;
     if (row >= rows) return;
-    rule(RowTeam{shared.totals, team, thread_index() % team, length}, x + row * length,
-         y + row * length);
+    rule(RowTeam{shared.totals, team, thread_index() % team, row, length}, x + row * length,
+         y + row * results);
   }
 
   Rule rule;
@@ -50,16 +52,18 @@ struct EachRow {
   float* y;
   Index rows;
   Index length;
+  Index results;  // Of a row.
   int team;
 };
 
 template <class Rule>
 void launch_rows(const Rule& rule, const Array& x, const Array& y) {
   const Index rows = row_count(x.shape);
+  if (rows == 0) return;
   const int team = x.shape.back() <= kRowThreads ? kWarp : kRowThreads;
   launch(ceil_div(rows * team, kRowThreads),
          EachRow<Rule>{rule, device_data<float>(x), device_data<float>(y), rows, x.shape.back(),
-                       team});
+                       y.size() / rows, team});
 }
 
 struct NormRule {
@@ -82,13 +86,56 @@ struct NormRule {
   bool centered;
 };
 
+// The parts of a row's softmax.
+struct Exponentials {
+  __device__ Exponentials(const RowTeam& team, const float* x)
+      : peak(team.fold(-INFINITY, Larger{}, [&](Index i) { return x[i]; })),
+        total(team.fold(0, Plus{}, [&](Index i) { return std::exp(x[i] - peak); })) {}
+
+  __device__ float share(float x) const { return std::exp(x - peak) * (1 / total); }
+
+  float peak;
+  float total;
+};
+
 struct SoftmaxRule {
   __device__ void operator()(const RowTeam& team, const float* x, float* y) const {
-    const float peak = team.fold(-INFINITY, Larger{}, [&](Index i) { return x[i]; });
-    const float scale = 1 / team.fold(0, Plus{}, [&](Index i) { return std::exp(x[i] - peak); });
-    team.for_each([&](Index i) { y[i] = std::exp(x[i] - peak) * scale; });
+    const Exponentials row(team, x);
+    team.for_each([&](Index i) { y[i] = row.share(x[i]); });
   }
 };
+
+// With cotangents it gives the gradient, and without them the loss.
+struct LossRule {
+  __device__ void operator()(const RowTeam& team, const float* x, float* y) const {
+    const Exponentials row(team, x);
+    const Index target = targets[team.row];
+    const bool is_ignored = target == ignore_index;
+    if (!is_ignored && (target < 0 || target >= team.length)) {
+      *fault = 1;
+    } else if (cotangents != nullptr) {
+      team.for_each([&](Index i) {
+        y[i] = is_ignored ? 0 : (row.share(x[i]) - (i == target ? 1.F : 0)) * cotangents[team.row];
+      });
+    } else if (team.member == 0) {
+      *y = is_ignored ? 0 : std::log(row.total) + (row.peak - x[target]);
+    }
+  }
+
+  const Index* targets;
+  const float* cotangents;
+  Index ignore_index;
+  std::int32_t* fault;
+};
+
+template <class Params>
+void run_loss(const Params& params, Arrays in, Arrays out) {
+  const Fault fault(*in[0]);
+  launch_rows(LossRule{device_data<Index>(*in[1]), device_data<float>(in.size() > 2 ? in[2] : nullptr),
+                       params.ignore_index, device_data<std::int32_t>(fault.flag())},
+              *in[0], *out[0]);
+  fault.raise(params, in, out);
+}
 
 }  // namespace
 
@@ -100,6 +147,12 @@ void run(const primitive::Norm& params, Arrays in, Arrays out) {
 
 void run(const primitive::Softmax& /*params*/, Arrays in, Arrays out) {
   launch_rows(SoftmaxRule{}, *in[0], *out[0]);
+}
+
+void run(const primitive::CrossEntropy& params, Arrays in, Arrays out) { run_loss(params, in, out); }
+
+void run(const primitive::CrossEntropyGradient& params, Arrays in, Arrays out) {
+  run_loss(params, in, out);
 }
 
 void run(const primitive::Rope& params, Arrays in, Arrays out) {

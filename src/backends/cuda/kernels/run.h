@@ -50,6 +50,8 @@ void run(const primitive::SegmentedOuter& params, Arrays in, Arrays out);
 
 void run(const primitive::Norm& params, Arrays in, Arrays out);
 void run(const primitive::Softmax& params, Arrays in, Arrays out);
+void run(const primitive::CrossEntropy& params, Arrays in, Arrays out);
+void run(const primitive::CrossEntropyGradient& params, Arrays in, Arrays out);
 void run(const primitive::Rope& params, Arrays in, Arrays out);
 
 void run(const primitive::CacheAppend& params, Arrays in, Arrays out);
