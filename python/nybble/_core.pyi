@@ -123,7 +123,7 @@ class Tensor:
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any: ...
 
-    def __dlpack__(self, *, stream: None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any: ...
+    def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any: ...
 
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
@@ -811,9 +811,9 @@ def _borrow_buffer(arg0: object, arg1: nybble._typing.DTypeLike, /) -> Tensor: .
 
 def _borrow_dlpack(capsule: object, /) -> tuple[Tensor, str | None]: ...
 
-def _lend_to_numpy(arg0: Tensor, arg1: nybble._typing.DTypeLike, arg2: bool, /) -> object: ...
+def _lend_to_numpy(arg0: Tensor, arg1: nybble._typing.DTypeLike, arg2: bool, arg3: tuple[int, int], /) -> object: ...
 
-def _lend_to_dlpack(arg0: Tensor, arg1: nybble._typing.DTypeLike, arg2: bool, /) -> object: ...
+def _lend_to_dlpack(arg0: Tensor, arg1: nybble._typing.DTypeLike, arg2: bool, arg3: tuple[int, int], /) -> object: ...
 
 def assign(target: Tensor, value: nybble._typing.TensorLike) -> Tensor:
     """Writes `value`, broadcast and cast, into `target`, and returns that."""
@@ -1469,6 +1469,11 @@ class KvCache:
 
     def append(self, k: nybble._typing.TensorLike, v: nybble._typing.TensorLike) -> None:
         """Adds the positions of `k` [B, S, H, D] and `v` [B, S, H, Dv]."""
+
+    def reserve(self, positions: int) -> None:
+        """
+        Says that the cache will come to hold this many positions, so that it grows only once.
+        """
 
     def truncate(self, size: int) -> None:
         """Forgets all but the first `size` positions."""

@@ -1,5 +1,6 @@
 #include "io/numpy_writer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "io/file_limits.h"
@@ -14,10 +15,14 @@ namespace {
 ZipInput as_member(const Output& out, const UnwrittenArray& array) {
   constexpr std::size_t kMaxNameBytes = 65'535;
   std::string name = array.name + ".npy";
-  if (name.size() > kMaxNameBytes || name.find('\0') != std::string::npos) {
-    reject_tensor(
-        out.path(), array.name,
-        "has a name that is too long for .npz, or has NUL in it; save it as .safetensors");
+  // libzip takes no other control characters for UTF-8.
+  const auto is_refused = [](unsigned char c) {
+    return c < ' ' && c != '\t' && c != '\n' && c != '\r';
+  };
+  if (name.size() > kMaxNameBytes || std::ranges::any_of(name, is_refused)) {
+    reject_tensor(out.path(), array.name,
+                  "has a name that is too long for .npz, or has a control character in it; save "
+                  "it as .safetensors");
   }
   return {std::move(name), npy_header(array.dtype, array.shape), array.bytes(), array.make};
 }

@@ -40,17 +40,19 @@ TEST(Svg, LeavesOutPointsThatNoAxisCanPlace) {
 }
 
 TEST(JsonText, NamesAndMetadataStayStrings) {
-  const std::string text = std::string("a\":{},\"b\\\n\x01é\\u0041") + '\\';
+  const std::string text = std::string("a\":{},\"b\\\né\\u0041") + '\\';
+  const Metadata metadata{{text + '\1', text + '\1'}};
   const TempFolder folder;
   for (const char* name : {"x.safetensors", "x.npz", "x.gguf"}) {
     SCOPED_TRACE(name);
-    save(folder.path() / name, {{text, quantize(ones({32}), "mxfp4")}},
-         {.metadata = {{text, text}}});
+    save(folder.path() / name, {{text, quantize(ones({32}), "mxfp4")}}, {.metadata = metadata});
     const FileInfo info = inspect(folder.path() / name);
     ASSERT_EQ(info.tensors.size(), 1U);
     EXPECT_EQ(info.tensors[0].name, text);
-    EXPECT_EQ(info.metadata, (Metadata{{text, text}}));
+    EXPECT_EQ(info.metadata, metadata);
   }
+  EXPECT_ERROR(save(folder.path() / "x.npz", {{"\1", ones({1})}}), FormatError,
+               "has a control character");
   EXPECT_ERROR(quoted_json("\xFF"), FormatError, "expected UTF-8");
 }
 

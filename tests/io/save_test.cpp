@@ -302,7 +302,7 @@ TEST(SaveErrors, NameWhatIsRefused) {
   EXPECT_ERROR(parse_file_type("pt"), FormatError, "expected one of safetensors, gguf, npz, npy");
   EXPECT_ERROR(save_bytes({{"__metadata__", zeros({1})}}), FormatError, "rename it");
   EXPECT_ERROR(save_bytes({{std::string("a\0b", 3), zeros({1})}}, {}, FileType::kNpz), FormatError,
-               "has NUL in it");
+               "has a control character in it");
   EXPECT_ERROR(load_bytes({}), FormatError, "load_bytes: cut off");
   EXPECT_TRUE(fs::is_empty(folder.path()));
 }

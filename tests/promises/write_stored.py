@@ -30,7 +30,9 @@ def logits(model, **options):
 
 def write_tensors(folder):
     x = ny.tensor(np.random.default_rng(1).standard_normal((2, 256), np.float32))
-    dtypes = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
+    dtypes = (
+        "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
+    )
     tensors = {dtype: (abs(x[:, :4]) * 9).cast(dtype) for dtype in dtypes.split()}
     tensors |= {f"{name}.weight": ny.quantize(x, name) for name in ny.formats()}
     tensors["both_ways"] = ny.quantize(x[:, :32], "nvfp4", hadamard=True)

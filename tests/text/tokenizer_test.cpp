@@ -233,10 +233,10 @@ TEST(Load, TakesLinearTimeOnManyAddedTokens) {
 
 TEST(Encode, TakesTheLongestAddedTokenThatFits) {
   const Tokenizer tokenizer = load_tokenizer(
-      R"({"added_tokens": [{"content": "<a"}, {"content": "<abc"}, {"content": "<abcde"}]})");
-  const Token first = tokenizer.encode("<a").at(0);
-  EXPECT_THAT(tokenizer.encode("<abcdz"), ElementsAre(first + 1, id_of("d"), id_of("z")));
-  EXPECT_THAT(tokenizer.encode("<az<abcde"), ElementsAre(first, id_of("z"), first + 2));
+      R"({"added_tokens": [{"content": "~a"}, {"content": "~abc"}, {"content": "~abcde"}]})");
+  const Token first = tokenizer.encode("~a").at(0);
+  EXPECT_THAT(tokenizer.encode("~abcdz"), ElementsAre(first + 1, id_of("d"), id_of("z")));
+  EXPECT_THAT(tokenizer.encode("~az~abcde"), ElementsAre(first, id_of("z"), first + 2));
 }
 
 TEST(Load, NamesAMissingOrBrokenFile) {

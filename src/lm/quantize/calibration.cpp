@@ -15,17 +15,23 @@ Index token_count(std::span<const Window> windows) {
   return windows.empty() ? 0 : std::ssize(windows) * std::ssize(windows[0]);
 }
 
+std::vector<Window> read_windows(const Outline& model, const TextSource& text,
+                                 std::optional<Index> context, std::optional<Index> max_tokens) {
+  const Tokenizer tokenizer = Tokenizer::load(model.path);
+  const auto& sizes = model.network->sizes();
+  std::vector<Window> windows =
+      TextWindows(text, tokenizer, window_size(context, sizes.context), max_tokens).all();
+  for (const Window& window : windows) {
+    check_embedded(window, tokenizer, sizes.vocabulary, model.path.native());
+  }
+  return windows;
+}
+
 std::vector<Window> calibration_windows(const Outline& model, const RoundingOptions& options,
                                         const NoticeCallback& notice) {
   if (!options.calibration) return {};
-  const Tokenizer tokenizer = Tokenizer::load(model.path);
   std::vector<Window> windows =
-      TextWindows(*options.calibration, tokenizer, window_size({}, model.network->sizes().context),
-                  options.calibration_tokens)
-          .all();
-  for (const Window& window : windows) {
-    check_embedded(window, tokenizer, model.network->sizes().vocabulary, model.path.native());
-  }
+      read_windows(model, *options.calibration, {}, options.calibration_tokens);
   Index widest = 0;
   for (const StoredWeight& weight : model.weights) widest = std::max(widest, weight.shape.back());
   if (const Index enough = std::max<Index>(4 * widest, 8192); token_count(windows) < enough) {

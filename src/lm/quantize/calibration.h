@@ -12,6 +12,10 @@ namespace nybble {
 
 Index token_count(std::span<const Window> windows);
 
+/// All the windows of `text`, once `model` is known to embed their tokens.
+std::vector<Window> read_windows(const Outline& model, const TextSource& text,
+                                 std::optional<Index> context, std::optional<Index> max_tokens);
+
 /// The windows of `options.calibration`; none if there is none. Warns if they are too few.
 std::vector<Window> calibration_windows(const Outline& model, const RoundingOptions& options,
                                         const NoticeCallback& notice);

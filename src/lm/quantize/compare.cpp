@@ -179,9 +179,7 @@ Comparison compare_formats(std::string_view source, const TextSource& text,
   std::optional<Merge> merge;
   if (options.adapter) merge.emplace(model, *options.adapter);
   const std::vector<Window> windows =
-      TextWindows(text, Tokenizer::load(model.path),
-                  window_size(options.context, model.network->sizes().context), options.max_tokens)
-          .all();
+      read_windows(model, text, options.context, options.max_tokens);
   const std::vector<Window> calibration = calibration_windows(model, rounding, notice);
   std::vector<Window> written;
   // What `entry` is calibrated on. A budget cannot do without.

@@ -47,7 +47,9 @@ def main():
     faults = []
     for architecture, intended in INTENDED_FOR.items():
         for part, wanted in intended.items():
-            matches = [(name, has) for arch, name, has in found if arch == architecture and part in name]
+            matches = [
+                (name, has) for arch, name, has in found if arch == architecture and part in name
+            ]
             print(f"{architecture} {part}: {len(matches)} kernels")
             if not matches:
                 faults.append(f"{architecture}: no kernel is named {part}")

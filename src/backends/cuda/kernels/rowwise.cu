@@ -131,9 +131,10 @@ struct LossRule {
 template <class Params>
 void run_loss(const Params& params, Arrays in, Arrays out) {
   const Fault fault(*in[0]);
-  launch_rows(LossRule{device_data<Index>(*in[1]), device_data<float>(in.size() > 2 ? in[2] : nullptr),
-                       params.ignore_index, device_data<std::int32_t>(fault.flag())},
-              *in[0], *out[0]);
+  launch_rows(
+      LossRule{device_data<Index>(*in[1]), device_data<float>(in.size() > 2 ? in[2] : nullptr),
+               params.ignore_index, device_data<std::int32_t>(fault.flag())},
+      *in[0], *out[0]);
   fault.raise(params, in, out);
 }
 
@@ -149,7 +150,9 @@ void run(const primitive::Softmax& /*params*/, Arrays in, Arrays out) {
   launch_rows(SoftmaxRule{}, *in[0], *out[0]);
 }
 
-void run(const primitive::CrossEntropy& params, Arrays in, Arrays out) { run_loss(params, in, out); }
+void run(const primitive::CrossEntropy& params, Arrays in, Arrays out) {
+  run_loss(params, in, out);
+}
 
 void run(const primitive::CrossEntropyGradient& params, Arrays in, Arrays out) {
   run_loss(params, in, out);
