@@ -1,6 +1,7 @@
 """A program that was written against a release finds the same names in every later one."""
 
 import pytest
+
 from public_names import names_in_header, pinned_names, public_names, with_beginnings
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from write_stored import STEPS, TRAINING, logits, values
 
 import nybble as ny
+from write_stored import STEPS, TRAINING, logits, values
 
 STORED = Path(__file__).parents[1] / "data/stored"
 
