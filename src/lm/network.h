@@ -66,6 +66,7 @@ class Network {
     Index layers;
     Index context;
     Index vocabulary;
+    bool has_experts = false;
   };
 
   explicit Network(const Sizes& sizes) : sizes_(sizes) {}

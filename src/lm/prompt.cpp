@@ -23,7 +23,7 @@ std::vector<Token> chat_prompt(const Tokenizer& tokenizer, std::vector<Message> 
 void check_options(const GenerateOptions& options) {
   const Sampler sampler(options);
   const StopStrings stops(options.stop);
-  Sequence::batch_size(options.batch);
+  Sequence::check_batch(options.batch);
   if (options.max_tokens < 0) {
     throw ValueError(
         message("generate: max_tokens is ", options.max_tokens, "; expected 0 or more"));

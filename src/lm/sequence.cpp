@@ -6,6 +6,15 @@
 #include "nybble/autodiff.h"
 
 namespace nybble {
+namespace {
+
+// Fewer tokens keep the activations in a CPU's caches. A GPU needs more to fill it, and an expert
+// sees only its share.
+Index default_batch(const Model::Impl& model) {
+  return model.device == Device() && !model.network->sizes().has_experts ? 256 : 512;
+}
+
+}  // namespace
 
 Sequence::Sequence(const Model::Impl& model) : model_(&model) {
   for (Index i = 0; i < model.network->sizes().layers; ++i) caches_.emplace_back(model.kv);
@@ -18,15 +27,14 @@ void Sequence::check_fits(Index count) const {
   }
 }
 
-Index Sequence::batch_size(std::optional<Index> batch) {
-  constexpr Index kDefaultBatch = 512;
+void Sequence::check_batch(std::optional<Index> batch) {
   if (batch && *batch < 1) throw ValueError(message("batch is ", *batch, "; expected 1 or more"));
-  return batch.value_or(kDefaultBatch);
 }
 
 void Sequence::append(std::span<const Token> ids, std::optional<Index> batch, Index wanted,
                       FunctionRef<void(const Tensor&, Index)> on_pass) {
-  const Index most = batch_size(batch);
+  check_batch(batch);
+  const Index most = batch.value_or(default_batch(*model_));
   const Index start = std::ssize(tokens_);
   const Index total = std::ssize(ids);
   check_fits(start + total);

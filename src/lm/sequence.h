@@ -20,9 +20,8 @@ class Sequence {
   /// @throws ShapeError if `count` tokens do not fit the model's context.
   void check_fits(Index count) const;
 
-  /// The number of tokens in a forward pass.
   /// @throws ValueError unless `batch` is absent or positive.
-  static Index batch_size(std::optional<Index> batch);
+  static void check_batch(std::optional<Index> batch);
 
   /// Runs `ids`, `batch` at a time. After each pass, `on_pass(states, done)` gets the states
   /// [1, n, width] of those among its tokens that are in the last `wanted` of `ids`, and the

@@ -9,9 +9,6 @@ namespace nybble::cpu {
 /// The most that a panel's chunk takes, in any form.
 inline constexpr Index kChunkBytes = 64 << 10;
 
-/// Up to this many rows, a product is bound by memory, and streams its weights as they lie.
-inline constexpr Index kStreamedRows = 2;
-
 /// A rectangle of a product's output. Columns may reach past its edge.
 struct OutputBlock {
   Index first_row;

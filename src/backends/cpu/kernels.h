@@ -23,6 +23,11 @@ inline constexpr Index kStrip = kStripPanels * kPanel;
 /// Integer products step along K by this many values.
 inline constexpr Index kBlock = 32;
 
+/// Up to this many rows, a product is bound by memory, and streams its weights as they lie. The
+/// fastest integer kernels keep up with it for more.
+inline constexpr Index kStreamedRows = 2;
+inline constexpr Index kMostStreamedRows = 4;
+
 /// out[i] = f(in[0][i], ...) for i < count. All are contiguous; out may be one of the inputs.
 using Loop = void (*)(const void* const* in, void* out, Index count);
 
@@ -129,6 +134,7 @@ struct IntegerProduct {
   /// Optional. Codes of -128 in the row are not allowed.
   Stream stream;
   bool streams_placed_rows = false;  ///< Whether that takes what `place_row` wrote.
+  Index streamed_rows = kStreamedRows;
   bool has_whole_sums = false;  ///< Whether the sums are int32, and lack both operands' row scales.
 };
 

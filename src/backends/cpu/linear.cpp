@@ -34,7 +34,8 @@ class LinearProduct final : public Product {
 
   void run() const {
     if (panels_ == 0) return;
-    if (rows_ <= kStreamedRows && std::ranges::all_of(weights_, &Weight::can_stream)) {
+    const Index streamed = integer_ != nullptr ? integer_->streamed_rows : kStreamedRows;
+    if (rows_ <= streamed && std::ranges::all_of(weights_, &Weight::can_stream)) {
       stream();
       return;
     }
@@ -141,7 +142,7 @@ class LinearProduct final : public Product {
 
   void stream() const {
     const HostMemory scratch(rows_ * scratch_bytes());
-    std::array<const void*, kStreamedRows> prepared{};
+    std::array<const void*, kMostStreamedRows> prepared{};
     for (Index row = 0; row < rows_; ++row) {
       std::byte* own = scratch.data() + row * scratch_bytes();
       prepared[row] = prepare_row(row, own);
@@ -154,7 +155,7 @@ class LinearProduct final : public Product {
     // Long tasks keep memory busy. With a second row they must also fit the cache.
     constexpr Index kMostPanels = 512;
     constexpr Index kLeastBytes = 16 << 10;
-    const Index most_bytes = rows_ == 1 ? 4 << 20 : 256 << 10;
+    const Index most_bytes = rows_ == 1 ? 1 << 20 : 256 << 10;
     const Index panel_bytes = std::max<Index>(weights_[0].panel_bytes(), 1);
     const Index most = std::clamp<Index>(most_bytes / panel_bytes, 1, kMostPanels);
     const Index least = std::min(ceil_div(kLeastBytes, panel_bytes), most);

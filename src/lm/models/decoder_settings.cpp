@@ -84,6 +84,7 @@ void DecoderSettings::read_mixtures(DecoderTraits::Mixtures kind) {
     single_mlp_layers_ = config.integers("mlp_only_layers");
   }
   mixture_ = mixture;
+  sizes.has_experts = true;
 }
 
 std::optional<Index> DecoderSettings::window(Index layer) const {

@@ -253,17 +253,16 @@ template <class Format>
 [[gnu::always_inline]] inline void add_step(const typename Format::Step& step,
                                             const typename MethodOf<Format>::RowStep* row,
                                             const OuterScales& outer, Index panel, Index index,
-                                            float* out) {
+                                            Floats (&sums)[kPanelVectors]) {
   using M = MethodOf<Format>;
   constexpr Index kPartBytes = sizeof step / Format::kParts;
-  constexpr Index kPrefetchDistance = sizeof step > 1024 ? sizeof step : 1024;
-  Floats sums[kPanelVectors];
-  for (Index v = 0; v < kPanelVectors; ++v) sums[v] = load(out + v * kLanes);
+  constexpr Index kPrefetchDistance = sizeof step > 1024 ? 4096 : 2048;
   NYBBLE_UNROLL
   for (Index j = 0; j < Format::kParts * M::kPieces; ++j) {
     const Index part = j / M::kPieces;
     const Index piece = j % M::kPieces;
     if (piece == 0) prefetch(&step, kPrefetchDistance + part * kPartBytes, kPartBytes);
+    NYBBLE_UNROLL
     for (Index v = 0; v < kPanelVectors; ++v) {
       const Lanes<typename Format::Step> w{step, v * kLanes, outer, panel, index};
       typename M::Sums dots;
@@ -278,29 +277,45 @@ template <class Format>
       sums[v] = M::add_piece(sums[v], total, Format::factors(w, j), row[part], piece);
     }
   }
-  for (Index v = 0; v < kPanelVectors; ++v) store(out + v * kLanes, sums[v]);
 }
 
-// One stream of addresses cannot keep memory busy; several distant ones can.
-template <class Format>
-[[gnu::flatten]] void stream(const void* placed, const PanelRun& run, void* out) {
-  constexpr Index kStreams = 4;
+template <class Format, Index kCount>
+[[gnu::noinline, gnu::flatten]] void stream_panels(const void* placed, const PanelRun& run,
+                                                   Index first, Index spacing, float* out) {
   const auto* steps = reinterpret_cast<const Format::Step*>(run.data);
+  const auto* row = static_cast<const MethodOf<Format>::RowStep*>(placed);
+  // Copies, which `keep_order` does not make the compiler read again.
   const OuterScales outer = run.outer;
-  const Index count = run.count;
   const Index length = run.steps;
-  const Index spacing = ceil_div(count, kStreams);
-  std::memset(out, 0, static_cast<std::size_t>(count) * kPanel * sizeof(float));
-  for (Index first = 0; first < spacing; ++first) {
-    const auto* row = static_cast<const MethodOf<Format>::RowStep*>(placed);
-    for (Index s = 0; s < length; ++s, row += Format::kParts) {
-#pragma GCC unroll 1
-      for (Index p = first; p < count; p += spacing) {
-        add_step<Format>(steps[p * length + s], row, outer, p, s,
-                         static_cast<float*>(out) + p * kPanel);
-      }
+  Floats sums[kCount][kPanelVectors];
+  NYBBLE_UNROLL
+  for (Index i = 0; i < kCount * kPanelVectors; ++i)
+    sums[i / kPanelVectors][i % kPanelVectors] = Floats(0);
+  for (Index s = 0; s < length; ++s, row += Format::kParts) {
+    NYBBLE_UNROLL
+    for (Index i = 0; i < kCount; ++i) {
+      const Index panel = first + i * spacing;
+      add_step<Format>(steps[panel * length + s], row, outer, panel, s, sums[i]);
+      keep_order();
     }
   }
+  NYBBLE_UNROLL
+  for (Index i = 0; i < kCount * kPanelVectors; ++i) {
+    const Index panel = first + i / kPanelVectors * spacing;
+    store(out + panel * kPanel + i % kPanelVectors * kLanes,
+          sums[i / kPanelVectors][i % kPanelVectors]);
+  }
+}
+
+// One stream of addresses cannot keep every processor's memory busy; distant ones can.
+template <class Format>
+void stream(const void* placed, const PanelRun& run, void* out) {
+  constexpr Index kStreams = 2;
+  const Index spacing = run.count / kStreams;
+  for (Index first = 0; first < spacing; ++first)
+    stream_panels<Format, kStreams>(placed, run, first, spacing, static_cast<float*>(out));
+  for (Index panel = kStreams * spacing; panel < run.count; ++panel)
+    stream_panels<Format, 1>(placed, run, panel, 0, static_cast<float*>(out));
 }
 
 template <class Format>
@@ -319,7 +334,8 @@ void install(WeightKernels& kernels) {
                      .place_row = place_row<Format>,
                      .expand = expand<Format>,
                      .stream = stream<Format>,
-                     .streams_placed_rows = true};
+                     .streams_placed_rows = true,
+                     .streamed_rows = kPanelVectors == 1 ? kMostStreamedRows : kStreamedRows};
 }
 
 }  // namespace
