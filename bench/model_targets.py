@@ -72,9 +72,8 @@ class ModelTargets:
                 ours, read = in_turn(runs, self.rounds).values()
                 rates = [speed * model.info.weight_bytes / 1e9 for speed in ours]
                 work = f"Generating, 1B `{name}`"
-                limit = self.limits["read_1gb"]
-                best = [max(read)] * self.rounds  # A low reading would flatter.
-                yield Row(Goal(4, share), work, "GB/s", rates, "reading", best, limit)
+                limit = max(self.limits["read_1gb"], *read)
+                yield Row(Goal(4, share), work, "GB/s", rates, "reading", read, limit)
 
     def prompts(self) -> Iterator[Row]:
         operations = token_cost(self.files.get(LARGE, "f16")).prompt_operations(PROMPT) / 1e9

@@ -249,19 +249,33 @@ void multiply(const TileWork& work) {
   });
 }
 
+// One stream of addresses cannot keep every processor's memory busy, unless it is fetched far
+// ahead.
+template <class Format>
+constexpr Index kStreams = Format::kParts == 1 ? 2 : 1;
+
+// Fetches share `index` of `kShares` of a later step. All at once, the requests would stall.
+template <class Format, Index kShares>
+[[gnu::always_inline]] inline void fetch_share(const typename Format::Step& step, Index index) {
+  constexpr Index kLine = 64;
+  constexpr Index kLines = ceil_div(sizeof step, kLine);
+  constexpr Index kDistance = sizeof step + 4096 / kStreams<Format>;
+  const Index first = index * kLines / kShares;
+  prefetch(&step, kDistance + first * kLine, ((index + 1) * kLines / kShares - first) * kLine);
+  keep_order();
+}
+
 template <class Format>
 [[gnu::always_inline]] inline void add_step(const typename Format::Step& step,
                                             const typename MethodOf<Format>::RowStep* row,
                                             const OuterScales& outer, Index panel, Index index,
                                             Floats (&sums)[kPanelVectors]) {
   using M = MethodOf<Format>;
-  constexpr Index kPartBytes = sizeof step / Format::kParts;
-  constexpr Index kPrefetchDistance = sizeof step > 1024 ? 4096 : 2048;
+  constexpr Index kShares = Format::kParts * kPanelVectors * kGroups;
   NYBBLE_UNROLL
   for (Index j = 0; j < Format::kParts * M::kPieces; ++j) {
     const Index part = j / M::kPieces;
     const Index piece = j % M::kPieces;
-    if (piece == 0) prefetch(&step, kPrefetchDistance + part * kPartBytes, kPartBytes);
     NYBBLE_UNROLL
     for (Index v = 0; v < kPanelVectors; ++v) {
       const Lanes<typename Format::Step> w{step, v * kLanes, outer, panel, index};
@@ -269,6 +283,7 @@ template <class Format>
       dots.start(M::offsets(row[part], piece));
       NYBBLE_UNROLL
       for (Index g = 0; g < M::kPieceGroups; ++g) {
+        fetch_share<Format, kShares>(step, (j * kPanelVectors + v) * M::kPieceGroups + g);
         const Index i = 4 * (piece * M::kPieceGroups + g);
         dots.add(g, M::Sums::prepared(Format::codes(w, part * kBlock + i)),
                  every_lane(row[part].codes + i));
@@ -296,7 +311,6 @@ template <class Format, Index kCount>
     for (Index i = 0; i < kCount; ++i) {
       const Index panel = first + i * spacing;
       add_step<Format>(steps[panel * length + s], row, outer, panel, s, sums[i]);
-      keep_order();
     }
   }
   NYBBLE_UNROLL
@@ -307,14 +321,13 @@ template <class Format, Index kCount>
   }
 }
 
-// One stream of addresses cannot keep every processor's memory busy; distant ones can.
 template <class Format>
 void stream(const void* placed, const PanelRun& run, void* out) {
-  constexpr Index kStreams = 2;
-  const Index spacing = run.count / kStreams;
+  constexpr Index kCount = kStreams<Format>;
+  const Index spacing = run.count / kCount;
   for (Index first = 0; first < spacing; ++first)
-    stream_panels<Format, kStreams>(placed, run, first, spacing, static_cast<float*>(out));
-  for (Index panel = kStreams * spacing; panel < run.count; ++panel)
+    stream_panels<Format, kCount>(placed, run, first, spacing, static_cast<float*>(out));
+  for (Index panel = kCount * spacing; panel < run.count; ++panel)
     stream_panels<Format, 1>(placed, run, panel, 0, static_cast<float*>(out));
 }
 
