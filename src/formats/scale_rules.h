@@ -27,7 +27,7 @@ constexpr bool is_multiplier(float multiplier) {
 /// The scale is its inverse. `largest_multiplier` stands in for one that overflows.
 constexpr float fp8_multiplier(float peak, float largest_element, float largest_multiplier,
                                const EncodeRule& rule) {
-  if (peak < rule.eps) peak = rule.eps;
+  peak = std::max(peak, rule.eps);
   float multiplier = peak == 0 || !is_finite(peak) ? 1 : largest_element / peak;
   if (!is_finite(multiplier)) multiplier = largest_multiplier;
   return rule.pow2 ? std::bit_cast<float>(magnitude_bits(multiplier) & kInfinityBits) : multiplier;
