@@ -5,6 +5,7 @@
 
 namespace nybble {
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): those who override it keep the deleter.
 std::shared_ptr<Buffer> Backend::borrow(void* /*address*/, std::function<void()> deleter) {
   if (deleter) deleter();
   throw DeviceError(message("from_memory: the memory of ", name(),

@@ -168,7 +168,8 @@ TEST_F(Layouts, ASettingThatIsNotHonouredIsNamed) {
   std::string groups = R"({"group_size": 1})";
   for (int size = 2; size <= 257; ++size) {
     const std::string number = std::to_string(size);
-    groups += R"(}, ")" + number + R"(": {"weights": {"group_size": )" + number + "}";
+    groups += R"(}, ")" + number;
+    groups += R"(": {"weights": {"group_size": )" + number + "}";
   }
   EXPECT_ERROR(open(compressed("int-quantized", groups), {}), FormatError, "at most 256 different");
 }

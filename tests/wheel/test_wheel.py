@@ -32,8 +32,8 @@ def test_command(tmp_path):
 
 
 def test_webgpu_is_an_extra(tmp_path):
-    (missing,) = json.loads(run(tmp_path, "nybble", "devices", "--json"))["missing"]
-    assert "nybble[webgpu]" in missing["reason"]
+    missing = json.loads(run(tmp_path, "nybble", "devices", "--json"))["missing"]
+    assert "nybble[webgpu]" in {device["name"]: device["reason"] for device in missing}["webgpu"]
     # As if the extra were installed.
     (tmp_path / "wgpu").symlink_to(Path(importlib.util.find_spec("wgpu").origin).parent)
     code = "import nybble as ny; print((ny.ones(2, device='webgpu') + 1).tolist())"

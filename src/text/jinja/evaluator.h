@@ -36,7 +36,7 @@ class Evaluator {
 
  private:
   Value compute(const Expression& expression, const Scope& scope);
-  Value operate(const Expression& expression, const Items& operands);
+  static Value operate(const Expression& expression, const Items& operands);
   bool compare_chain(const Expression& chain, const Scope& scope);
   Value call(const Expression& expression, const Scope& scope);
 

@@ -156,9 +156,10 @@ void run(const primitive::SegmentedLinear& params, Arrays in, Arrays out) {
     const Array y = sliced(*out[0], 0, first, reached);
     const Weight w = Weight::of(stack, expert);
     std::optional<Array> bias = if_present(in[2]);
-    if (bias)
+    if (bias) {
       bias = {
           bias->buffer, sliced(*bias, 0, expert, expert + 1).offset, {w.rows}, {1}, bias->dtype};
+    }
     if (params.transposed) {
       multiply_untransposed(x, w, y);
     } else if (x.dtype == DType::kFloat64) {

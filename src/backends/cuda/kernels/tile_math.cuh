@@ -119,9 +119,10 @@ struct ScaledMath {
   __device__ static void add(const CodeStage& x, const CodeStage& w, int run, float dot,
                              float& sum) {
     sum = std::fma(dot * w.scales[run], x.scales[run], sum);
-    if constexpr (Steps::kHasOffsets)
+    if constexpr (Steps::kHasOffsets) {
       sum = std::fma(w.offsets[run],
                      Steps::kRuns == 2 ? x.offsets[run] + x.offsets[run + 1] : x.offsets[run], sum);
+    }
   }
 
   __device__ static void multiply(const SharedRow<Stage>* a, const SharedRow<Stage>* b,
