@@ -28,7 +28,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 logs=${logs:-$(mktemp -d)}
 mkdir -p "$logs"
-tar -xzf "$here/programs.tar.gz" -C "$scratch"
+LD_LIBRARY_PATH=$here/zstd "$here/zstd/zstd" -dc "$here/programs.tar.zst" | tar -xf - -C "$scratch"
 
 # The GPU's driver may need this machine's own, newer libraries, so ours only fill the gaps.
 installed=$(PATH=$PATH:/sbin ldconfig -p 2>/dev/null || true)

@@ -13,7 +13,7 @@ packages_for() {
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test) echo libgtest-dev libgmock-dev python3-dev "$(packages_for webgpu)" "$(packages_for mpi)" ;;
     emulate) echo g++-aarch64-linux-gnu qemu-user googletest ;;
-    cuda) echo libboost-context-dev ;;
+    cuda) echo libboost-context-dev zstd ;;
     # clang-tidy parses the tests and the Python module too, and git says which files are the project's.
     lint) echo clang-format-19 clang-tidy-19 shellcheck git "$(packages_for test)" "$(packages_for cuda)" ;;
   esac
