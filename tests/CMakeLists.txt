@@ -91,12 +91,17 @@ endforeach()
 set_property(TARGET autodiff_test PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,nybble)
 
 if(NYBBLE_BUILD_LM)
-  foreach(folder text hub lm)
+  foreach(folder text hub lm fuzz)
     nybble_test(${folder} nybble_lm)
   endforeach()
   add_executable(export_tokenizer tools/export_tokenizer.cpp)
   target_include_directories(export_tokenizer PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(export_tokenizer PRIVATE nybble_lm)
+
+  add_executable(fuzz EXCLUDE_FROM_ALL tools/fuzz.cpp fuzz/readers.cpp support/files.cpp)
+  target_include_directories(fuzz PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(fuzz PRIVATE nybble_lm nlohmann_json::nlohmann_json)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 
 add_subdirectory(cuda)

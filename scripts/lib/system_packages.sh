@@ -14,6 +14,7 @@ packages_for() {
     test) echo libgtest-dev libgmock-dev python3-dev "$(packages_for webgpu)" "$(packages_for mpi)" ;;
     emulate) echo g++-aarch64-linux-gnu qemu-user googletest ;;
     cuda) echo libboost-context-dev zstd ;;
+    fuzz) echo clang-19 libclang-rt-19-dev llvm-19 ;;
     # clang-tidy parses the tests and the Python module too, and git says which files are the project's.
     lint) echo clang-format-19 clang-tidy-19 shellcheck git "$(packages_for test)" "$(packages_for cuda)" ;;
   esac
@@ -47,6 +48,7 @@ is_provided() {
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
     python3-venv | python3-dev) have "${PYTHON:-python3}" ;;
+    clang-19 | libclang-rt-19-dev | llvm-19) have clang++-19 ;;
     clang-format-19 | clang-tidy-19) llvm_tool "${1%-19}" >/dev/null ;;
     # The build works without ccache and libedit. Other systems come with the rest, or have Metal.
     ccache | libedit-dev | ca-certificates | libvulkan1 | mesa-vulkan-drivers) ;;
