@@ -16,7 +16,7 @@ from statistics import mean, median
 from typing import Any
 
 from commands import BIN, at_least, output_of, progress
-from machine import core_count, peak_rss_bytes, processor
+from machine import add_turn_options, peak_rss_bytes, processor
 from report import spread, table
 from rounds import in_turn, ratios
 from target_row import Goal, Row
@@ -34,9 +34,8 @@ Report = dict[str, Any]
 def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench finetune", description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--threads", default=core_count(), type=at_least(1))
     parser.add_argument("--steps", default=4, type=at_least(1))
-    parser.add_argument("--rounds", default=3, type=at_least(1), help="turns that each takes")
+    add_turn_options(parser, rounds=3)
     parser.add_argument("--peer-on", type=Path, help=argparse.SUPPRESS)
     return parser.parse_args(words)
 

@@ -1,5 +1,6 @@
 """Describes the machine that a benchmark runs on."""
 
+import argparse
 import os
 import platform
 import re
@@ -8,7 +9,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from commands import BIN, output_of, progress
+from commands import BIN, at_least, output_of, progress
 from report import table
 from rounds import in_turn
 
@@ -25,6 +26,15 @@ def core_count() -> int:
     # The library knows a container's quota.
     usable = output_of(sys.executable, "-c", "import nybble; print(nybble.threads())")
     return min(physical, int(usable))
+
+
+def add_turn_options(parser: argparse.ArgumentParser, rounds: int) -> None:
+    for flag, default, text in (
+        ("--threads", core_count(), "threads of every runner"),
+        ("--rounds", rounds, "turns that each runner takes"),
+    ):
+        help_text = f"{text} (default: {default})"
+        parser.add_argument(flag, default=default, type=at_least(1), help=help_text)
 
 
 def processor() -> str:

@@ -107,11 +107,9 @@ class ModelTargets:
 
     def limit_of(self, work: Work) -> float:
         """In tokens a second."""
-        cost = token_cost(work.file)
-        if work.prompt:
-            return 1e9 * self.limits["int8"] / cost.prompt_operations(work.prompt)
-        read = cost.generate_bytes(work.depth + work.generate // 2)
-        return 1e9 * self.limits["read_80mb" if read < 200e6 else "read_1gb"] / read
+        amount = work.billions_a_token
+        reading = "read_80mb" if amount < 0.2 else "read_1gb"
+        return self.limits["int8" if work.prompt else reading] / amount
 
     def load(self, format_name: str, activations: str | None) -> Any:
         load = importlib.import_module("nybble").Model.load

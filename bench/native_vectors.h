@@ -24,6 +24,17 @@ using Floats = float __attribute__((vector_size(kVectorBytes)));
 using Shorts = std::int16_t __attribute__((vector_size(kVectorBytes)));
 using Ints = std::int32_t __attribute__((vector_size(kVectorBytes)));
 
+// What the instruction that multiplies bytes takes them as.
+#if defined(__AVX512BW__)
+using Bytes = __m512i;
+#elif defined(__AVX2__)
+using Bytes = __m256i;
+#elif defined(__ARM_FEATURE_DOTPROD)
+using Bytes = int8x16_t;
+#else
+using Bytes = Shorts;
+#endif
+
 // Makes the compiler forget a vector's value, so that it can neither hoist nor drop work on it.
 template <class Vector>
 void conceal(Vector& value) {
@@ -42,41 +53,29 @@ To lanes_as(From value) {
   return reinterpret_cast<To>(value);
 }
 
-// `add_byte_products` adds to `sum` one product for each byte of `a` and `b`. Without a dot-product
-// instruction the sums are 16 bits wide, which only 4-bit weights can afford: it is an upper limit.
+// Adds to `sum` one product for each byte of `a` and `b`. Without a dot-product instruction the
+// sums are 16 bits wide, which only 4-bit weights can afford: it is an upper limit.
+inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
+  const auto x = lanes_as<Bytes>(a);
+  const auto y = lanes_as<Bytes>(b);
 #if defined(__AVX512VNNI__)
-inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
-  return lanes_as<Ints>(
-      _mm512_dpbusd_epi32(lanes_as<__m512i>(sum), lanes_as<__m512i>(a), lanes_as<__m512i>(b)));
-}
+  const auto total = _mm512_dpbusd_epi32(lanes_as<Bytes>(sum), x, y);
 #elif defined(__AVX512BW__)
-inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
-  const __m512i products = _mm512_maddubs_epi16(lanes_as<__m512i>(a), lanes_as<__m512i>(b));
-  return lanes_as<Ints>(lanes_as<Shorts>(sum) + lanes_as<Shorts>(products));
-}
+  const auto total = lanes_as<Shorts>(sum) + lanes_as<Shorts>(_mm512_maddubs_epi16(x, y));
 #elif defined(__AVXVNNI__)
-inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
-  return lanes_as<Ints>(
-      _mm256_dpbusd_avx_epi32(lanes_as<__m256i>(sum), lanes_as<__m256i>(a), lanes_as<__m256i>(b)));
-}
+  const auto total = _mm256_dpbusd_avx_epi32(lanes_as<Bytes>(sum), x, y);
 #elif defined(__AVX2__)
-inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
-  const __m256i products = _mm256_maddubs_epi16(lanes_as<__m256i>(a), lanes_as<__m256i>(b));
-  return lanes_as<Ints>(lanes_as<Shorts>(sum) + lanes_as<Shorts>(products));
-}
+  const auto total = lanes_as<Shorts>(sum) + lanes_as<Shorts>(_mm256_maddubs_epi16(x, y));
 #elif defined(__ARM_FEATURE_DOTPROD)
-inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
-  return lanes_as<Ints>(
-      vdotq_s32(lanes_as<int32x4_t>(sum), lanes_as<int8x16_t>(a), lanes_as<int8x16_t>(b)));
-}
+  const auto total = vdotq_s32(lanes_as<int32x4_t>(sum), x, y);
 #else
-inline Ints add_byte_products(Ints sum, Ints a, Ints b) {
   // Two multiplies, as a register holds half as many widened bytes.
-  const Shorts low = lanes_as<Shorts>(a) * lanes_as<Shorts>(b);
+  const Shorts low = x * y;
   conceal(a);
-  const Shorts high = lanes_as<Shorts>(a) * lanes_as<Shorts>(b);
-  return lanes_as<Ints>(lanes_as<Shorts>(sum) + low + high);
-}
+  const Shorts high = lanes_as<Bytes>(a) * y;
+  const auto total = lanes_as<Shorts>(sum) + low + high;
 #endif
+  return lanes_as<Ints>(total);
+}
 
 }  // namespace nybble::bench

@@ -11,6 +11,7 @@ from statistics import median
 from typing import Any
 
 from commands import BIN, output_of
+from model_files import token_cost
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,19 @@ class Work:
     @property
     def speed_key(self) -> str:
         return f"{'prompt' if self.prompt else 'generate'}_tokens_per_second"
+
+    @property
+    def billions_a_token(self) -> float:
+        """Of what bounds it: operations for a prompt, and bytes read when generating."""
+        cost = token_cost(self.file)
+        if self.prompt:
+            return cost.prompt_operations(self.prompt) / 1e9
+        return cost.generate_bytes(self.depth + self.generate // 2) / 1e9
+
+    def machine_rate(self, speed: float) -> str:
+        """Tokens a second, in the unit of the limit that bounds them."""
+        rate = speed * self.billions_a_token
+        return f"{rate:.0f} GOPS" if self.prompt else f"{rate:.1f} GB/s"
 
 
 @dataclass(frozen=True)

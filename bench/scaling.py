@@ -7,18 +7,17 @@ from functools import partial
 from statistics import median
 from typing import Any
 
-from commands import at_least, progress
-from machine import core_count, processor
+from commands import progress
+from machine import add_turn_options, processor
 from model_files import DEFAULT_MODEL, ModelFiles, token_cost
-from report import machine_rate, spread, table
+from report import spread, table
 from rounds import in_turn
 from runners import Nybble, Work, add_folder_options
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench scaling", description=__doc__)
-    parser.add_argument("--threads", default=core_count(), type=at_least(1))
-    parser.add_argument("--rounds", default=3, type=at_least(1), help="turns that each takes")
+    add_turn_options(parser, rounds=3)
     add_folder_options(parser)
     return parser.parse_args()
 
@@ -31,7 +30,7 @@ def row(model: str, work: Work, reports: list[dict[str, Any]]) -> list[str]:
         str(work),
         str(work.threads),
         spread(speeds, 1),
-        machine_rate(work, cost, median(speeds)),
+        work.machine_rate(median(speeds)),
         f"{median(report['peak_rss_bytes'] for report in reports) / 1e6:.0f} MB",
         f"{cost.held_bytes(work.prompt + work.generate) / 1e6:.0f} MB",
     ]

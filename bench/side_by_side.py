@@ -4,16 +4,29 @@ an otherwise idle machine."""
 import argparse
 import os
 import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from statistics import median
 
 from commands import at_least, progress
-from machine import core_count, processor
-from model_files import DEFAULT_MODEL, ModelFiles, token_cost
+from machine import add_turn_options, processor
+from model_files import DEFAULT_MODEL, ModelFiles
 from random_gguf import SHAPES
-from report import Comparison, speed_table
-from rounds import in_turn
+from report import spread, table
+from rounds import in_turn, ratios
 from runners import LlamaBench, Nybble, Runner, Work, add_peer_options, peers_of
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Tokens a second on one piece of work. Each list has one entry for each round."""
+
+    model: str
+    format_name: str
+    work: Work
+    ours: list[float]
+    peers: dict[LlamaBench, list[float]]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,8 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--prompt", 512, at_least(0), "tokens in the prompt; 0 skips it")
     add("--generate", 128, at_least(0), "tokens to generate; 0 skips it")
     add("--depth", 0, at_least(0), "tokens already in the cache")
-    add("--threads", core_count(), at_least(1), "threads of every runner")
-    add("--rounds", 5, at_least(1), "turns that each runner takes")
+    add_turn_options(parser, rounds=5)
     add("--repeat", 2, at_least(1), "timings in a turn")
     add_peer_options(parser)
     return parser.parse_args()
@@ -48,7 +60,6 @@ def compare(args: argparse.Namespace, peers: Sequence[LlamaBench]) -> Iterator[C
     counts = [pair for pair in ((args.prompt, 0), (0, args.generate)) if any(pair)]
     nybble = Nybble()
     for (model, format_name), file in files.items():
-        cost = token_cost(file)
         for prompt, generate in counts:
             work = Work(file, prompt, generate, args.depth, args.threads, args.repeat)
             progress(f"{model}, {format_name}, {work}, in tokens a second")
@@ -56,7 +67,27 @@ def compare(args: argparse.Namespace, peers: Sequence[LlamaBench]) -> Iterator[C
             speeds = in_turn({x: partial(timed, x, work) for x in runners}, args.rounds)
             theirs = {peer: speeds[peer] for peer in peers}
             name = model.rpartition("/")[2]
-            yield Comparison(name, format_name, work, cost, speeds[nybble], theirs)
+            yield Comparison(name, format_name, work, speeds[nybble], theirs)
+
+
+def speed_row(comparison: Comparison, peer_names: Sequence[str]) -> list[str]:
+    row = [comparison.model, comparison.format_name, str(comparison.work)]
+    rate = comparison.work.machine_rate(median(comparison.ours))
+    row += [spread(comparison.ours, 1), rate]
+    for name in peer_names:
+        settings = [peer for peer in comparison.peers if peer.name == name]
+        best = max(settings, key=lambda peer: median(comparison.peers[peer]))
+        theirs = comparison.peers[best]
+        gain = spread(ratios(comparison.ours, theirs), 2, "×")
+        row += [f"{spread(theirs, 1)}, {best.setting}", gain]
+    return row
+
+
+def speed_table(comparisons: Iterable[Comparison], peer_names: Sequence[str]) -> str:
+    header = ["Model", "Format", "Work", "nybble", "nybble's rate"]
+    for name in peer_names:
+        header += [name, f"nybble / {name}"]
+    return table(header, (speed_row(comparison, peer_names) for comparison in comparisons))
 
 
 def main() -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import median
 from types import ModuleType
 
-from commands import at_least, progress
+from commands import progress
 from kernel_case import Case, rates_in_turn
-from machine import core_count, processor
+from machine import add_turn_options, processor
 from report import spread, table
 from rounds import ratios
 
@@ -24,8 +24,7 @@ def parse_arguments() -> argparse.Namespace:
         "--family", action="append", choices=FAMILIES, help="may be repeated (default: all)"
     )
     parser.add_argument("--match", default="", help="only the rows whose name holds this text")
-    parser.add_argument("--threads", default=core_count(), type=at_least(1))
-    parser.add_argument("--rounds", default=7, type=at_least(1), help="turns that each takes")
+    add_turn_options(parser, rounds=7)
     return parser.parse_args()
 
 

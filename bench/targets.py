@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from commands import at_least, progress
+from commands import progress
 from finetuning import finetuning_rows
 from kernel_targets import FAMILY_OF, kernel_rows
-from machine import Limits, core_count, processor
+from machine import Limits, add_turn_options, processor
 from model_files import ModelFiles
 from model_targets import ModelTargets
 from op_overhead import overhead_rows
@@ -37,8 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--only", default=TARGETS, type=target_numbers, help="such as T1,T3")
     either.add_argument("--write", action="store_true", help="update docs/performance.md")
-    parser.add_argument("--threads", default=core_count(), type=at_least(1))
-    parser.add_argument("--rounds", default=5, type=at_least(1), help="turns that each takes")
+    add_turn_options(parser, rounds=5)
     add_peer_options(parser)
     return parser.parse_args()
 

@@ -138,7 +138,7 @@ void bench(const ModelArguments& model_arguments, const BenchArguments& argument
                 {"weight_bytes", info.weight_bytes},
                 {"threads", threads()},
                 {"device", device.description()},
-                {"software", device.is_software()}});
+                {"is_software", device.is_software()}});
     return;
   }
   std::cout << "model     " << info.architecture << ", "

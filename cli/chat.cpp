@@ -11,6 +11,7 @@
 #include "message_reader.h"
 #include "output.h"
 #include "progress_bar.h"
+#include "text.h"
 
 namespace nybble::cli {
 namespace {
@@ -26,14 +27,13 @@ Ctrl-C   Stop an answer
 
 // The name of the command that `message` is, such as "/help". A path is not one.
 std::optional<std::string> command_in(const TypedMessage& message) {
-  std::string word(trimmed(message.text));
+  const std::string word(trimmed(message.text));
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
   if (message.is_quoted || !word.starts_with('/') ||
       !std::all_of(word.begin() + 1, word.end(), is_letter)) {
     return std::nullopt;
   }
-  for (char& c : word) c = static_cast<char>(std::tolower(c));
-  return word;
+  return lowered(word);
 }
 
 void note(const std::string& text) { std::cerr << '[' << printable(text) << "]\n"; }
@@ -67,7 +67,7 @@ class Conversation {
   void skip(const TypedMessage& message, const std::string& why) {
     note((reader_.is_terminal() ? "not sent" : "skipped line " + std::to_string(message.line)) +
          ": " + why);
-    skipped_.push_back({{"line", message.line}, {"message", why}});
+    if (json_) skipped_.push_back({{"line", message.line}, {"message", why}});
   }
 
   void try_to_answer(const TypedMessage& message) {

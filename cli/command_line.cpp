@@ -1,19 +1,19 @@
 #include "command_line.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <csignal>
 #include <iostream>
-#include <sstream>
+#include <memory>
 
+#include "error_type.h"
 #include "interrupt.h"
-#include "message_reader.h"
 #include "nybble/distributed.h"
 #include "nybble/version.h"
 #include "output.h"
 #include "shared_options.h"
+#include "text.h"
 
 namespace nybble::cli {
 namespace {
@@ -67,20 +67,16 @@ void add_quantize_options(Command command, ModelArguments& model, QuantizeArgume
   add_source_options(command, model);
 }
 
-bool is_format_or_budget(std::string word) {
+bool is_format_or_budget(const std::string& word) {
   double bits = 0;
   const char* end = word.data() + word.size();
   if (std::from_chars(word.data(), end, bits).ptr == end) return bits > 0 && std::isfinite(bits);
-  for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return std::ranges::count(model_formats(), word) > 0;
+  return std::ranges::count(model_formats(), lowered(word)) > 0;
 }
 
+// compare_formats checks the list too, but its error could not be told from a failure.
 std::string format_list_fault(const std::string& list) {
-  std::vector<std::string> words;
-  std::istringstream parts(list);
-  for (std::string part; std::getline(parts, part, ',');) {
-    if (!trimmed(part).empty()) words.emplace_back(trimmed(part));
-  }
+  const std::vector<std::string> words = comma_separated(list);
   if (!words.empty() && std::ranges::all_of(words, is_format_or_budget)) return "";
   std::string expected = "numbers above 0, or any of";
   for (const std::string& name : model_formats()) expected += " " + name;
@@ -135,11 +131,18 @@ void add_finetune_options(Command command, ModelArguments& model, FinetuneArgume
   command.add("--resume", &options.resume, "Go on from the checkpoint there");
   command.add("--force", &options.overwrite, "Start again, though the folder is not empty");
   command.add("--raw", &options.raw, "Join prompts and completions without the chat template");
-  command.add("--targets", &arguments.targets, "The matrices to adapt, such as q_proj,v_proj");
+  command.add("--targets", &arguments.targets, "The matrices to adapt, such as q_proj,v_proj")
+      .check([](const std::string& list) { return comma_separated(list).empty() ? "a name" : ""; });
   add_training_options(command, options);
   add_format_option(command, model);
   add_activations_option(command, model);
   add_source_options(command, model);
+}
+
+// Of all the ranks, only the first prints JSON: that of the result, or of an error.
+void finetune_on_rank(const ModelArguments& model, const FinetuneArguments& arguments, bool& json) {
+  json = json && distributed::rank() == 0;
+  finetune(model, arguments, json);
 }
 
 }  // namespace
@@ -158,44 +161,22 @@ int run(std::vector<std::string> arguments) {
     added.add("--json", &json, "Print one JSON object");
     return added;
   };
+  const auto model_command =
+      [&]<class Arguments>(const char* name, const char* help,
+                           void (*add_options)(Command, ModelArguments&, Arguments&), auto action) {
+        const auto own = std::make_shared<Arguments>();
+        const auto act = [&model, &json, own, action] { action(model, *own, json); };
+        add_options(command(name, help, act), model, *own);
+      };
 
-  GenerateArguments generation;
-  add_generate_options(command("generate", "Answer or continue a prompt",
-                               [&] { generate(model, generation, json); }),
-                       model, generation);
-
-  ChatArguments conversation;
-  add_chat_options(command("chat", "Hold a conversation", [&] { chat(model, conversation, json); }),
-                   model, conversation);
-
-  BenchArguments benchmark;
-  add_bench_options(command("bench", "Measure a model's speed and memory",
-                            [&] { bench(model, benchmark, json); }),
-                    model, benchmark);
-
-  EvalArguments evaluation;
-  add_eval_options(command("eval", "Measure perplexity, and divergence from another model",
-                           [&] { eval(model, evaluation, json); }),
-                   model, evaluation);
-
-  QuantizeArguments quantizing;
-  add_quantize_options(command("quantize", "Write a model in another format",
-                               [&] { quantize(model, quantizing, json); }),
-                       model, quantizing);
-
-  CompareArguments comparing;
-  add_compare_options(command("compare", "Measure what each format costs a model",
-                              [&] { compare(model, comparing, json); }),
-                      model, comparing);
-
-  FinetuneArguments tuning;
-  add_finetune_options(command("finetune", "Train a LoRA adapter",
-                               [&] {
-                                 json = json &&
-                                        distributed::rank() == 0;  // Of all the ranks, one object.
-                                 finetune(model, tuning, json);
-                               }),
-                       model, tuning);
+  model_command("generate", "Answer or continue a prompt", add_generate_options, generate);
+  model_command("chat", "Hold a conversation", add_chat_options, chat);
+  model_command("bench", "Measure a model's speed and memory", add_bench_options, bench);
+  model_command("eval", "Measure perplexity, and divergence from another model", add_eval_options,
+                eval);
+  model_command("quantize", "Write a model in another format", add_quantize_options, quantize);
+  model_command("compare", "Measure what each format costs a model", add_compare_options, compare);
+  model_command("finetune", "Train a LoRA adapter", add_finetune_options, finetune_on_rank);
 
   std::string path;
   command("inspect", "List the tensors and metadata of a file", [&] { inspect_file(path, json); })
@@ -219,7 +200,8 @@ int run(std::vector<std::string> arguments) {
     static_cast<void>(std::raise(last_signal()));
     return kFailure;
   } catch (const std::exception& error) {
-    report_error(error_type(error), error.what(), json);
+    const char* type = error_type(error);
+    report_error(type != nullptr ? type : "Error", error.what(), json);
     return kFailure;
   }
 }

@@ -9,6 +9,7 @@
 #include "progress_bar.h"
 #include "rounding.h"
 #include "table.h"
+#include "text.h"
 
 namespace nybble::cli {
 namespace {
@@ -26,7 +27,7 @@ Json as_json(const Comparison& comparison) {
                    {"worst_tensors", to_json(row.worst_tensors)}});
     rows.push_back(std::move(fields));
   }
-  return {{"rows", rows}, {"calibrated", comparison.is_calibrated}};
+  return {{"rows", rows}, {"is_calibrated", comparison.is_calibrated}};
 }
 
 void print_figures(const Comparison& comparison) {
@@ -46,7 +47,7 @@ void print_figures(const Comparison& comparison) {
 void print_worst_tensors(const Comparison& comparison) {
   Table rows{{"format", "suffers most", "as", "estimated KL"}};
   for (const ComparedFormat& row : comparison.rows) {
-    for (const QuantizedTensor& tensor : row.worst_tensors) {
+    for (const QuantizedTensorInfo& tensor : row.worst_tensors) {
       rows.push_back({&tensor == row.worst_tensors.data() ? row.format : "",
                       displayable(tensor.name), tensor.format,
                       fixed(tensor.kl_divergence.value_or(0), 5)});

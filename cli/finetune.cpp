@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <chrono>
 #include <iostream>
-#include <sstream>
 #include <thread>
 
 #include <nlohmann/json.hpp>
@@ -17,6 +16,7 @@
 #include "output.h"
 #include "progress_bar.h"
 #include "table.h"
+#include "text.h"
 
 namespace nybble::cli {
 namespace {
@@ -89,8 +89,7 @@ FinetuneOptions resolve(const ModelArguments& model_arguments, const FinetuneArg
   options.device = model.device;
   options.adapter = model.adapter;
   options.seed = model_arguments.seed.value_or(options.seed);
-  std::istringstream targets(arguments.targets.value_or(""));
-  for (std::string target; std::getline(targets, target, ',');) options.targets.push_back(target);
+  if (arguments.targets) options.targets = comma_separated(*arguments.targets);
   return options;
 }
 

@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "output.h"
 #include "progress_bar.h"
+#include "text.h"
 
 namespace nybble::cli {
 

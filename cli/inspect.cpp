@@ -10,6 +10,7 @@
 #include "nybble/io.h"
 #include "output.h"
 #include "table.h"
+#include "text.h"
 
 namespace nybble::cli {
 namespace {

@@ -14,7 +14,7 @@ void list_devices(bool json) {
     const std::string description = device.description();
     rows.push_back({{"name", device.name()},
                     {"description", description},
-                    {"software", device.is_software()}});
+                    {"is_software", device.is_software()}});
     if (!json) std::cout << std::left << std::setw(10) << device.name() << description << '\n';
   }
   auto missing = nlohmann::ordered_json::array();
@@ -31,7 +31,7 @@ void list_formats(bool json) {
   if (!json) std::cout << "name         bits  description\n";
   for (const Format format : formats()) {
     rows.push_back({{"name", format.name()},
-                    {"bits_per_weight", format.bits_per_value()},
+                    {"bits_per_value", format.bits_per_value()},
                     {"block_size", format.block_size()},
                     {"options", format.options()},
                     {"description", format.description()}});

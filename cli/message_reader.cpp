@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "interrupt.h"
+#include "text.h"
 
 namespace nybble::cli {
 namespace {
@@ -26,13 +27,6 @@ int bytes_typed_ahead() {
 }
 
 }  // namespace
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
-}
 
 MessageReader::MessageReader()
     : is_terminal_(isatty(STDIN_FILENO) != 0), editor_(LineEditor::open(input_)) {}

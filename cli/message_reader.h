@@ -38,7 +38,4 @@ class MessageReader {
   std::int64_t lines_ = 0;
 };
 
-/// `text` without the ASCII white space around it.
-std::string_view trimmed(std::string_view text);
-
 }  // namespace nybble::cli

@@ -7,7 +7,7 @@
 
 #include "interrupt.h"
 #include "output.h"
-#include "table.h"
+#include "text.h"
 
 namespace nybble::cli {
 namespace {

@@ -10,13 +10,14 @@
 #include "progress_bar.h"
 #include "rounding.h"
 #include "table.h"
+#include "text.h"
 
 namespace nybble::cli {
 namespace {
 
-void print_choice(const std::vector<QuantizedTensor>& tensors) {
+void print_choice(const std::vector<QuantizedTensorInfo>& tensors) {
   Table rows{{"tensor", "format", "bytes", "estimated KL"}};
-  for (const QuantizedTensor& tensor : tensors) {
+  for (const QuantizedTensorInfo& tensor : tensors) {
     if (!tensor.kl_divergence) continue;
     rows.push_back({displayable(tensor.name), tensor.format, std::to_string(tensor.bytes),
                     fixed(*tensor.kl_divergence, 6)});
@@ -25,9 +26,9 @@ void print_choice(const std::vector<QuantizedTensor>& tensors) {
   std::cout << '\n';
 }
 
-void print_totals(const std::vector<QuantizedTensor>& tensors) {
+void print_totals(const std::vector<QuantizedTensorInfo>& tensors) {
   std::map<std::string, std::pair<int, std::int64_t>> by_format;
-  for (const QuantizedTensor& tensor : tensors) {
+  for (const QuantizedTensorInfo& tensor : tensors) {
     auto& [count, bytes] = by_format[tensor.format];
     ++count;
     bytes += tensor.bytes;
@@ -48,7 +49,7 @@ void quantize(const ModelArguments& model_arguments, const QuantizeArguments& ar
   }
   ProgressBar bar;
   const StopGuard guard;
-  const QuantizedModel result =
+  const QuantizedModelInfo result =
       quantize_model(model_arguments.source, arguments.output,
                      {.format = model_arguments.format,
                       .bits = arguments.bits,

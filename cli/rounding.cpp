@@ -16,9 +16,9 @@ RoundingOptions rounding_options(const ModelArguments& model, const RoundingArgu
   return options;
 }
 
-nlohmann::ordered_json to_json(std::span<const QuantizedTensor> tensors) {
+nlohmann::ordered_json to_json(std::span<const QuantizedTensorInfo> tensors) {
   auto rows = nlohmann::ordered_json::array();
-  for (const QuantizedTensor& tensor : tensors) {
+  for (const QuantizedTensorInfo& tensor : tensors) {
     rows.push_back({{"name", tensor.name},
                     {"shape", std::vector(tensor.shape.begin(), tensor.shape.end())},
                     {"format", tensor.format},

@@ -13,6 +13,6 @@ namespace nybble::cli {
 /// Also sets the number of threads.
 RoundingOptions rounding_options(const ModelArguments& model, const RoundingArguments& arguments);
 
-nlohmann::ordered_json to_json(std::span<const QuantizedTensor> tensors);
+nlohmann::ordered_json to_json(std::span<const QuantizedTensorInfo> tensors);
 
 }  // namespace nybble::cli

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "output.h"
+#include "text.h"
 
 namespace nybble::cli {
 namespace {
@@ -28,23 +28,6 @@ void print_table(const Table& rows, std::size_t text_columns) {
     }
     std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
   }
-}
-
-std::string displayable(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
-  std::string shown;
-  for (const unsigned char byte : as_utf8(text)) {
-    const bool ends_c1_control = shown.ends_with('\xC2') && byte < 0xA0;
-    if (ends_c1_control) shown.pop_back();
-    if (byte == '\n') {
-      shown += "\\n";
-    } else if (byte < ' ' || byte == 0x7F || ends_c1_control) {
-      shown += {'\\', 'x', kHex[byte / 16], kHex[byte % 16]};
-    } else {
-      shown += static_cast<char>(byte);
-    }
-  }
-  return shown;
 }
 
 }  // namespace nybble::cli

@@ -32,7 +32,8 @@ function(nybble_batch_target target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   # Files that were written apart raise false warnings together.
   target_compile_options(${target} PRIVATE
-    "$<$<CXX_COMPILER_ID:GNU>:-Wno-shadow;-Wshadow=local;-Wno-subobject-linkage>")
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-shadow;-Wshadow=local;-Wno-subobject-linkage>"
+    $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-shadow>)
 endfunction()
 
 # Not the instruction sets' loops, whose time goes into optimizing them.

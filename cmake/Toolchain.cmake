@@ -27,15 +27,20 @@ set(flags -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wno-missing-
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports the last two falsely inside std::string and std::variant.
   list(APPEND flags -fno-semantic-interposition -Wno-psabi -Wno-restrict -Wno-maybe-uninitialized)
+else()
+  # libstdc++ 12's stable_sort calls a function that it has itself deprecated.
+  list(APPEND flags -Wno-deprecated-declarations)
 endif()
 if(NYBBLE_WERROR)
   list(APPEND flags -Werror)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 if(NYBBLE_SANITIZE)
-  list(APPEND flags -fsanitize=${NYBBLE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  set(nybble_sanitizer_options
+      -fsanitize=${NYBBLE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(${nybble_sanitizer_options})
   add_link_options(-fsanitize=${NYBBLE_SANITIZE})
 endif()
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 
 # Sets `out` to every C++ source in the given folders.
 function(nybble_sources out)

@@ -7,7 +7,7 @@
 #include <iostream>
 #include <iterator>
 
-#include "nybble/nybble.h"
+#include <nybble/nybble.h>
 
 namespace ny = nybble;
 namespace nn = nybble::nn;

@@ -11,7 +11,24 @@ if(NOT TARGET nybble_webgpu AND NOT NYBBLE_KERNEL_TESTS_ONLY)
 endif()
 
 # Tests spend their time in the library, so they are compiled for build speed.
+set(CMAKE_CXX_FLAGS_RELEASE -DNDEBUG)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+# AddressSanitizer needs to see only the library, so the tests take the dev build's objects from
+# ccache. The library is linked first, for its copy of each inline function to be the one kept.
+if(NYBBLE_SANITIZE MATCHES "address")
+  get_directory_property(options COMPILE_OPTIONS)
+  list(REMOVE_ITEM options ${nybble_sanitizer_options})
+  set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+  list(REMOVE_ITEM CMAKE_CXX_COMPILER_LAUNCHER CCACHE_NOHASHDIR=1)
+endif()
+function(nybble_link_first target)
+  if(NYBBLE_SANITIZE MATCHES "address")
+    foreach(library IN LISTS ARGN ITEMS nybble)
+      target_link_options(${target} PRIVATE
+        "LINKER:--whole-archive,$<TARGET_FILE:${library}>,--no-whole-archive")
+    endforeach()
+  endif()
+endfunction()
 # A precompiled header is reusable only under the same flags, in libraries and programs alike.
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
@@ -71,6 +88,7 @@ function(nybble_test folder)
   endif()
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE nybble_test_support ${ARGN})
+  nybble_link_first(${folder}_test ${ARGN})
   if(folder MATCHES "^(webgpu|lm)$")
     target_include_directories(${folder}_test SYSTEM PRIVATE ${NYBBLE_WGPU_HEADERS})
   endif()
@@ -88,12 +106,20 @@ foreach(folder core formats tensor ops autodiff graph conformance io nn gpu webg
   nybble_test(${folder})
 endforeach()
 # So that the op registry also holds the ops that no test calls.
-set_property(TARGET autodiff_test PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,nybble)
+if(NOT NYBBLE_SANITIZE MATCHES "address")  # There the whole library is linked already.
+  set_property(TARGET autodiff_test PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,nybble)
+endif()
 
 if(NYBBLE_BUILD_LM)
-  foreach(folder text hub lm fuzz)
+  foreach(folder text hub lm load fuzz)
     nybble_test(${folder} nybble_lm)
   endforeach()
+  target_sources(lm_test PRIVATE io/failing_allocation.cpp)
+  target_sources(load_test PRIVATE lm/tiny_model.cpp)
+  # Only so that clang-tidy reads it; scripts/test --install builds it as a project of its own.
+  add_executable(outside_project EXCLUDE_FROM_ALL install/generate.cpp)
+  target_link_libraries(outside_project PRIVATE nybble_lm)
+
   add_executable(export_tokenizer tools/export_tokenizer.cpp)
   target_include_directories(export_tokenizer PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(export_tokenizer PRIVATE nybble_lm)
@@ -101,6 +127,7 @@ if(NYBBLE_BUILD_LM)
   add_executable(fuzz EXCLUDE_FROM_ALL tools/fuzz.cpp fuzz/readers.cpp support/files.cpp)
   target_include_directories(fuzz PRIVATE . ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(fuzz PRIVATE nybble_lm nlohmann_json::nlohmann_json)
+  nybble_link_first(fuzz nybble_lm)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 

@@ -12,7 +12,7 @@ namespace nybble {
 void set_debug(bool on, Device device = {});
 
 /// Returns `x`. If its device's debug option is on, also keeps a copy of its values under `name`,
-/// in place of any earlier one.
+/// in place of any earlier one. A symbol has no values, so its name then holds none.
 Tensor named(const Tensor& x, std::string_view name);
 
 /// The read-only values kept under `name`, if any.

@@ -29,7 +29,7 @@ class Module {
 
   /// Stops the training of every parameter.
   void freeze() const;
-  /// Moves every tensor.
+  /// Moves every tensor or, if it raises, none.
   void to(Device device) const;
 
  protected:
@@ -102,7 +102,7 @@ struct LayerNorm : Module {
   double eps;
 };
 
-struct AttentionSettings {
+struct SelfAttentionOptions {
   /// A divisor of the heads. The default is as many.
   std::optional<std::int64_t> key_heads;
   bool causal = true;
@@ -114,11 +114,11 @@ struct AttentionSettings {
 /// Self-attention over x [B, S, width].
 struct Attention : Module {
   /// @throws ValueError unless `heads` divides `width`.
-  Attention(std::int64_t width, std::int64_t heads, const AttentionSettings& given = {});
+  Attention(std::int64_t width, std::int64_t heads, const SelfAttentionOptions& given = {});
   /// `mask` is as `attention` takes it.
   Tensor operator()(const Tensor& x, const std::optional<Tensor>& mask = {}) const;
 
-  AttentionSettings settings;
+  SelfAttentionOptions options;
   std::int64_t head_size;
   Linear query;
   Linear key;

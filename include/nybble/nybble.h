@@ -30,6 +30,7 @@
 #include "nybble/ops/storage.h"
 #include "nybble/optim.h"
 #include "nybble/plot.h"
+#include "nybble/profile.h"
 #include "nybble/quantize.h"
 #include "nybble/random.h"
 #include "nybble/stream.h"

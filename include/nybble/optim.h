@@ -34,6 +34,7 @@ class Optimizer {
   Optimizer& operator=(const Optimizer&) = delete;
   virtual ~Optimizer() = default;
 
+  /// If a parameter's format refuses its new values, it and the later ones stay as they were.
   /// @throws ValueError if the learning rate is negative or not finite.
   void step();
   void zero_grad() const;

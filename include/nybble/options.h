@@ -16,8 +16,8 @@ enum class Activations : std::uint8_t {
 /// The precision of the products inside attention.
 enum class Precision : std::uint8_t {
   kFloat,
-  /// Both operands of every product are rounded to int8, in the backward pass too. Expect an error
-  /// of about 1%.
+  /// Both operands of every product are rounded to int8, in the backward pass too; on CUDA, only
+  /// q, k and v are. Expect an error of about 1%.
   kInt8,
 };
 

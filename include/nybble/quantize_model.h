@@ -44,7 +44,7 @@ struct QuantizeModelOptions {
   ProgressCallback progress;
 };
 
-struct QuantizedTensor {
+struct QuantizedTensorInfo {
   std::string name;
   Shape shape;
   std::string format;
@@ -53,10 +53,10 @@ struct QuantizedTensor {
   std::optional<double> kl_divergence;
 };
 
-struct QuantizedModel {
+struct QuantizedModelInfo {
   std::int64_t bytes = 0;      ///< Of the output, with its tokenizer and settings.
   double bits_per_weight = 0;  ///< Of its tensors.
-  std::vector<QuantizedTensor> tensors;
+  std::vector<QuantizedTensorInfo> tensors;
   std::vector<std::string> notices;
   /// The share of an adapter's change to the weights that is left after rounding: near 1 if all is.
   std::optional<double> adapter_survival;
@@ -67,8 +67,8 @@ struct QuantizedModel {
 ///
 /// @throws ValueError for a budget that cannot be met, naming the least that can; FormatError if
 /// the output cannot hold the model or format; IoError; Cancelled.
-QuantizedModel quantize_model(std::string_view source, const std::filesystem::path& output,
-                              const QuantizeModelOptions& options);
+QuantizedModelInfo quantize_model(std::string_view source, const std::filesystem::path& output,
+                                  const QuantizeModelOptions& options);
 
 struct CompareOptions {
   /// Each is one of `model_formats`, or a budget of bits such as "4.5", or several with commas
@@ -100,7 +100,7 @@ struct ComparedFormat {
   double prompt_tokens_per_second = 0;
   double generate_tokens_per_second = 0;
   /// The few that are estimated to cause the most divergence, worst first.
-  std::vector<QuantizedTensor> worst_tensors;
+  std::vector<QuantizedTensorInfo> worst_tensors;
 };
 
 struct Comparison {

@@ -71,8 +71,8 @@ Tensor autocast_linear(const Tensor& x, const Tensor& w, const std::optional<Ten
 /// A mixture of SwiGLU experts, under the recipe in force.
 ///
 /// Each row of `x` [..., D] goes to the `chosen` experts with its highest `scores` [..., E], whose
-/// results are weighed by the softmax of those. `gate` and `up` are [E, H, D], and `down` [E, D,
-/// H].
+/// results are weighed by the softmax of those. `gate` and `up` are [E, H, D], and
+/// `down` is [E, D, H].
 Tensor autocast_experts(const Tensor& x, const Tensor& scores, std::int64_t chosen,
                         const Tensor& gate, const Tensor& up, const Tensor& down,
                         const Tensor& scaling);

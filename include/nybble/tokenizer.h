@@ -39,7 +39,7 @@ struct DecodeOptions {
 /// A value for a chat template to read.
 using TemplateValue = std::variant<bool, std::int64_t, std::string>;
 
-struct ChatOptions {
+struct ChatTemplateOptions {
   /// Ends the text with the opening of the assistant's turn.
   bool add_generation_prompt = true;
   /// Further variables of the template, such as {"enable_thinking", false}.
@@ -73,11 +73,11 @@ class Tokenizer {
   /// @throws FormatError if there is no template or it uses an unknown construct.
   /// @throws ValueError if the template rejects the conversation.
   std::string apply_chat_template(const std::vector<Message>& messages,
-                                  const ChatOptions& options = {}) const;
+                                  const ChatTemplateOptions& options = {}) const;
 
   /// The ids of `apply_chat_template`'s text, so a first token that it writes is not added again.
   std::vector<Token> encode_chat(const std::vector<Message>& messages,
-                                 const ChatOptions& options = {}) const;
+                                 const ChatTemplateOptions& options = {}) const;
 
   /// One more than the largest id. A model may pad its own vocabulary beyond this.
   std::int64_t vocabulary_size() const;

@@ -25,7 +25,7 @@ NUMPY_DTYPES = {
     np.dtype(ml_dtypes.bfloat16 if dtype is DType.bfloat16 else str(dtype)): dtype
     for dtype in DType
 }
-PYTHON_TYPES = {bool, int, float, complex, list, tuple}
+PYTHON_TYPES = {bool, int, float, complex, list, tuple, range}
 NARROWED = {"f": DType.float32, "c": DType.complex64}
 NEEDS_COPY = "a tensor that is quantized, packed or on a GPU needs a copy"
 
@@ -130,6 +130,12 @@ def has_whole_strides(array: NDArray[Any]) -> bool:
     return all(stride % array.itemsize == 0 for stride in array.strides)
 
 
+def check_integers(op: str, array: NDArray[Any], dtype: DType | None) -> None:
+    """NumPy makes floats of Python's integers if some fit only int64, and others only uint64."""
+    if array.dtype.kind == "f" and array.size > 0 and (dtype is None or dtype.is_integer):
+        raise _errors.ValueError(f"{op}: got an integer that does not fit int64")
+
+
 def check_range(op: str, array: NDArray[Any], dtype: DType) -> None:
     """A cast between integer arrays wraps around, but a number that was written out must fit."""
     if array.dtype.kind == "i" and dtype.is_integer and array.size > 0:
@@ -150,8 +156,11 @@ def copy_of(op: str, data: Any, dtype: DTypeLike | None, *, wide: bool = False) 
         is_kept = target is None and _narrow.has_format(values)
         source = _narrow.wrap(values) if is_kept else borrow_array(values.astype(np.float32))
     else:
-        is_python = nested_types(op, data) <= PYTHON_TYPES
+        types = nested_types(op, data)
+        is_python = types <= PYTHON_TYPES
         array = read_array(op, data, target, is_python)
+        if is_python and not types & {float, complex}:
+            check_integers(op, array, target)
         source = borrow_array(array)
         if is_python and target is not None:
             check_range(op, array, target)

@@ -52,26 +52,39 @@ def jvp(y: Tensor, x: Tensor | Sequence[Tensor], tangent: TensorLike) -> Tensor:
     return _core._jvp(y, x, cast("Sequence[TensorLike]", tangent))
 
 
+class _OpenScopes(threading.local):
+    def __init__(self) -> None:
+        self.oldest_first: list[_Scope] = []
+
+
+_open = _OpenScopes()
+
+
 class _Scope:
     """A context manager and decorator that holds for the calling thread."""
 
     _enter: Callable[[], None]
+    #: Ends the newest scope of its kind.
     _leave: Callable[[], None]
-
-    def __init__(self) -> None:
-        self._threads: list[int] = []
 
     def __enter__(self) -> None:
         self._enter()
-        self._threads.append(threading.get_ident())
+        _open.oldest_first.append(self)
 
     def __exit__(self, *_: object) -> None:
-        if threading.get_ident() not in self._threads:
+        scopes = _open.oldest_first
+        if self not in scopes:
             raise _errors.ContextError(
                 f"{type(self).__name__}: this thread did not enter the scope"
             )
-        self._threads.remove(threading.get_ident())
-        self._leave()
+        place = len(scopes) - 1 - scopes[::-1].index(self)
+        del scopes[place]
+        # Generators may leave scopes in any order, so the later ones are opened again.
+        later = [scope for scope in scopes[place:] if scope._leave is self._leave]
+        for scope in (self, *later):
+            scope._leave()
+        for scope in later:
+            scope._enter()
 
     def __call__(self, function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):

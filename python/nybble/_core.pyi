@@ -82,8 +82,8 @@ class Tensor:
 
     clone = copy
 
-    def to(self, target: nybble._typing.DTypeLike) -> Tensor:
-        """The tensor on a device, or cast to a dtype."""
+    def to(self, device: nybble._typing.DTypeLike | None = None, dtype: nybble._typing.DTypeLike | None = None) -> Tensor:
+        """The tensor on `device`, cast to `dtype`. A dtype alone may come first."""
 
     def numel(self) -> int:
         """The number of elements."""
@@ -501,14 +501,6 @@ class Tensor:
     def logsumexp(self, axis: nybble._typing.Ints | None = None, *, keepdims: bool = False) -> Tensor:
         """log(sum(exp(x))), without overflow."""
 
-    @property
-    def amax(self) -> Tensor | None:
-        """
-        The largest magnitude, if the tensor stores its tensor scale so, as NVFP4 does.
-        """
-
-    amin = min
-
     def sum(self, axis: nybble._typing.Ints | None = None, dtype: nybble._typing.DTypeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The sum over `axis`, or all axes. Integers and bools give int64."""
 
@@ -668,16 +660,16 @@ class Tensor:
         `bias` broadcasts to the result, and is added before the sums are rounded.
         """
 
-    def dot(self, y: nybble._typing.TensorLike) -> Tensor:
+    def dot(self, b: nybble._typing.TensorLike) -> Tensor:
         """
-        Sums over the last axis of `x` and the last but one of `y`, or its only one.
+        Sums over the last axis of `a` and the last but one of `b`, or its only one.
         """
 
-    def outer(self, y: nybble._typing.TensorLike) -> Tensor:
-        """Every element of `x` times every element of `y`, as a matrix."""
+    def outer(self, b: nybble._typing.TensorLike) -> Tensor:
+        """Every element of `a` times every element of `b`, as a matrix."""
 
-    def vdot(self, y: nybble._typing.TensorLike) -> Tensor:
-        """The sum of conj(x) * y, with both flattened."""
+    def vdot(self, b: nybble._typing.TensorLike) -> Tensor:
+        """The sum of conj(a) * b, with both flattened."""
 
     def softmax(self, axis: int = -1) -> Tensor:
         """exp(x), scaled to sum to one along `axis`."""
@@ -727,6 +719,12 @@ class Tensor:
     @property
     def tensor_divisor(self) -> Tensor | None:
         """One value that divides every scale, if the tensor stores one."""
+
+    @property
+    def amax(self) -> Tensor | None:
+        """
+        The largest magnitude, if the tensor stores its tensor scale so, as NVFP4 does.
+        """
 
     @property
     def zero_points(self) -> Tensor | None:
@@ -1358,16 +1356,16 @@ def matmul(a: nybble._typing.TensorLike, b: nybble._typing.TensorLike, bias: nyb
     `bias` broadcasts to the result, and is added before the sums are rounded.
     """
 
-def dot(x: nybble._typing.TensorLike, y: nybble._typing.TensorLike) -> Tensor:
+def dot(a: nybble._typing.TensorLike, b: nybble._typing.TensorLike) -> Tensor:
     """
-    Sums over the last axis of `x` and the last but one of `y`, or its only one.
+    Sums over the last axis of `a` and the last but one of `b`, or its only one.
     """
 
-def outer(x: nybble._typing.TensorLike, y: nybble._typing.TensorLike) -> Tensor:
-    """Every element of `x` times every element of `y`, as a matrix."""
+def outer(a: nybble._typing.TensorLike, b: nybble._typing.TensorLike) -> Tensor:
+    """Every element of `a` times every element of `b`, as a matrix."""
 
-def vdot(x: nybble._typing.TensorLike, y: nybble._typing.TensorLike) -> Tensor:
-    """The sum of conj(x) * y, with both flattened."""
+def vdot(a: nybble._typing.TensorLike, b: nybble._typing.TensorLike) -> Tensor:
+    """The sum of conj(a) * b, with both flattened."""
 
 def dot_general(a: nybble._typing.TensorLike, b: nybble._typing.TensorLike, contracting: Sequence[nybble._typing.Ints], batch: Sequence[nybble._typing.Ints] = ((), ()), conjugate: Sequence[bool] = (False, False)) -> Tensor:
     """
@@ -1605,12 +1603,12 @@ class DelayedScaling:
         `history` counts steps, `margin` leaves 2^margin of headroom, `algorithm` is 'max' or 'most_recent', and `multiplier` holds until the first update.
         """
 
-    def quantize(self, x: nybble._typing.TensorLike, columnwise: bool = False) -> Tensor:
+    def quantize(self, x: nybble._typing.TensorLike, *, columnwise: bool = False) -> Tensor:
         """
         Quantizes with the multiplier held, so values may saturate, and notes the amax of `x`.
         """
 
-    def requantize(self, target: Tensor, x: nybble._typing.TensorLike, skip: nybble._typing.TensorLike | None = None) -> None:
+    def requantize(self, target: Tensor, x: nybble._typing.TensorLike, *, skip: nybble._typing.TensorLike | None = None) -> None:
         """
         As `quantize`, into the storage of `target`. If `skip` is 1, nothing changes.
         """
@@ -1728,33 +1726,6 @@ def _custom_op(arg0: str, arg1: object, arg2: object, arg3: Sequence[nybble._typ
 
 def _checkpoint(arg0: object, arg1: Sequence[nybble._typing.TensorLike], /) -> list[Tensor]: ...
 
-class GraphInfo:
-    """What a graph holds and does."""
-
-    @property
-    def inputs(self) -> list[str]:
-        """The inputs' names, in the order of a call."""
-
-    @property
-    def outputs(self) -> list[str]:
-        """The outputs' names."""
-
-    @property
-    def kernels(self) -> int:
-        """How many kernels a run calls."""
-
-    @property
-    def arena_bytes(self) -> int:
-        """The size of the arena."""
-
-    @property
-    def peak_live_bytes(self) -> int:
-        """The most bytes of intermediate values that are needed at once."""
-
-    @property
-    def constant_bytes(self) -> int:
-        """The size of the constants that its kernels read."""
-
 class _Graph:
     def call(self, arg: Sequence[nybble._typing.TensorLike], /) -> list[Tensor]: ...
 
@@ -1764,7 +1735,7 @@ class _Graph:
 
     def bind(self, key: object | None, value: nybble._typing.TensorLike | None) -> None: ...
 
-    def info(self) -> GraphInfo: ...
+    def info(self) -> nybble._records.GraphInfo: ...
 
     def text(self) -> str: ...
 
@@ -1829,11 +1800,10 @@ def devices() -> list[str]:
 def missing_devices() -> dict[str, str]:
     """For each kind of device that this machine cannot use, the reason."""
 
-def is_software(device: str) -> bool:
-    """Whether a device is a GPU that a driver imitates on the CPU."""
+def device_info(device: str = 'cpu') -> nybble._records.DeviceInfo:
+    """What a device is, and which dtypes it holds."""
 
-def holds(device: str, dtype: nybble._typing.DTypeLike) -> bool:
-    """Whether a device has tensors of that dtype."""
+def _device_holds(arg0: str, arg1: nybble._typing.DTypeLike, /) -> bool: ...
 
 def synchronize(device: str) -> None:
     """
@@ -1841,9 +1811,6 @@ def synchronize(device: str) -> None:
 
     Only timing needs it, since reading a value waits.
     """
-
-def device_description(device: str = 'cpu') -> str:
-    """A device's hardware and the kernels in use, for people."""
 
 def set_threads(count: int) -> None:
     """
@@ -1921,7 +1888,7 @@ class TextStream:
 def model_formats() -> list[str]:
     """The names that `Model.load` takes as its format."""
 
-def fetch_model(source: nybble._typing.PathLike, progress: Callable[[nybble._records.Progress], object] | None = None) -> pathlib.Path:
+def fetch_model(source: nybble._typing.PathLike, *, progress: Callable[[nybble._records.Progress], object] | None = None) -> pathlib.Path:
     """
     The local path of a model. A Hugging Face name is downloaded, unless the cache has it.
     """
@@ -1934,7 +1901,7 @@ class Model:
         """
         Opens a Hugging Face folder, a hub name or a GGUF file.
 
-        Without `format` the weights stay as stored. `activations` are int8 by default for quantized weights. `adapter` is a folder in PEFT's layout. `kv` is the dtype of the KV cache.
+        Without `format` the weights stay as stored. `activations` are int8 by default where that is faster. `adapter` is a folder in PEFT's layout. `kv` is the dtype of the KV cache.
         """
 
     @property
@@ -1945,7 +1912,7 @@ class Model:
     def tokenizer(self) -> Tokenizer:
         """The tokenizer that came with the model."""
 
-    def logits(self, ids: nybble._typing.Ids, batch: int | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> Tensor:
+    def logits(self, ids: nybble._typing.Ids, batch: int | None = None, *, progress: Callable[[nybble._records.Progress], object] | None = None) -> Tensor:
         """
         The float32 logits [len(ids), vocabulary] that follow each prefix of `ids`.
 
@@ -1966,7 +1933,7 @@ class Session:
         `on_token` receives the text as it grows, and stops generation by returning False. Temperature 0 always takes the likeliest token. The text ends before the first of the `stop` strings. `repeat_penalty` applies to the last `repeat_window` tokens, or with 0 to all. `variables` go to the chat template.
         """
 
-    def feed(self, ids: nybble._typing.Ids, batch: int | None = None, progress: Callable[[nybble._records.Progress], object] | None = None) -> Tensor:
+    def feed(self, ids: nybble._typing.Ids, batch: int | None = None, *, progress: Callable[[nybble._records.Progress], object] | None = None) -> Tensor:
         """
         Appends `ids` to the sequence, and returns the logits of the next token.
         """
@@ -2019,7 +1986,7 @@ def evaluate(model: Model | nybble._typing.PathLike, text: nybble._typing.PathLi
     A model is a `Model`, or what `Model.load` takes. `text` is a file, or a str of the text itself. It is cut into windows of `context` tokens (512), and the second half of each is scored.
     """
 
-def quantize_model(source: nybble._typing.PathLike, output: nybble._typing.PathLike, format: str | None = None, *, bits: float | None = None, calibrate: nybble._typing.PathLike | None = None, calibration_tokens: int = 65536, search: bool = True, pure: bool = False, adapter: nybble._typing.PathLike | None = None, overwrite: bool = False, device: str = 'cpu', seed: int = 0, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.QuantizedModel:
+def quantize_model(source: nybble._typing.PathLike, output: nybble._typing.PathLike, format: str | None = None, *, bits: float | None = None, calibrate: nybble._typing.PathLike | None = None, calibration_tokens: int = 65536, search: bool = True, pure: bool = False, adapter: nybble._typing.PathLike | None = None, overwrite: bool = False, device: str = 'cpu', seed: int = 0, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.QuantizedModelInfo:
     """
     Writes a model in `format`, or within `bits` a weight, to a .gguf file or a folder.
 
@@ -2106,7 +2073,10 @@ def _size() -> int:
 def _local_size() -> int:
     """How many of them are on this machine."""
 
-def _all_reduce(arg0: nybble._typing.TensorLike, arg1: int, /) -> Tensor: ...
+def _all_reduce(x: nybble._typing.TensorLike, op: Literal['sum', 'mean', 'max', 'min'] = 'sum') -> Tensor:
+    """
+    Combines the ranks' real tensors. Only the sum and the mean have a derivative.
+    """
 
 def _broadcast(x: nybble._typing.TensorLike, root: int = 0) -> Tensor:
     """The tensor of the rank `root`."""
@@ -2120,5 +2090,5 @@ def finetune(source: nybble._typing.PathLike, data: nybble._typing.PathLike, out
     """
     Trains a LoRA adapter on the frozen model `source`, into the folder `output`.
 
-    `data` is a file of plain text or JSON Lines. The keywords are the options of `nybble finetune`. Ctrl-C saves a checkpoint first.
+    `data` is a file of plain text or JSON Lines. The keywords are the options of `nybble finetune`, with `overwrite` for --force. Ctrl-C saves a checkpoint first.
     """

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from . import _core, _errors
-from ._core import GraphInfo, Tensor
+from ._core import Tensor
+from ._records import GraphInfo
 from .random import Generator
 
 if TYPE_CHECKING:

@@ -48,9 +48,12 @@ class Module:
         return self
 
     def to(self, device: str) -> Self:
-        """Moves every tensor."""
-        for x in self._tensors().values():
-            _core.set_data(x, x.detach().to(device))
+        """Moves every tensor. If the device cannot hold one of them, none is moved."""
+        tensors = {id(x): x for x in self._tensors().values()}.values()
+        moved = [x.detach().to(device) for x in tensors]
+        for x, values in zip(tensors, moved, strict=True):
+            if (values.device, values.dtype) != (x.device, x.dtype):
+                _core.set_data(x, values)
         return self
 
     def _tensors(self) -> dict[str, Tensor]:

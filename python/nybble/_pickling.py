@@ -1,4 +1,7 @@
-"""Copies and pickles. They keep all that is stored, and `requires_grad`, but no history."""
+"""Copies and pickles. They keep all that is stored, and `requires_grad`, but no history.
+
+Pickles name this module, `rebuild` and `rebuild_scaling`, so those and their parameters must stay.
+"""
 
 from typing import Any
 

@@ -1,7 +1,11 @@
-"""Plain records that functions take and give."""
+"""Plain records that functions take and give.
+
+Only `TopK` is a tuple: the others may gain fields, which would break code that unpacked them.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from . import _core
@@ -14,15 +18,17 @@ if TYPE_CHECKING:
 __all__ = [
     "ComparedFormat",
     "Comparison",
+    "DeviceInfo",
     "Evaluation",
     "FileInfo",
     "Finetuning",
     "FormatInfo",
     "Generation",
+    "GraphInfo",
     "ModelInfo",
     "Progress",
-    "QuantizedModel",
-    "QuantizedTensor",
+    "QuantizedModelInfo",
+    "QuantizedTensorInfo",
     "TensorInfo",
     "TopK",
     "TrainingStep",
@@ -37,7 +43,8 @@ class TopK(NamedTuple):
     indices: Tensor
 
 
-class WindowAxes(NamedTuple):
+@dataclass(frozen=True)
+class WindowAxes:
     """How `gather` and `scatter` read their indices and lay out their windows, as in StableHLO."""
 
     #: The axes of the result, or of the updates, that run within a window (offset_dims).
@@ -53,7 +60,39 @@ class WindowAxes(NamedTuple):
     index_batch: Ints = ()
 
 
-class FormatInfo(NamedTuple):
+@dataclass(frozen=True)
+class DeviceInfo:
+    """The result of `device_info`."""
+
+    name: str
+    #: The hardware and the kernels in use, for people.
+    description: str
+    #: Whether it is a GPU that a driver imitates on the CPU: right in its results, but slow.
+    is_software: bool
+
+    def holds(self, dtype: DTypeLike) -> bool:
+        """Whether it has tensors of that dtype."""
+        return _core._device_holds(self.name, dtype)
+
+
+@dataclass(frozen=True)
+class GraphInfo:
+    """What a graph holds and does."""
+
+    #: Names, in the order of a call.
+    inputs: list[str]
+    outputs: list[str]
+    #: How many a run calls.
+    kernels: int
+    arena_bytes: int
+    #: The most bytes of intermediate values that are needed at once.
+    peak_live_bytes: int
+    #: Of the constants that its kernels read.
+    constant_bytes: int
+
+
+@dataclass(frozen=True)
+class FormatInfo:
     """A quantized format."""
 
     name: str
@@ -74,7 +113,8 @@ class FormatInfo(NamedTuple):
         return _core._format_nbytes(self.name, shape, dtype)
 
 
-class TensorInfo(NamedTuple):
+@dataclass(frozen=True)
+class TensorInfo:
     """What a file says about one tensor."""
 
     name: str
@@ -88,7 +128,8 @@ class TensorInfo(NamedTuple):
     bytes: int
 
 
-class FileInfo(NamedTuple):
+@dataclass(frozen=True)
+class FileInfo:
     """The result of `inspect`."""
 
     #: In order of name.
@@ -97,7 +138,8 @@ class FileInfo(NamedTuple):
     metadata: dict[str, str]
 
 
-class Progress(NamedTuple):
+@dataclass(frozen=True)
+class Progress:
     """How far a piece of long work has come."""
 
     task: str
@@ -107,7 +149,8 @@ class Progress(NamedTuple):
     unit: Literal["items", "bytes"]
 
 
-class ModelInfo(NamedTuple):
+@dataclass(frozen=True)
+class ModelInfo:
     """A model's architecture and sizes."""
 
     architecture: str
@@ -119,7 +162,8 @@ class ModelInfo(NamedTuple):
     notices: list[str]
 
 
-class Generation(NamedTuple):
+@dataclass(frozen=True)
+class Generation:
     """What `Session.generate` or `Chat.send` wrote. It prints as its text."""
 
     text: str
@@ -136,7 +180,8 @@ class Generation(NamedTuple):
         return self.text
 
 
-class Evaluation(NamedTuple):
+@dataclass(frozen=True)
+class Evaluation:
     """What `evaluate` found. Errors are standard errors."""
 
     perplexity: float
@@ -152,7 +197,8 @@ class Evaluation(NamedTuple):
     reference_perplexity: float | None = None
 
 
-class QuantizedTensor(NamedTuple):
+@dataclass(frozen=True)
+class QuantizedTensorInfo:
     """One tensor of a quantized model."""
 
     name: str
@@ -163,20 +209,22 @@ class QuantizedTensor(NamedTuple):
     kl_divergence: float | None
 
 
-class QuantizedModel(NamedTuple):
+@dataclass(frozen=True)
+class QuantizedModelInfo:
     """What `quantize_model` wrote."""
 
     #: Of the output, with its tokenizer and settings.
     bytes: int
     #: Of its tensors.
     bits_per_weight: float
-    tensors: list[QuantizedTensor]
+    tensors: list[QuantizedTensorInfo]
     notices: list[str]
     #: The share of a merged adapter's change that is left after rounding: near 1 if all is.
     adapter_survival: float | None
 
 
-class ComparedFormat(NamedTuple):
+@dataclass(frozen=True)
+class ComparedFormat:
     """A row of a `Comparison`."""
 
     format: str
@@ -188,21 +236,26 @@ class ComparedFormat(NamedTuple):
     prompt_tokens_per_second: float
     generate_tokens_per_second: float
     #: The few that are estimated to cause the most divergence, worst first.
-    worst_tensors: list[QuantizedTensor]
+    worst_tensors: list[QuantizedTensorInfo]
 
 
-class Comparison(NamedTuple):
+@dataclass(frozen=True)
+class Comparison:
     """What `compare_formats` found. A notebook shows it as its plot."""
 
+    model: str
+    is_calibrated: bool
     #: The first is the model as it is stored.
     rows: list[ComparedFormat]
-    svg: str
+    #: A plot of size against KL divergence.
+    svg: str = field(repr=False)
 
     def _repr_svg_(self) -> str:
         return self.svg
 
 
-class TrainingStep(NamedTuple):
+@dataclass(frozen=True)
+class TrainingStep:
     """A step of `finetune`."""
 
     #: How many have been taken.
@@ -214,7 +267,8 @@ class TrainingStep(NamedTuple):
     validation_loss: float | None
 
 
-class Finetuning(NamedTuple):
+@dataclass(frozen=True)
+class Finetuning:
     """What `finetune` did."""
 
     #: One for each step, those before a checkpoint included.

@@ -54,7 +54,6 @@ class autocast(_Scope):  # noqa: N801
     """
 
     def __init__(self, recipe: Recipe | str | None) -> None:
-        super().__init__()
         chosen = recipe if recipe is None or isinstance(recipe, Recipe) else Recipe(recipe)
         self._enter = lambda: _core._enter_autocast(chosen)
         self._leave = _core._leave_autocast

@@ -1,10 +1,10 @@
 // Python objects as C++ arguments.
 
 #include <algorithm>
-#include <cctype>
 #include <limits>
 
 #include "call.h"
+#include "text.h"
 
 namespace nybble::python {
 namespace {
@@ -35,11 +35,6 @@ bool is_number(nb::handle object) {
 
 bool is_inexact(DType dtype) { return is_floating(dtype) || is_complex(dtype); }
 bool is_double(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kComplex128; }
-
-std::string lowered(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 // Whether `name` is what another library calls a dtype, and nybble a format or an element.
 bool is_narrow_type(const std::string& name) {
@@ -224,7 +219,7 @@ DType Call::convert(nb::handle object, As<DType>) const {
   try {
     return parse_dtype(name);
   } catch (const DTypeError&) {
-    if (!is_narrow_type(lowered(name))) throw;
+    if (!is_narrow_type(cli::lowered(name))) throw;
     throw DTypeError(message("'" + name +
                              "' is not a dtype in nybble; use quantize for a tensor in such a "
                              "format, or encode_elements for codes without a scale"));
@@ -270,7 +265,7 @@ int Call::choice(nb::handle object, std::initializer_list<std::string_view> name
   std::string expected;
   int index = 0;
   for (const std::string_view name : names) {
-    if (lowered(text) == name) return index;
+    if (cli::lowered(text) == name) return index;
     if (index++ > 0) expected += index == std::ssize(names) ? " or " : ", ";
     expected.append("'").append(name).append("'");
   }
@@ -297,6 +292,10 @@ RopePairing Call::convert(nb::handle object, As<RopePairing>) const {
 
 Reduction Call::convert(nb::handle object, As<Reduction>) const {
   return static_cast<Reduction>(choice(object, {"mean", "sum", "none"}));
+}
+
+distributed::Reduce Call::convert(nb::handle object, As<distributed::Reduce>) const {
+  return static_cast<distributed::Reduce>(choice(object, {"sum", "mean", "max", "min"}));
 }
 
 GeluForm Call::convert(nb::handle object, As<GeluForm>) const {
@@ -373,6 +372,13 @@ Message Call::convert(nb::handle object, As<Message>) const {
     return convert(nb::object(object[key]), As<std::string>{});
   };
   return {field("role"), field("content")};
+}
+
+TemplateValue Call::convert(nb::handle object, As<TemplateValue>) const {
+  if (nb::isinstance<nb::bool_>(object)) return convert(object, As<bool>{});
+  if (nb::isinstance<nb::int_>(object)) return convert(object, As<std::int64_t>{});
+  if (!nb::isinstance<nb::str>(object)) reject(object, "a bool, int or str as a variable");
+  return convert(object, As<std::string>{});
 }
 
 }  // namespace nybble::python

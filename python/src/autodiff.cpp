@@ -7,25 +7,8 @@ namespace {
 
 using Tensors = std::vector<Tensor>;
 using Self = Py<TensorOnly>;
-using Inputs = Py<std::vector<TensorOnly>>;
-
-// Python may leave scopes in any order, as generators do. Guards of one kind are all alike, so each
-// exit ends the newest.
-template <class Guard>
-void bind_scope(Binder& bind, const char* enter, const char* leave) {
-  static thread_local std::vector<std::unique_ptr<Guard>> open;
-  bind.module.def(enter, [] { open.push_back(std::make_unique<Guard>()); });
-  bind.module.def(leave, [] {
-    if (open.empty()) throw ContextError("no such scope is open on this thread");
-    open.pop_back();
-  });
-}
-
 // An array among the inputs would be copied, and nothing depends on a fresh copy.
-Tensors tensors(Call& call, const Inputs& inputs) {
-  const std::vector<TensorOnly> parsed = call(inputs);
-  return {parsed.begin(), parsed.end()};
-}
+using Inputs = Py<std::vector<TensorOnly>>;
 
 template <class Result, class... Parameters>
 std::function<Result(const Parameters&...)> callback(const char* name, nb::handle function) {
@@ -102,8 +85,8 @@ void bind_tracking(Binder& bind) {
           "owns", [](const Context& self, const Self& x) { return self.owns(Call("owns")(x)); },
           "Whether `x` belongs to this context.", "x"_a);
 
-  bind_scope<NoGrad>(bind, "_enter_no_grad", "_leave_no_grad");
-  bind_scope<Trace>(bind, "_enter_trace", "_leave_trace");
+  bind.scope<NoGrad>("_enter_no_grad", "_leave_no_grad");
+  bind.scope<Trace>("_enter_trace", "_leave_trace");
 }
 
 void bind_transforms(Binder& bind) {
@@ -121,21 +104,21 @@ void bind_transforms(Binder& bind) {
            [](const Self& output, const Inputs& inputs) {
              Call call("grad");
              const TensorOnly y = call(output);
-             const Tensors xs = tensors(call, inputs);
+             const Tensors xs = as_tensors(call(inputs));
              return call.run_long([&] { return grad(y, xs); });
            })
       .def("_vjp",
            [](const Self& output, const Inputs& inputs, const Py<Tensor>& seed) {
              Call call("vjp", alone(output.object));
              const TensorOnly y = call(output);
-             const Tensors xs = tensors(call, inputs);
+             const Tensors xs = as_tensors(call(inputs));
              const Tensor cotangent = call(seed);
              return call.run_long([&] { return vjp(y, xs, cotangent); });
            })
       .def("_jvp", [](const Self& output, const Inputs& inputs, const Py<Tensors>& seeds) {
         Call call("jvp", alone(output.object));
         const TensorOnly y = call(output);
-        const Tensors xs = tensors(call, inputs);
+        const Tensors xs = as_tensors(call(inputs));
         const Tensors tangents = call(seeds);
         return call.run_long([&] { return jvp(y, xs, tangents); });
       });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <tuple>
 #include <type_traits>
 
@@ -18,6 +19,9 @@ using nb::literals::operator""_a;  // NOLINT(misc-unused-using-decls): every tab
 using Index = std::int64_t;
 template <class T>
 using Maybe = std::optional<T>;
+
+/// A parameter whose default is None.
+inline nb::arg_v unset(const char* name) { return nb::arg(name) = nb::none(); }
 
 /// The one argument whose precision a `Call` should follow.
 inline std::span<const nb::handle> alone(const nb::handle& argument) { return {&argument, 1}; }
@@ -57,6 +61,22 @@ struct Binder {
   void both(const char* name, Function f, const char* doc, const Extra&... extra) {
     function(name, +f, doc, "x"_a, extra...);
     method(name, +f, doc, extra...);
+  }
+
+  /// Functions that open a `Guard` on the calling thread, and close its newest.
+  template <class Guard, class... Parameters, class... Extra>
+  void scope(const char* enter, const char* leave, const Extra&... extra) {
+    static thread_local std::vector<std::unique_ptr<Guard>> open;
+    module.def(
+        enter,
+        [](const Parameters&... arguments) {
+          open.push_back(std::make_unique<Guard>(arguments...));
+        },
+        extra...);
+    module.def(leave, [] {
+      if (open.empty()) throw ContextError("no such scope is open on this thread");
+      open.pop_back();
+    });
   }
 
   /// Another name for a function, and for its method if it has one.

@@ -113,12 +113,14 @@ class Call {
   Precision convert(nb::handle object, As<Precision>) const;
   RopePairing convert(nb::handle object, As<RopePairing>) const;
   Reduction convert(nb::handle object, As<Reduction>) const;
+  distributed::Reduce convert(nb::handle object, As<distributed::Reduce>) const;
   GeluForm convert(nb::handle object, As<GeluForm>) const;
   WindowAxes convert(nb::handle object, As<WindowAxes>);
   std::vector<Padding> convert(nb::handle object, As<std::vector<Padding>>);
   std::vector<Subscript> convert(nb::handle object, As<std::vector<Subscript>>);
   Token convert(nb::handle object, As<Token>) const;
   Message convert(nb::handle object, As<Message>) const;
+  TemplateValue convert(nb::handle object, As<TemplateValue>) const;
 
   template <class T>
   std::optional<T> convert(nb::handle object, As<std::optional<T>>) {

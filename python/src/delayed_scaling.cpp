@@ -59,10 +59,10 @@ void bind_delayed_scaling(Binder& bind) {
            "multiplier"_a = defaults.multiplier, "device"_a = "cpu")
       .def("quantize", quantize_step,
            "Quantizes with the multiplier held, so values may saturate, and notes the amax of `x`.",
-           "x"_a, "columnwise"_a = false)
+           "x"_a, nb::kw_only(), "columnwise"_a = false)
       .def("requantize", requantize_step,
            "As `quantize`, into the storage of `target`. If `skip` is 1, nothing changes.",
-           "target"_a, "x"_a, "skip"_a = nb::none())
+           "target"_a, "x"_a, nb::kw_only(), "skip"_a = nb::none())
       .def("update", end_step,
            "Ends a step: takes a new multiplier from the history, and moves the history on.")
       .def(

@@ -6,11 +6,11 @@
 namespace nybble::python {
 namespace {
 
-Tensor reduce(const Py<Tensor>& values, int op) {
+Tensor reduce(const Py<Tensor>& values, const Py<distributed::Reduce>& op) {
   Call call("all_reduce");
   const Tensor x = call(values);
-  return call.run_long(
-      [&] { return distributed::all_reduce(x, static_cast<distributed::Reduce>(op)); });
+  const distributed::Reduce how = call(op);
+  return call.run_long([&] { return distributed::all_reduce(x, how); });
 }
 
 Tensor send(const Py<Tensor>& values, const Py<Index>& root) {
@@ -40,7 +40,9 @@ void bind_distributed(Binder& bind) {
       .def("_size", adapt("size", distributed::size), "How many processes there are.")
       .def("_local_size", adapt("local_size", distributed::local_size),
            "How many of them are on this machine.")
-      .def("_all_reduce", reduce)
+      .def("_all_reduce", reduce,
+           "Combines the ranks' real tensors. Only the sum and the mean have a derivative.", "x"_a,
+           "op"_a = "sum")
       .def("_broadcast", send, "The tensor of the rank `root`.", "x"_a, "root"_a = 0)
       .def("_all_gather", collect, "The ranks' tensors, stacked along a new first axis.", "x"_a)
       .def("_average_gradients", average);

@@ -142,16 +142,14 @@ constexpr struct {
     {"tolist", "_arrays", "to_list", "def tolist(self) -> typing.Any",
      "The values as nested lists of Python numbers."},
     {"__array__", "_arrays", "to_array",
-     "def __array__(self, dtype: typing.Any = None, copy: bool | None = None) "
-     "-> "
+     "def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
      "nybble._typing.Array"},
     {"__array_function__", "_arrays", "call_on_arrays",
      "def __array_function__(self, func: typing.Any, types: typing.Any, args: typing.Any, kwargs: "
      "typing.Any) -> typing.Any"},
     {"__dlpack__", "_arrays", "to_dlpack",
      "def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = "
-     "None, "
-     "dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> typing.Any"},
+     "None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> typing.Any"},
     {"__dlpack_device__", "_arrays", "dlpack_device",
      "def __dlpack_device__(self) -> tuple[int, int]"},
     {"__copy__", "_pickling", "duplicate", "def __copy__(self) -> nybble._core.Tensor"},

@@ -75,14 +75,12 @@ Py<Finetuning> run_finetune(
 }  // namespace
 
 void bind_finetune(Binder& bind) {
-  const auto unset = [](const char* name) { return nb::arg(name) = nb::none(); };
   const FinetuneOptions usual;
   bind.module.def(
       "finetune", run_finetune,
-      "Trains a LoRA adapter on the frozen model `source`, into the folder `output`.\n\n`data` is "
-      "a "
-      "file of plain text or JSON Lines. The keywords are the options of `nybble finetune`. Ctrl-C "
-      "saves a checkpoint first.",
+      "Trains a LoRA adapter on the frozen model `source`, into the folder `output`.\n\n"
+      "`data` is a file of plain text or JSON Lines. The keywords are the options of `nybble "
+      "finetune`, with `overwrite` for --force. Ctrl-C saves a checkpoint first.",
       "source"_a, "data"_a, "output"_a, nb::kw_only(), unset("format"), unset("activations"),
       "device"_a = "cpu", unset("adapter"), "rank"_a = usual.rank, unset("alpha"), unset("targets"),
       unset("steps"), "examples"_a = usual.examples, unset("context"), "batch"_a = usual.batch,

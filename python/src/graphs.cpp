@@ -5,14 +5,12 @@
 #include "binder.h"
 
 namespace nybble::python {
+
+NYBBLE_TYPE_NAME(GraphInfo, "nybble._records.GraphInfo");
+
 namespace {
 
 using Tensors = std::vector<Tensor>;
-
-Tensors only_tensors(Call& call, const Py<std::vector<TensorOnly>>& objects) {
-  const std::vector<TensorOnly> parsed = call(objects);
-  return {parsed.begin(), parsed.end()};
-}
 
 // `use` of a name or of a symbol.
 template <class Use>
@@ -30,20 +28,17 @@ Graph compile_function(nb::handle function, const Py<Tensors>& examples,
   const auto traced = [function](const Tensors& symbols) {
     return Call("compile").parse<Tensors>(function(symbols));
   };
-  return compile(traced, call(examples), {only_tensors(call, state), rngs});
+  return compile(traced, call(examples), {as_tensors(call(state)), rngs});
+}
+
+Py<GraphInfo> graph_info(const Graph& graph) {
+  const GraphInfo& info = graph.info();
+  return {from_package("_records", "GraphInfo")(info.inputs, info.outputs, info.kernels,
+                                                info.arena_bytes, info.peak_live_bytes,
+                                                info.constant_bytes)};
 }
 
 void bind_graph(Binder& bind) {
-  nb::class_<GraphInfo>(bind.module, "GraphInfo", "What a graph holds and does.", nb::is_final())
-      .def_ro("inputs", &GraphInfo::inputs, "The inputs' names, in the order of a call.")
-      .def_ro("outputs", &GraphInfo::outputs, "The outputs' names.")
-      .def_ro("kernels", &GraphInfo::kernels, "How many kernels a run calls.")
-      .def_ro("arena_bytes", &GraphInfo::arena_bytes, "The size of the arena.")
-      .def_ro("peak_live_bytes", &GraphInfo::peak_live_bytes,
-              "The most bytes of intermediate values that are needed at once.")
-      .def_ro("constant_bytes", &GraphInfo::constant_bytes,
-              "The size of the constants that its kernels read.");
-
   nb::class_<Graph>(bind.module, "_Graph", nb::is_final())
       .def("call",
            [](const Graph& self, const Py<Tensors>& inputs) {
@@ -67,7 +62,7 @@ void bind_graph(Binder& bind) {
             with_key(call, key, [&](const auto& chosen) { self.bind(chosen, bound); });
           },
           "key"_a.none(), "value"_a.none())
-      .def("info", [](const Graph& self) { return self.info(); })
+      .def("info", graph_info)
       .def("text", [](const Graph& self) { return (std::ostringstream() << self).str(); });
   bind.module.def("_compile", compile_function);
 }
@@ -99,7 +94,7 @@ void bind_builder(Binder& bind) {
            })
       .def("compile", [](const GraphBuilder& self, const Py<std::vector<TensorOnly>>& outputs) {
         Call call("compile");
-        return self.compile(only_tensors(call, outputs));
+        return self.compile(as_tensors(call(outputs)));
       });
 }
 

@@ -46,9 +46,8 @@ void bind_losses(Binder& bind) {
       [](const Tensor& logits, const Tensor& targets, Reduction how, Index ignored) {
         return cross_entropy(logits, targets, {how, ignored});
       },
-      "-log(softmax(logits)[target]) for `logits` [..., V] and integer `targets` [...].\n\nThe "
-      "mean "
-      "is over the targets other than `ignore_index`.",
+      "-log(softmax(logits)[target]) for `logits` [..., V] and integer `targets` [...].\n\n"
+      "The mean is over the targets other than `ignore_index`.",
       "logits"_a, "targets"_a, nb::kw_only(), reduction, ignore_index);
   bind.function(
       "linear_cross_entropy",

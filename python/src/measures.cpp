@@ -9,7 +9,7 @@ namespace nybble::python {
 
 NYBBLE_TYPE_NAME(Evaluation, "nybble._records.Evaluation");
 NYBBLE_TYPE_NAME(Model, "nybble._core.Model | nybble._typing.PathLike");
-NYBBLE_TYPE_NAME(QuantizedModel, "nybble._records.QuantizedModel");
+NYBBLE_TYPE_NAME(QuantizedModelInfo, "nybble._records.QuantizedModelInfo");
 NYBBLE_TYPE_NAME(Comparison, "nybble._records.Comparison");
 struct FormatList {};
 NYBBLE_TYPE_NAME(FormatList, "str | collections.abc.Sequence[str | float]");
@@ -62,23 +62,24 @@ RoundingOptions rounding_options(Call& call, const Py<Maybe<TextSource>>& calibr
   return options;
 }
 
-nb::list to_records(const std::vector<QuantizedTensor>& tensors) {
+nb::list to_records(const std::vector<QuantizedTensorInfo>& tensors) {
   nb::list records;
-  for (const QuantizedTensor& tensor : tensors) {
-    records.append(from_package("_records", "QuantizedTensor")(
+  for (const QuantizedTensorInfo& tensor : tensors) {
+    records.append(from_package("_records", "QuantizedTensorInfo")(
         lenient_text(tensor.name), to_tuple(tensor.shape), tensor.format, tensor.bytes,
         tensor.kl_divergence ? nb::cast(*tensor.kl_divergence) : nb::none()));
   }
   return records;
 }
 
-Py<QuantizedModel> run_quantize(const Py<Path>& source, const Py<Path>& output,
-                                const Py<Maybe<std::string>>& format, const Py<Maybe<double>>& bits,
-                                const Py<Maybe<TextSource>>& calibrate,
-                                const Py<Index>& calibration_tokens, const Py<bool>& search,
-                                const Py<bool>& pure, const Py<Maybe<Path>>& adapter,
-                                const Py<bool>& overwrite, const Py<Device>& device,
-                                const Py<Seed>& seed, const Py<ProgressCallback>& progress) {
+Py<QuantizedModelInfo> run_quantize(const Py<Path>& source, const Py<Path>& output,
+                                    const Py<Maybe<std::string>>& format,
+                                    const Py<Maybe<double>>& bits,
+                                    const Py<Maybe<TextSource>>& calibrate,
+                                    const Py<Index>& calibration_tokens, const Py<bool>& search,
+                                    const Py<bool>& pure, const Py<Maybe<Path>>& adapter,
+                                    const Py<bool>& overwrite, const Py<Device>& device,
+                                    const Py<Seed>& seed, const Py<ProgressCallback>& progress) {
   Call call("quantize_model");
   const Path from = call(source);
   const Path to = call(output);
@@ -90,9 +91,9 @@ Py<QuantizedModel> run_quantize(const Py<Path>& source, const Py<Path>& output,
       .overwrite = call(overwrite),
       .on_notice = warn_of,
       .progress = listener(call, progress)};
-  const QuantizedModel result =
+  const QuantizedModelInfo result =
       call.run_long([&] { return quantize_model(from.native(), to, options); });
-  return {from_package("_records", "QuantizedModel")(
+  return {from_package("_records", "QuantizedModelInfo")(
       result.bytes, result.bits_per_weight, to_records(result.tensors), to_python(result.notices),
       result.adapter_survival)};
 }
@@ -142,13 +143,13 @@ Py<Comparison> run_compare(const Py<Path>& source, const Py<TextSource>& text,
         row.prompt_tokens_per_second, row.generate_tokens_per_second,
         to_records(row.worst_tensors)));
   }
-  return {from_package("_records", "Comparison")(rows, result.svg())};
+  return {from_package("_records", "Comparison")(lenient_text(result.model), result.is_calibrated,
+                                                 rows, result.svg())};
 }
 
 }  // namespace
 
 void bind_measures(Binder& bind) {
-  const auto unset = [](const char* name) { return nb::arg(name) = nb::none(); };
   bind.module.def(
       "evaluate", run_evaluate,
       "Perplexity on a text, and with `against` how near the model comes to that one.\n\nA model "
@@ -167,9 +168,8 @@ void bind_measures(Binder& bind) {
       tokens, "search"_a = true, "pure"_a = false, unset("adapter"), "overwrite"_a = false,
       "device"_a = "cpu", "seed"_a = 0, unset("progress"));
   bind.module.def("compare_formats", run_compare,
-                  "Measures on `text` what `quantize_model` would write in each of `formats`.\n\nA "
-                  "number among "
-                  "them is a budget of bits. `plot` names an .svg file to write.",
+                  "Measures on `text` what `quantize_model` would write in each of `formats`.\n\n"
+                  "A number among them is a budget of bits. `plot` names an .svg file to write.",
                   "source"_a, "text"_a, unset("formats"), nb::kw_only(), unset("plot"),
                   "overwrite"_a = false, unset("calibrate"), tokens, "search"_a = true,
                   "pure"_a = false, unset("context"), "max_tokens"_a = CompareOptions().max_tokens,

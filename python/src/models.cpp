@@ -8,7 +8,6 @@
 #include "nybble/chat.h"
 #include "nybble/hub.h"
 #include "nybble/model.h"
-#include "template_values.h"
 
 namespace nybble::python {
 
@@ -16,8 +15,6 @@ struct Prompt;
 NYBBLE_TYPE_NAME(Prompt, "str | collections.abc.Sequence[collections.abc.Mapping[str, str]]");
 struct Stops {};
 NYBBLE_TYPE_NAME(Stops, "str | collections.abc.Sequence[str]");
-struct Variables {};
-NYBBLE_TYPE_NAME(Variables, "collections.abc.Mapping[str, bool | int | str]");
 struct Messages;
 NYBBLE_TYPE_NAME(Messages, "list[dict[str, str]]");
 NYBBLE_TYPE_NAME(TokenCallback, "collections.abc.Callable[[str], object]");
@@ -93,11 +90,8 @@ GenerateOptions sampling_options(Call& call, const Py<Index>& max_tokens,
   } else if (!stop.object.is_none()) {
     options.stop = {call.parse<std::string>(stop.object)};
   }
-  if (!variables.object.is_none()) {
-    if (!nb::hasattr(variables.object, "items")) call.reject(variables.object, "a dict or None");
-    for (const nb::handle item : variables.object.attr("items")())
-      options.variables[call.parse<std::string>(item[0])] = template_value(call, item[1]);
-  }
+  if (const Maybe<Variables> given = call(variables))
+    options.variables.insert(given->begin(), given->end());
   return options;
 }
 
@@ -213,7 +207,7 @@ void bind_models(Binder& bind) {
         return call.run_long([&] { return fetch_model(path.native(), report); });
       },
       "The local path of a model. A Hugging Face name is downloaded, unless the cache has it.",
-      "source"_a, progress);
+      "source"_a, nb::kw_only(), progress);
 
   nb::class_<Model>(bind.module, "Model",
                     "A language model's weights. Immutable, so threads may share one.",
@@ -221,8 +215,8 @@ void bind_models(Binder& bind) {
       .def_static(
           "load", load_model,
           "Opens a Hugging Face folder, a hub name or a GGUF file.\n\nWithout `format` the "
-          "weights stay as stored. `activations` are int8 by default for quantized "
-          "weights. `adapter` is a folder in PEFT's layout. `kv` is the dtype of the KV cache.",
+          "weights stay as stored. `activations` are int8 by default where that is "
+          "faster. `adapter` is a folder in PEFT's layout. `kv` is the dtype of the KV cache.",
           "source"_a, "format"_a = nb::none(), "activations"_a = nb::none(), "device"_a = "cpu",
           "adapter"_a = nb::none(), "kv"_a = "f16", nb::kw_only(), progress)
       .def_prop_ro("info", describe, "The architecture and its sizes.")
@@ -233,7 +227,7 @@ void bind_models(Binder& bind) {
            "The float32 logits [len(ids), vocabulary] that follow each prefix of `ids`.\n\n`batch` "
            "is the number of tokens in a forward pass, and on the CPU changes no bit. The "
            "result is on the CPU, whatever the model's device.",
-           "ids"_a, batch, progress);
+           "ids"_a, batch, nb::kw_only(), progress);
 
   nb::class_<OwnSession> session(
       bind.module, "Session",
@@ -256,7 +250,7 @@ void bind_models(Binder& bind) {
   });
   session
       .def("feed", feed, "Appends `ids` to the sequence, and returns the logits of the next token.",
-           "ids"_a, batch, progress)
+           "ids"_a, batch, nb::kw_only(), progress)
       .def_prop_ro(
           "tokens", [](OwnSession& self) { return self.claim(Call("tokens"))->tokens(); },
           "The sequence so far.")

@@ -1,56 +1,24 @@
 // The extension module nybble._core, and the translation of its errors.
 
 #include <cstring>
-#include <new>
 
 #include "binder.h"
-#include "nybble/hub.h"
+#include "error_type.h"
 
 namespace nybble::python {
 namespace {
-
-template <class T>
-bool is(const std::exception& error) {
-  return dynamic_cast<const T*>(&error) != nullptr;
-}
-
-// Each class comes before its base.
-constexpr struct {
-  bool (*matches)(const std::exception&);
-  const char* name;
-} kErrors[] = {
-    {is<IndexError>, "IndexError"},
-    {is<ShapeError>, "ShapeError"},
-    {is<DTypeError>, "DTypeError"},
-    {is<ValueError>, "ValueError"},
-    {is<MemoryError>, "MemoryError"},
-    {is<std::bad_alloc>, "MemoryError"},
-    {is<std::length_error>, "MemoryError"},
-    {is<DeviceError>, "DeviceError"},
-    {is<ContextError>, "ContextError"},
-    {is<FormatError>, "FormatError"},
-    {is<ModelNotFound>, "ModelNotFound"},
-    {is<HubUnreachable>, "HubUnreachable"},
-    {is<IoError>, "IoError"},
-    {is<std::filesystem::filesystem_error>, "IoError"},
-    {is<Cancelled>, "Cancelled"},
-    {is<Error>, "Error"},
-};
 
 void translate(const std::exception_ptr& thrown, void* errors_module) {
   try {
     std::rethrow_exception(thrown);
   } catch (const std::exception& error) {
-    for (const auto& [matches, name] : kErrors) {
-      if (!matches(error)) continue;
-      // A message may quote a file's name or bytes, which need not be UTF-8.
-      const auto size = static_cast<Py_ssize_t>(std::strlen(error.what()));
-      const auto text = nb::steal(PyUnicode_DecodeUTF8(error.what(), size, "backslashreplace"));
-      const nb::object type = nb::getattr(static_cast<PyObject*>(errors_module), name);
-      if (text) PyErr_SetObject(type.ptr(), text.ptr());
-      return;
-    }
-    throw;
+    const char* name = cli::error_type(error);
+    if (name == nullptr) throw;
+    // A message may quote a file's name or bytes, which need not be UTF-8.
+    const auto size = static_cast<Py_ssize_t>(std::strlen(error.what()));
+    const auto text = nb::steal(PyUnicode_DecodeUTF8(error.what(), size, "backslashreplace"));
+    const nb::object type = nb::getattr(static_cast<PyObject*>(errors_module), name);
+    if (text) PyErr_SetObject(type.ptr(), text.ptr());
   }
 }
 

@@ -29,18 +29,6 @@ void load_into(const Py<Targets>& targets, const Py<TensorMap>& values) {
   nn::load_state(changed, given);
 }
 
-void bind_scope(Binder& bind) {
-  static thread_local std::vector<std::unique_ptr<nn::Autocast>> open;
-  bind.module.def(
-      "_enter_autocast",
-      [](const Maybe<Recipe>& recipe) { open.push_back(std::make_unique<nn::Autocast>(recipe)); },
-      "recipe"_a.none());
-  bind.module.def("_leave_autocast", [] {
-    if (open.empty()) throw ContextError("no such scope is open on this thread");
-    open.pop_back();
-  });
-}
-
 std::string plot(const Py<std::string>& title, const Py<std::vector<std::string>>& names,
                  const Py<std::vector<std::vector<double>>>& losses,
                  const Py<std::vector<std::vector<double>>>& steps) {
@@ -73,7 +61,7 @@ void bind_nn(Binder& bind) {
                   "Rounds only the weights, as `quantize` would.", "format"_a, nb::kw_only(),
                   "rule"_a = nb::none(), "block"_a = nb::none(), "search"_a = false)
       .def_prop_ro("name", &Recipe::name, "Of the recipe, or of the weights' format.");
-  bind_scope(bind);
+  bind.scope<nn::Autocast, Maybe<Recipe>>("_enter_autocast", "_leave_autocast", "recipe"_a.none());
 
   bind.module.def(
       "_autocast_linear",

@@ -9,6 +9,16 @@ NYBBLE_TYPE_NAME(TensordotAxes, "int | collections.abc.Sequence[nybble._typing.I
 
 namespace {
 
+constexpr struct {
+  const char* name;
+  Tensor (*function)(const Tensor&, const Tensor&);
+  const char* doc;
+} kPlainProducts[] = {
+    {"dot", dot, "Sums over the last axis of `a` and the last but one of `b`, or its only one."},
+    {"outer", outer, "Every element of `a` times every element of `b`, as a matrix."},
+    {"vdot", vdot, "The sum of conj(a) * b, with both flattened."},
+};
+
 void check_pair(const char* what, std::size_t size) {
   if (size != 2)
     throw ValueError(std::string(what) + " must have two entries, one for each operand");
@@ -62,10 +72,10 @@ void bind_products(Binder& bind) {
       "to the result, and is added before the sums are rounded.";
   bind.function("matmul", matmul, product, "a"_a, "b"_a, "bias"_a = nb::none());
   bind.method("matmul", matmul, product, "b"_a, "bias"_a = nb::none());
-  bind.both("dot", dot,
-            "Sums over the last axis of `x` and the last but one of `y`, or its only one.", "y"_a);
-  bind.both("outer", outer, "Every element of `x` times every element of `y`, as a matrix.", "y"_a);
-  bind.both("vdot", vdot, "The sum of conj(x) * y, with both flattened.", "y"_a);
+  for (const auto& [name, function, doc] : kPlainProducts) {
+    bind.function(name, function, doc, "a"_a, "b"_a);
+    bind.method(name, function, doc, "b"_a);
+  }
   bind.function("dot_general", general_dot,
                 "Sums over the `contracting` axes, for each position of the `batch` axes.\n\nEach "
                 "option is a pair: one entry for `a`, one for `b`. The result has the batch axes, "
@@ -101,10 +111,8 @@ void bind_products(Binder& bind) {
         return segmented_linear(x, w, indices, counts, {bias, precision});
       },
       "`linear` for a mixture of experts: the s-th run of counts[s] rows of `x` takes "
-      "w[indices[s]]."
-      "\n\n`w` is [E, N, K] in any format, and `bias` is [E, N]. A segment with a negative index "
-      "is "
-      "ignored, and takes no rows. Rows that no segment reaches give zeros.",
+      "w[indices[s]].\n\n`w` is [E, N, K] in any format, and `bias` is [E, N]. A segment with a "
+      "negative index is ignored, and takes no rows. Rows that no segment reaches give zeros.",
       "x"_a, "w"_a, "indices"_a, "counts"_a, "bias"_a = nb::none(), activations);
 }
 

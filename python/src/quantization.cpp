@@ -122,7 +122,6 @@ void bind_parts(Binder& bind) {
 }  // namespace
 
 void bind_quantization(Binder& bind) {
-  const auto unset = [](const char* name) { return nb::arg(name) = nb::none(); };
   bind.both(
       "quantize", quantize_with,
       "Rounds `x` to `format` along its last axis. The result is a tensor like any other.\n\n"

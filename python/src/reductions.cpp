@@ -48,8 +48,9 @@ void bind_reductions(Binder& bind) {
 
   for (const auto& [name, function, doc] : kReductions)
     bind.both(name, function, doc, axis, keywords, keepdims);
-  bind.alias("amax", "max");
-  bind.alias("amin", "min");
+  // No methods: x.amax is a part of a quantized tensor.
+  bind.module.attr("amax") = bind.module.attr("max");
+  bind.module.attr("amin") = bind.module.attr("min");
   bind.both("sum", reduce_in<sum>,
             "The sum over `axis`, or all axes. Integers and bools give int64.", axis, dtype,
             keywords, keepdims);

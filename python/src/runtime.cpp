@@ -7,6 +7,19 @@
 
 namespace nybble::python {
 
+struct DeviceInfo;
+NYBBLE_TYPE_NAME(DeviceInfo, "nybble._records.DeviceInfo");
+
+namespace {
+
+Py<DeviceInfo> device_info(const Py<Device>& name) {
+  const Device device = Call("device_info")(name);
+  return {from_package("_records", "DeviceInfo")(device.name(), lenient_text(device.description()),
+                                                 device.is_software())};
+}
+
+}  // namespace
+
 void bind_runtime(Binder& bind) {
   const auto device = "device"_a = "cpu";
   bind.function("_version", version, "");
@@ -26,19 +39,14 @@ void bind_runtime(Binder& bind) {
         return reasons;
       },
       "For each kind of device that this machine cannot use, the reason.");
-  bind.function(
-      "is_software", [](Device chosen) { return chosen.is_software(); },
-      "Whether a device is a GPU that a driver imitates on the CPU.", "device"_a);
-  bind.function(
-      "holds", [](Device chosen, DType dtype) { return chosen.holds(dtype); },
-      "Whether a device has tensors of that dtype.", "device"_a, "dtype"_a);
+  bind.module.def("device_info", device_info, "What a device is, and which dtypes it holds.",
+                  device);
+  bind.module.def("_device_holds",
+                  adapt("holds", +[](Device chosen, DType dtype) { return chosen.holds(dtype); }));
   bind.function("synchronize", synchronize,
                 "Waits until a device has finished the operations called so far, but for those "
                 "that a Stream still holds.\n\nOnly timing needs it, since reading a value waits.",
                 "device"_a);
-  bind.function(
-      "device_description", [](Device chosen) { return chosen.description(); },
-      "A device's hardware and the kernels in use, for people.", device);
   bind.function(
       "set_threads",
       [](Index count) {

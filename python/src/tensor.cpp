@@ -47,17 +47,31 @@ Index length(const Self& self) {
   return own(self).shape(0);
 }
 
-Tensor move_or_cast(const Self& self, const Py<DType>& target) {
+// As in PyTorch, the first argument of `to` may be either.
+bool names_dtype(Call& call, nb::handle object) {
+  if (!nb::isinstance<nb::str>(object)) return !object.is_none();
+  try {
+    static_cast<void>(parse_dtype(call.parse<std::string>(object)));
+    return true;
+  } catch (const DTypeError&) {
+    return false;
+  }
+}
+
+Tensor move_and_cast(const Self& self, const Py<Maybe<DType>>& first,
+                     const Py<Maybe<DType>>& second) {
   Call call("to");
   const TensorOnly x = call(self);
-  const nb::object dtypes = nb::tuple(from_package("_dtypes", "DType"));
-  if (nb::isinstance<nb::str>(target.object) &&
-      PySequence_Contains(dtypes.ptr(), target.object.ptr()) == 0) {
-    const auto device = call.parse<Device>(target.object);
-    return call.run([&] { return x.to(device); });
+  if (second.object.is_none() && names_dtype(call, first.object)) {
+    const auto only = call.parse<DType>(first.object);
+    return call.run([&] { return x.cast(only); });
   }
-  const DType dtype = call(target);
-  return call.run([&] { return x.cast(dtype); });
+  const Device device = call.parse<Maybe<Device>>(first.object).value_or(x.device());
+  const Maybe<DType> dtype = call(second);
+  return call.run([&] {
+    if (!dtype) return x.to(device);
+    return device.holds(x.dtype()) ? x.to(device).cast(*dtype) : x.cast(*dtype).to(device);
+  });
 }
 
 void bind_properties(Binder& bind) {
@@ -115,7 +129,9 @@ void bind_conversions(Binder& bind) {
       "copy", [](const Tensor& x) { return x.copy(); },
       "The same values and format, row-major, in new storage. Gradients pass through.");
   bind.alias("clone", "copy");
-  bind.tensor.def("to", move_or_cast, "The tensor on a device, or cast to a dtype.", "target"_a);
+  bind.tensor.def("to", move_and_cast,
+                  "The tensor on `device`, cast to `dtype`. A dtype alone may come first.",
+                  unset("device"), unset("dtype"));
   bind.method("numel", [](const Tensor& x) { return x.size(); }, "The number of elements.");
   bind.module.def(
       "promote_types",

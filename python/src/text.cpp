@@ -1,17 +1,14 @@
 // Tokenizers.
 
 #include "binder.h"
-#include "template_values.h"
 
 namespace nybble::python {
 namespace {
 
-ChatOptions chat_options(Call& call, const Py<bool>& add_prompt, const nb::kwargs& variables) {
-  ChatOptions options{.add_generation_prompt = call(add_prompt)};
-  for (const auto [name, value] : variables) {
-    options.variables[call.parse<std::string>(name)] = template_value(call, value);
-  }
-  return options;
+ChatTemplateOptions chat_options(Call& call, const Py<bool>& add_prompt,
+                                 const nb::kwargs& variables) {
+  const auto given = call.parse<Variables>(variables);
+  return {.add_generation_prompt = call(add_prompt), .variables = {given.begin(), given.end()}};
 }
 
 }  // namespace
@@ -70,7 +67,7 @@ void bind_text(Binder& bind) {
              const Py<bool>& parse, const nb::kwargs& variables) {
             Call call("encode_chat");
             const Messages turns = call(messages);
-            ChatOptions options = chat_options(call, add_prompt, variables);
+            ChatTemplateOptions options = chat_options(call, add_prompt, variables);
             options.parse_special = call(parse);
             return call.run([&] { return self.encode_chat(turns, options); });
           },

@@ -28,6 +28,10 @@ struct TensorOnly : Tensor {
   explicit TensorOnly(Tensor tensor) : Tensor(std::move(tensor)) {}
 };
 
+inline std::vector<Tensor> as_tensors(const std::vector<TensorOnly>& tensors) {
+  return {tensors.begin(), tensors.end()};
+}
+
 /// One integer, or several. Unlike a Shape, it remembers which.
 struct OneOrMany {
   Shape values;
@@ -38,6 +42,9 @@ struct OneOrMany {
 struct Bytes : Tensor {
   explicit Bytes(Tensor tensor) : Tensor(std::move(tensor)) {}
 };
+
+/// For a chat template.
+using Variables = std::map<std::string, TemplateValue, std::less<>>;
 
 struct Seed {
   std::uint64_t value;
@@ -88,6 +95,7 @@ NYBBLE_TYPE_NAME(Activations, "typing.Literal['float', 'int8']");
 NYBBLE_TYPE_NAME(Precision, "typing.Literal['float', 'int8']");
 NYBBLE_TYPE_NAME(RopePairing, "typing.Literal['adjacent', 'halves']");
 NYBBLE_TYPE_NAME(Reduction, "typing.Literal['mean', 'sum', 'none']");
+NYBBLE_TYPE_NAME(distributed::Reduce, "typing.Literal['sum', 'mean', 'max', 'min']");
 NYBBLE_TYPE_NAME(GeluForm, "typing.Literal['none', 'tanh']");
 NYBBLE_TYPE_NAME(WindowAxes, "nybble._records.WindowAxes");
 NYBBLE_TYPE_NAME(std::vector<Padding>, "nybble._typing.PadWidth");
@@ -95,6 +103,7 @@ NYBBLE_TYPE_NAME(std::vector<Subscript>, "nybble._typing.Subscripts");
 NYBBLE_TYPE_NAME(Token, "int");
 NYBBLE_TYPE_NAME(std::vector<Token>, "nybble._typing.Ids");
 NYBBLE_TYPE_NAME(Message, "collections.abc.Mapping[str, str]");
+NYBBLE_TYPE_NAME(TemplateValue, "bool | int | str");
 
 }  // namespace nybble::python
 

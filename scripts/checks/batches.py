@@ -9,7 +9,8 @@ from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-BATCH_FILES = 8
+# A larger batch would slow the rebuild after an edit.
+BUILD_BATCH_FILES = 8
 # What an unindented line declares: a type, or else the name before its first bracket or `=`.
 DECLARATION = re.compile(
     r"^(?:(?:struct|class|enum class|using) (\w+)|NYBBLE_\w+\((\w+)"
@@ -28,23 +29,24 @@ def private_names(source: Path) -> set[str]:
 
 def batches_of(
     items: Iterable[Item],
+    size: int,
     source_of: Callable[[Item], Path],
     flags_of: Callable[[Item], Hashable] = lambda _: None,
 ) -> list[list[Item]]:
-    """Groups of files of one folder, with the same flags and no private name in common."""
+    """Groups of up to `size` files, with the same flags and no private name in common."""
     batches: list[tuple[Hashable, list[Item], set[str]]] = []
     for item in items:
-        kind, names = (source_of(item).parent, flags_of(item)), private_names(source_of(item))
-        for other_kind, members, taken in batches:
-            if kind == other_kind and len(members) < BATCH_FILES and taken.isdisjoint(names):
+        flags, names = flags_of(item), private_names(source_of(item))
+        for other_flags, members, taken in batches:
+            if flags == other_flags and len(members) < size and taken.isdisjoint(names):
                 members.append(item)
                 taken |= names
                 break
         else:
-            batches.append((kind, [item], names))
+            batches.append((flags, [item], names))
     return [members for _, members, _ in batches]
 
 
 if __name__ == "__main__":
-    for batch in batches_of(sys.argv[1:], Path):
+    for batch in batches_of(sorted(sys.argv[1:]), BUILD_BATCH_FILES, Path):
         print(";".join(batch))

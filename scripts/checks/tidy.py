@@ -20,6 +20,7 @@ from pathlib import Path
 from batches import batches_of
 
 ROOT = Path(__file__).resolve().parents[2]
+BATCH_FILES = 20
 # The compiler reports its own warnings, and clang does not know all of GCC's.
 WARNING_PREFIX = "-W"
 GCC_ONLY_PREFIXES = (
@@ -63,6 +64,14 @@ class Unit:
     compiler: str
     flags: list[str]
 
+    def configs(self) -> list[Path]:
+        candidates = (folder / ".clang-tidy" for folder in self.source.parents)
+        return [path for path in candidates if path.exists()]
+
+    def settings(self) -> tuple[str | Path, ...]:
+        """What the files of a batch must share."""
+        return (*self.flags, *self.configs())
+
     def inputs(self) -> list[Path]:
         """The source and every header it reaches, or the source alone if one is missing."""
         command = [self.compiler, *self.flags, "-M", str(self.source)]
@@ -100,10 +109,9 @@ class Tidy:
         passed_folder.mkdir(parents=True, exist_ok=True)
 
     def passed_marker(self, unit: Unit, inputs: list[Path]) -> Path:
-        configs = [folder / ".clang-tidy" for folder in unit.source.parents]
         # Without the checkout's own path, so that every clone shares the markers.
         digest = hashlib.sha256(self.version + repr(unit).replace(str(ROOT), "").encode())
-        for path in (*filter(Path.exists, configs), *inputs):
+        for path in (*unit.configs(), *inputs):
             digest.update(file_digest(path))
         return self.passed_folder / digest.hexdigest()
 
@@ -161,7 +169,8 @@ def main() -> int:
         chosen = units_covering(files, inputs, units)
         markers = {units[i]: tidy.passed_marker(units[i], inputs[i]) for i in chosen}
         due = [unit for unit, marker in markers.items() if not marker.exists()]
-        batches = batches_of(due, lambda unit: unit.source, lambda unit: tuple(unit.flags))
+        due.sort(key=lambda unit: unit.source)
+        batches = batches_of(due, BATCH_FILES, lambda unit: unit.source, Unit.settings)
         failed = sum(pool.map(lambda batch: tidy.check(batch, markers), batches))
     print(f"clang-tidy: {len(chosen) - failed} of {len(chosen)} compilations pass")
     return 1 if failed else 0

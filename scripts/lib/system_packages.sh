@@ -7,16 +7,16 @@ packages_for() {
     build)
       echo g++ cmake ninja-build pkg-config ccache libxsimd-dev nlohmann-json3-dev libcli11-dev \
         libpcre2-dev libutf8proc-dev libzip-dev libcurl4-openssl-dev libedit-dev ca-certificates \
-        python3-venv
+        python3-venv python3-dev
       ;;
     webgpu) echo libvulkan1 mesa-vulkan-drivers ;;
     mpi) echo libopenmpi-dev openmpi-bin ;;
-    test) echo libgtest-dev libgmock-dev python3-dev "$(packages_for webgpu)" "$(packages_for mpi)" ;;
+    test) echo libgtest-dev libgmock-dev git "$(packages_for webgpu)" "$(packages_for mpi)" ;;
     emulate) echo g++-aarch64-linux-gnu qemu-user googletest ;;
     cuda) echo libboost-context-dev zstd ;;
-    fuzz) echo clang-19 libclang-rt-19-dev llvm-19 ;;
-    # clang-tidy parses the tests and the Python module too, and git says which files are the project's.
-    lint) echo clang-format-19 clang-tidy-19 shellcheck git "$(packages_for test)" "$(packages_for cuda)" ;;
+    clang) echo clang-19 libclang-rt-19-dev llvm-19 ;;
+    # clang-tidy parses the tests and the Python module too.
+    lint) echo clang-format-19 clang-tidy-19 shellcheck "$(packages_for test)" "$(packages_for cuda)" ;;
   esac
 }
 

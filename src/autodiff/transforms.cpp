@@ -68,6 +68,37 @@ std::vector<Tensor> require_all(std::string_view op, std::vector<Tensor> gradien
   return gradients;
 }
 
+// Adds each term to its variable's gradient, or raises and leaves them all as they were. The old
+// gradients go only at the end, and outside the locks: a deleter may run the user's code.
+void add_to_variables(std::vector<std::pair<Node*, Tensor>> terms) {
+  for (auto& [node, term] : terms) {
+    term = term.copy();
+    term.impl().context = node->context;  // An ordinary variable may serve several contexts.
+  }
+  std::size_t done = 0;
+  try {
+    for (auto& [node, term] : terms) {
+      const std::scoped_lock lock(node->mutex);
+      if (node->gradient.defined()) {
+        if (predates_compile(node->gradient)) {
+          throw ContextError(
+              "backward: a variable has a grad from before compile, which every run would add to; "
+              "clear it first");
+        }
+        term = node->gradient + term;
+      }
+      std::swap(node->gradient, term);
+      ++done;
+    }
+  } catch (...) {
+    for (auto& [node, old] : std::span(terms).first(done)) {
+      const std::scoped_lock lock(node->mutex);
+      std::swap(node->gradient, old);
+    }
+    throw;
+  }
+}
+
 }  // namespace
 
 std::vector<Tensor> grad(const Tensor& y, const std::vector<Tensor>& xs) {
@@ -123,23 +154,7 @@ void Tensor::backward(const std::optional<Tensor>& cotangent, bool retain_graph)
   const std::shared_ptr<Node> history = impl().edge.node;  // Keeps every visited node alive.
   const NoGrad unrecorded;
   VariableGradients result = differentiate_variables(*this, seed);
-
-  // All that can fail comes before the first change.
-  for (auto& [node, gradient] : result.gradients) {
-    if (const std::scoped_lock lock(node->mutex);
-        node->gradient.defined() && predates_compile(node->gradient)) {
-      throw ContextError(
-          "backward: a variable has a grad from before compile, which every run would add to; "
-          "clear it first");
-    }
-    gradient = gradient.copy();
-    gradient.impl().context = node->context;  // An ordinary variable may serve several contexts.
-  }
-  for (auto& [node, gradient] : result.gradients) {
-    const std::scoped_lock lock(node->mutex);
-    node->gradient = node->gradient.defined() ? node->gradient + gradient : gradient;
-    gradient = {};
-  }
+  add_to_variables(std::move(result.gradients));
   if (retain_graph) return;
   for (Node* node : result.visited) {
     for (Slot& slot : node->slots) {

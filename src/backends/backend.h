@@ -46,8 +46,11 @@ class Backend {
   /// @throws DeviceError if it has none.
   virtual std::byte* address(const Buffer& buffer) const;
 
-  /// Why this device cannot hold `format`, or nothing if it can.
-  virtual std::optional<std::string> why_unavailable(const FormatSpec& format) const = 0;
+  /// Whether it can hold tensors in that format.
+  virtual bool decodes(const FormatSpec& format) const = 0;
+  std::optional<std::string> why_unavailable(const FormatSpec& format) const;
+  /// @throws DeviceError unless it can.
+  void require_decoder(std::string_view op, const FormatSpec& format) const;
 
   /// Bytes that the values or codes of `matrix` take once packed.
   virtual Index packed_bytes(const Array& matrix) const = 0;
@@ -64,7 +67,7 @@ class Backend {
   virtual bool quantizes_both_ways() const { return false; }
 
   /// Whether `run` takes a primitive whose result has that dtype. Asked of ops that decompose.
-  /// By default, the fused kernels are those for float32.
+  /// By default every fused kernel is there, for float32.
   virtual bool supports(const Primitive& primitive, DType dtype) const;
 
   /// Runs a primitive, writing into `outputs`. A device may finish later, in the order of the

@@ -123,8 +123,8 @@ struct Gather {
 };
 
 /// x and positions as for Gather, contiguous updates [A..., P..., B...] -> x with the updates
-/// applied in order. y may be x itself, and is then strided. Only numbers of 32 bits' precision or
-/// integers are added.
+/// applied in order. Unless it adds, y may be x itself, and is then strided. Only numbers of 32
+/// bits' precision or integers are added.
 struct Scatter {
   Gather at;
   bool add;  ///< Or else replace.

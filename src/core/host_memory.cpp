@@ -3,7 +3,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#ifdef __SANITIZE_ADDRESS__
+// GCC and clang announce AddressSanitizer in different ways.
+#if defined(__SANITIZE_ADDRESS__)
+#define NYBBLE_ASAN
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define NYBBLE_ASAN
+#endif
+#endif
+
+#ifdef NYBBLE_ASAN
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -24,7 +33,7 @@ namespace {
 constexpr Index kCacheLine = 64;
 constexpr Index kHugePage = Index{2} << 20;
 constexpr Index kSmallestRecycled = Index{64} << 10;
-#ifdef __SANITIZE_ADDRESS__
+#ifdef NYBBLE_ASAN
 constexpr Index kMostRecycled = 0;  // Recycling would hide overruns and uses after free.
 #else
 constexpr Index kMostRecycled = Index{32} << 20;
@@ -125,7 +134,7 @@ HostMemory::HostMemory(Index bytes) : capacity_(bytes + kCacheLine) {
   data_ = block_;
   auto space = static_cast<std::size_t>(capacity_);
   std::align(kCacheLine, static_cast<std::size_t>(bytes), data_, space);
-#ifdef __SANITIZE_ADDRESS__
+#ifdef NYBBLE_ASAN
   ASAN_POISON_MEMORY_REGION(data() + bytes, space - bytes);  // The slack would hide overruns.
 #endif
 }

@@ -2,16 +2,22 @@
 
 #include <pthread.h>
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 #include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <cstdlib>
 #include <exception>
+#include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "core/ascii.h"
@@ -27,6 +33,23 @@ constexpr int kMaxThreads = 1024;
 
 // Long enough to span the serial work between a model's kernels, sampling included.
 constexpr std::chrono::microseconds kSpinTime{1000};
+
+// How this thread rounds, and whether it flushes subnormals to zero. Other libraries change that,
+// for the calling thread alone. fegetenv and fesetenv are too slow to call for each task.
+#if defined(__x86_64__)
+std::uint64_t float_mode() { return _mm_getcsr() & ~std::uint64_t{_MM_EXCEPT_MASK}; }
+void set_float_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#elif defined(__aarch64__)
+std::uint64_t float_mode() {
+  std::uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+void set_float_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+std::uint64_t float_mode() { return 0; }
+void set_float_mode(std::uint64_t /*mode*/) {}
+#endif
 
 // Polls `ready` for kSpinTime at most. Yielding lets the thread that we wait for run when there
 // are more threads than cores.
@@ -83,6 +106,8 @@ class Pool {
 
     task_ = &task;
     count_ = count;
+    float_mode_ = float_mode();
+    first_failed_.store(count, std::memory_order_relaxed);
     unfinished_.store(count, std::memory_order_relaxed);
     unclaimed_ = count;
     work_.notify();
@@ -91,22 +116,30 @@ class Pool {
     done_.wait([this] { return unfinished_ == 0; });
 
     const std::exception_ptr error = std::exchange(error_, nullptr);
-    failed_.store(false, std::memory_order_relaxed);
     in_use_.store(false, std::memory_order_release);
     if (error) std::rethrow_exception(error);
     return true;
   }
 
  private:
+  void run_task(Index index) {
+    if (index > first_failed_) return;
+    if (float_mode() != float_mode_) set_float_mode(float_mode_);
+    try {
+      (*task_)(index);
+    } catch (...) {
+      const std::scoped_lock lock(error_mutex_);
+      if (index > first_failed_) return;
+      first_failed_ = index;
+      error_ = std::current_exception();
+    }
+  }
+
   void run_tasks() {
     for (Index left = unclaimed_; left > 0;) {
       // A claim keeps the job from ending, so only after one may its fields be read.
       if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
-      try {
-        if (!failed_) (*task_)(count_ - left);
-      } catch (...) {
-        if (!failed_.exchange(true)) error_ = std::current_exception();
-      }
+      run_task(count_ - left);
       if (--unfinished_ == 0) done_.notify();
       left = unclaimed_;
     }
@@ -138,25 +171,32 @@ class Pool {
   std::atomic<Index> unfinished_ = 0;
   const FunctionRef<void(Index)>* task_ = nullptr;
   Index count_ = 0;
-  std::atomic<bool> failed_ = false;
+  std::uint64_t float_mode_ = 0;         // The caller's.
+  std::atomic<Index> first_failed_ = 0;  // `count_` while none has.
   std::atomic<bool> stopping_ = false;
 
   alignas(64) std::atomic<bool> in_use_ = false;
   int thread_count_ = 1;
+  std::mutex error_mutex_;
   std::exception_ptr error_;
   std::vector<std::thread> workers_;
   alignas(64) WaitPoint work_;
   WaitPoint done_;
 };
 
-// The pool is never destroyed, so kernels may run while a program exits. The child of a fork has
-// none of its threads, and builds a new one over it.
+// Never destroyed, so kernels may run while a program exits. Not a local static, whose guard a fork
+// on another thread could leave held.
+constinit std::atomic<Pool*> current_pool = nullptr;
+
+// The child of a fork has none of the pool's threads, and makes a new one.
+[[maybe_unused]] const int kForkHandler =
+    pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+
 Pool& pool() {
-  static Pool* const instance = [] {
-    pthread_atfork(nullptr, nullptr, [] { new (&pool()) Pool; });
-    return new Pool;
-  }();
-  return *instance;
+  Pool* existing = current_pool;
+  if (existing != nullptr) return *existing;
+  auto fresh = std::make_unique<Pool>();
+  return current_pool.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
 }
 
 int default_threads() {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <limits>
 #include <set>
 #include <sstream>
 #include <thread>
@@ -38,7 +39,8 @@ std::optional<int> group_quota(const fs::path& group) {
   Index period = 0;
   std::istringstream(text) >> quota >> period;
   if (quota <= 0 || period <= 0) return std::nullopt;
-  return static_cast<int>(ceil_div(quota, period));
+  return static_cast<int>(
+      std::min<Index>(ceil_div(quota, period), std::numeric_limits<int>::max()));
 }
 
 // The cores in this thread's affinity mask, or 0 if the system does not say.

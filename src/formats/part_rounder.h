@@ -11,9 +11,9 @@ namespace nybble {
 inline constexpr Index kLongestRun = 32;
 
 /// What errors cost in a run of columns, in the order of rounding. With e = value - stored value:
-///   the sum over j of pivots[j] * (carried[j] + e[j] + the sum over i < j of feedback(j)[i]
-///   e[i])^2
-/// `carried` is the same sum over the columns of earlier runs.
+///   term[j] = carried[j] + e[j] + the sum over i < j of feedback(j)[i] * e[i]
+///   cost    = the sum over j of pivots[j] * term[j]^2
+/// `carried` is the same sum of feedback over the columns of earlier runs.
 struct RunCost {
   const float* feedback(Index j) const { return corner + j * stride; }
 

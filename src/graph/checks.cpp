@@ -15,8 +15,13 @@ void GraphImpl::check_input(std::string_view op, const Port& port, const Tensor&
   if (!value.is_writable()) {
     throw ValueError(message(subject(), " is read-only, but the graph updates it; pass a copy"));
   }
+  if (thread_mode().no_grad) return;
+  if (value.impl().hides_history) {
+    throw ContextError(message(subject(), " is a view of a tracked tensor that was taken under ",
+                               "no_grad, and the graph updates it; run it under no_grad too"));
+  }
   const Node* history = value.impl().edge.node.get();
-  if (history != nullptr && !history->is_variable() && !thread_mode().no_grad) {
+  if (history != nullptr && !history->is_variable()) {
     throw ContextError(message(subject(), " is a recorded result, but the graph updates it in ",
                                "place, which has no derivative; detach it"));
   }

@@ -13,8 +13,6 @@
 namespace nybble {
 namespace {
 
-using Buffers = std::vector<std::shared_ptr<Buffer>>;
-
 Program simplified(Program program) {
   simplify(program);
   return program;

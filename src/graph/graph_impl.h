@@ -11,6 +11,9 @@
 
 namespace nybble {
 
+/// Of the parts of one array, in the order of `for_each_part`.
+using Buffers = std::vector<std::shared_ptr<Buffer>>;
+
 /// Connects an executable to its caller's tensors.
 class GraphImpl {
  public:
@@ -58,9 +61,8 @@ class GraphImpl {
   GraphInfo info_;
   std::unordered_map<const Buffer*, bool> captured_;  // State and constants: whether runs write it.
 
-  std::mutex mutex_;  // Guards the executable's places, and all below.
-  std::vector<std::array<std::vector<std::shared_ptr<Buffer>>, 2>>
-      spares_;  // By output, then part.
+  std::mutex mutex_;                            // Guards the executable's places, and all below.
+  std::vector<std::array<Buffers, 2>> spares_;  // By output.
   std::vector<Tensor> input_buffers_;
   std::vector<Array> output_buffers_;
 

@@ -7,12 +7,11 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <string>
 #include <system_error>
 #include <tuple>
 
-#include "core/message.h"
 #include "io/file.h"
-#include "nybble/error.h"
 
 namespace nybble {
 
@@ -45,19 +44,14 @@ void sync_folder(const fs::path& folder) {
 
 AtomicFile::AtomicFile(const fs::path& place, const fs::path& path)
     : Output(path), target_(follow_links(place)) {
-  if (path.native().find('\0') != std::string::npos) {
-    throw IoError(message(path.c_str(), ": the path goes on after a NUL character"));
-  }
+  reject_nul_in_path(path);
   struct stat old{};
   if (stat(target_.c_str(), &old) != 0) {
     if (errno != ENOENT) fail("create");
     create_temporary(0666);
     return;
   }
-  if (!S_ISREG(old.st_mode)) {
-    const char* found = S_ISDIR(old.st_mode) ? "a directory" : "a pipe or a device";
-    throw IoError(message(path.string(), ": is ", found, "; expected a regular file"));
-  }
+  if (!S_ISREG(old.st_mode)) reject_irregular_file(path, S_ISDIR(old.st_mode));
   if (!is_writable(target_)) fail("replace");
 
   // Private until it has the old permissions. These calls fail only where the process may not give
@@ -92,17 +86,18 @@ void AtomicFile::write_at(Index position, std::string_view bytes) {
   }
 }
 
+void AtomicFile::sync() {
+  if (fsync(descriptor_) != 0) fail("write");
+}
+
 void AtomicFile::commit() {
   const fs::path folder = target_.parent_path();  // Nothing may fail after the rename.
-  if (fsync(descriptor_) != 0) fail("write");
+  sync();
   if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail("replace");
   temporary_.clear();
   sync_folder(folder);
 }
 
-void AtomicFile::fail(std::string_view action) const {
-  const std::string cause = std::generic_category().message(errno);
-  throw IoError(message(path().string(), ": cannot ", action, ": ", cause));
-}
+void AtomicFile::fail(std::string_view action) const { fail_on_file(path(), action, errno); }
 
 }  // namespace nybble

@@ -27,6 +27,8 @@ class AtomicFile final : public Output {
   AtomicFile(const std::filesystem::path& place, const std::filesystem::path& path);
   ~AtomicFile() override;
 
+  /// The slow part of `commit`, and the one in which a full disk may yet show.
+  void sync();
   void commit();
 
  private:

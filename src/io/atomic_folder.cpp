@@ -7,6 +7,7 @@
 
 #include "core/message.h"
 #include "io/atomic_file.h"
+#include "io/file.h"
 #include "nybble/error.h"
 
 namespace nybble {
@@ -22,9 +23,7 @@ bool exchange_folders(const fs::path& a, const fs::path& b) {
 }
 
 AtomicFolder::AtomicFolder(const fs::path& path) : path_(path) {
-  if (path.native().find('\0') != std::string::npos) {
-    throw IoError(message(path.c_str(), ": the path goes on after a NUL character"));
-  }
+  reject_nul_in_path(path);
   std::error_code error;
   target_ = fs::weakly_canonical(fs::absolute(path, error), error);
   if (error) fail("create", error);
@@ -82,7 +81,7 @@ void AtomicFolder::commit() {
 }
 
 void AtomicFolder::fail(std::string_view action, std::error_code error) const {
-  throw IoError(message(path_.string(), ": cannot ", action, ": ", error.message()));
+  fail_on_file(path_, action, error.value());
 }
 
 }  // namespace nybble

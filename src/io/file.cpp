@@ -15,6 +15,7 @@
 namespace nybble {
 
 File::File(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
+  reject_nul_in_path(path_);
   const int flags = mode == Mode::kRead ? O_RDONLY : O_WRONLY | O_CREAT | O_APPEND;
   // Without O_NONBLOCK, opening a FIFO would wait for its other end.
   descriptor_ = open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666);
@@ -23,8 +24,7 @@ File::File(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
   struct stat status{};
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
     close(descriptor_);
-    const char* found = S_ISDIR(status.st_mode) ? "a directory" : "a pipe or a device";
-    throw IoError(message(path_.string(), ": is ", found, "; expected a regular file"));
+    reject_irregular_file(path_, S_ISDIR(status.st_mode));
   }
 }
 
@@ -65,11 +65,29 @@ bool File::is_still_at_path() const {
          opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-void File::fail(std::string_view action) const {
-  const std::string cause = std::generic_category().message(errno);
-  throw IoError(message(path_.string(), ": cannot ", action, ": ", cause));
-}
+void File::fail(std::string_view action) const { fail_on_file(path_, action, errno); }
 
 bool is_writable(const std::filesystem::path& path) { return access(path.c_str(), W_OK) == 0; }
+
+bool is_present(const std::filesystem::path& path) {
+  std::error_code absent;
+  return std::filesystem::exists(std::filesystem::symlink_status(path, absent));
+}
+
+void reject_nul_in_path(const std::filesystem::path& path) {
+  if (path.native().find('\0') != std::string::npos) {
+    throw IoError(message(path.c_str(), ": the path goes on after a NUL character"));
+  }
+}
+
+void reject_irregular_file(const std::filesystem::path& path, bool is_directory) {
+  const char* found = is_directory ? "a directory" : "a pipe or a device";
+  throw IoError(message(path.string(), ": is ", found, "; expected a regular file"));
+}
+
+void fail_on_file(const std::filesystem::path& path, std::string_view action, int error) {
+  const std::string cause = std::generic_category().message(error);
+  throw IoError(message(path.string(), ": cannot ", action, ": ", cause));
+}
 
 }  // namespace nybble

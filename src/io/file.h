@@ -44,4 +44,17 @@ class File {
 /// Whether this process may write to the file or folder at `path`.
 bool is_writable(const std::filesystem::path& path);
 
+/// Even a broken link counts, so that opening it reports the real problem.
+bool is_present(const std::filesystem::path& path);
+
+/// @throws IoError if `path` has a NUL character. The system would take it for a shorter path.
+void reject_nul_in_path(const std::filesystem::path& path);
+
+/// Throws the IoError for something other than a regular file.
+[[noreturn]] void reject_irregular_file(const std::filesystem::path& path, bool is_directory);
+
+/// Throws the IoError "PATH: cannot ACTION: CAUSE". `error` is a value of `errno`.
+[[noreturn]] void fail_on_file(const std::filesystem::path& path, std::string_view action,
+                               int error);
+
 }  // namespace nybble

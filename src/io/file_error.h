@@ -58,7 +58,7 @@ inline void reject_lfs_pointer(const std::filesystem::path& path, std::string_vi
   }
 }
 
-/// Rejects that, and what a server's answer leaves in place of a model's file.
+/// Rejects such a pointer, and the web page or refusal that a failed download leaves.
 void reject_failed_download(const std::filesystem::path& path, std::string_view contents);
 
 }  // namespace nybble

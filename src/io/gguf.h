@@ -24,8 +24,8 @@ class GgufFile {
   /// The same as `inspect` gives it.
   Metadata text_metadata() const;
 
-  /// They outlive this object. Shapes are row-major: the reverse of
-  /// the order in which GGUF lists dimensions.
+  /// They outlive this object. Shapes are row-major: the reverse of the order in which GGUF lists
+  /// dimensions.
   const UnreadTensors& tensors() const { return tensors_; }
 
  private:

@@ -10,7 +10,8 @@ namespace nybble {
 /// A whole file mapped read-only. Copies share the mapping, which lasts as long as any of them.
 class MappedFile {
  public:
-  /// @throws IoError naming the path, unless it is a readable regular file that is not empty.
+  /// @throws IoError unless it is a readable regular file, and FormatError if it is empty. Both
+  /// name the path.
   explicit MappedFile(const std::filesystem::path& path);
 
   /// Stands in for a file with the caller's `bytes`, which must outlive it. Errors name `label`.

@@ -10,6 +10,7 @@
 
 #include "core/ascii.h"
 #include "core/shapes.h"
+#include "io/file.h"
 #include "io/file_error.h"
 #include "io/file_type.h"
 #include "io/json_file.h"
@@ -152,12 +153,6 @@ TensorInfo info_of(const Entry& entry) {
   if (!type.dtype) return {entry.name, entry.shape, {}, {}, std::string(type.name), bytes};
   if (type.format.empty()) return tensor_info(entry.name, entry.shape, *type.dtype, {}, bytes);
   return tensor_info(entry.name, entry.shape, DType::kFloat32, Format(type.format), bytes);
-}
-
-// Even a broken link counts, so that opening it reports the real problem.
-bool is_present(const fs::path& path) {
-  std::error_code absent;
-  return fs::exists(fs::symlink_status(path, absent));
 }
 
 // What to do about a folder without weights, judged by what it does hold.

@@ -9,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include "io/file.h"
 #include "io/file_error.h"
 
 namespace nybble {
@@ -17,7 +18,25 @@ namespace {
 constexpr std::size_t kPiece = 64 << 10;
 
 [[noreturn]] void fail(const std::string& name, std::string_view action) {
-  throw IoError(message(name, ": cannot ", action, ": ", std::generic_category().message(errno)));
+  const int error = errno;  // Before making a path can change it.
+  fail_on_file(name, action, error);
+}
+
+std::unique_ptr<std::istream> open_stream(const std::filesystem::path& path) {
+  reject_nul_in_path(path);
+  auto stream = std::make_unique<std::ifstream>(path, std::ios::binary);
+  if (stream->fail()) fail_on_file(path, "open", errno);
+  return stream;
+}
+
+// The bytes of iconv's output that are text. A zero tells a binary file, or UTF-32. glibc also lets
+// through sequences for numbers past U+10FFFF.
+std::size_t text_length(std::string_view converted) {
+  for (std::size_t i = 0; i < converted.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(converted[i]);
+    if (byte == 0 || (byte >= 0xF4 && converted.substr(i, 2) >= "\xF4\x90")) return i;
+  }
+  return converted.size();
 }
 
 // The encoding of a text that starts with `bytes`, which lose their byte order mark. Without one,
@@ -40,8 +59,7 @@ TextReader::TextReader(std::unique_ptr<std::istream> stream, std::string name, I
     : stream_(std::move(stream)), name_(std::move(name)), size_(size) {}
 
 TextReader::TextReader(const std::filesystem::path& path)
-    : TextReader(std::make_unique<std::ifstream>(path, std::ios::binary), path.string(), 0) {
-  if (stream_->fail()) fail(name_, "open");
+    : TextReader(open_stream(path), path.string(), 0) {
   std::error_code has_no_size;
   const std::uintmax_t size = std::filesystem::file_size(path, has_no_size);
   if (!has_no_size) size_ = static_cast<Index>(size);
@@ -85,9 +103,8 @@ std::string TextReader::decode() {
   const bool is_broken = in_left > 0 && (errno == EILSEQ || stream_->eof());
   bytes_.erase(0, bytes_.size() - in_left);
 
-  // A zero tells a binary file, or UTF-32.
   const std::size_t length = text.size() - out_left;
-  const std::size_t good = std::min(length, text.find('\0'));
+  const std::size_t good = text_length({text.data(), length});
   text.resize(good);
   unify_line_ends(text);
   line_ += std::ranges::count(text, '\n');

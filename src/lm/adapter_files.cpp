@@ -6,6 +6,8 @@
 
 #include "io/atomic_file.h"
 #include "io/file_error.h"
+#include "io/mapped_file.h"
+#include "io/safetensors_writer.h"
 #include "lm/layouts/settings.h"
 #include "nybble/nybble.h"
 
@@ -15,6 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 using layouts::Settings;
 
+constexpr std::string_view kAdapterSettingsFile = "adapter_config.json";
+constexpr std::string_view kAdapterWeightsFile = "adapter_model.safetensors";
 constexpr std::string_view kSampleKey = "base_embedding_sample";
 
 std::string_view without_weight(std::string_view name) { return name.substr(0, name.rfind('.')); }
@@ -33,6 +37,20 @@ std::string tensor_name(std::string_view name, char factor) {
   const std::string name = settings.text("base_model_name_or_path", "");
   reject_file(folder, "this adapter is for another model",
               name.empty() ? "" : message(" (", printable(name), ")"), ": ", cause);
+}
+
+// Values that tell one model from another of the same sizes. Quantizing barely moves them.
+Tensor embedding_sample(const AdapterBase& base) {
+  constexpr Index kSide = 16;
+  const Network::Sizes& sizes = base.network.sizes();
+  const Index count = std::min(kSide, sizes.context);
+  std::vector<Index> ids(static_cast<std::size_t>(count));
+  for (Index i = 0; i < count; ++i)
+    ids[i] = (i + 1) * std::min<Index>(sizes.vocabulary, 4096) / (count + 1);
+  Pass pass = base.network.pass(0, count, base.device);
+  pass.interceptor = base.interceptor;
+  const Tensor rows = base.network.embed(pass, tensor(ids, Shape{1, count}).to(base.device));
+  return flatten(slice(rows, 2, 0, std::min(kSide, rows.shape(2)))).to(Device());
 }
 
 bool is_like(const std::string& noted, const Tensor& sample) {
@@ -99,12 +117,9 @@ void check_coverage(const fs::path& folder, const Settings& settings, const Adap
   const std::set<std::string_view> targets(listed.begin(), listed.end());
   for (const auto& [name, matrix] : network.matrices) {
     if (adapter.changes.contains(name)) continue;
-    // A target is any ending of the path, in whole words.
-    const std::string path = "." + module_path(name);
-    for (std::size_t dot = 0; dot != std::string::npos; dot = path.find('.', dot + 1)) {
-      if (targets.contains(std::string_view(path).substr(dot + 1))) {
-        reject_base(folder, settings, message("it has nothing for ", module_path(name)));
-      }
+    for (const std::string& target : target_names(name)) {
+      if (!targets.contains(target)) continue;
+      reject_base(folder, settings, message("it has nothing for ", module_path(name)));
     }
   }
 }
@@ -114,8 +129,8 @@ Json targets_of(const Adapter& adapter, const Network& network) {
   std::set<std::string> words;
   std::set<std::string> paths;
   for (const auto& [name, change] : adapter.changes) {
-    const std::string& path = *paths.insert(module_path(name)).first;
-    words.insert(path.substr(path.rfind('.') + 1));
+    paths.insert(module_path(name));
+    words.insert(target_names(name).back());
   }
   const auto named = std::ranges::count_if(network.matrices, [&](const auto& entry) {
     return std::ranges::any_of(words,
@@ -124,23 +139,23 @@ Json targets_of(const Adapter& adapter, const Network& network) {
   return named == std::ssize(paths) ? words : paths;
 }
 
+bool has_contents(const fs::path& path, std::string_view contents) {
+  std::error_code is_absent;
+  return fs::file_size(path, is_absent) == contents.size() && MappedFile(path).bytes() == contents;
+}
+
 }  // namespace
 
-Tensor embedding_sample(const AdapterBase& base) {
-  constexpr Index kSide = 16;
-  const Network::Sizes& sizes = base.network.sizes();
-  const Index count = std::min(kSide, sizes.context);
-  std::vector<Index> ids(static_cast<std::size_t>(count));
-  for (Index i = 0; i < count; ++i)
-    ids[i] = (i + 1) * std::min<Index>(sizes.vocabulary, 4096) / (count + 1);
-  Pass pass = base.network.pass(0, count, base.device);
-  pass.interceptor = base.interceptor;
-  const Tensor rows = base.network.embed(pass, tensor(ids, Shape{1, count}).to(base.device));
-  return flatten(slice(rows, 2, 0, std::min(kSide, rows.shape(2)))).to(Device());
+std::vector<std::string> target_names(std::string_view name) {
+  std::vector<std::string> names{module_path(name)};
+  for (std::size_t dot = 0; (dot = names.back().find('.')) != std::string::npos;) {
+    names.push_back(names.back().substr(dot + 1));
+  }
+  return names;
 }
 
 bool is_target(std::string_view name, std::string_view target) {
-  return message(".", module_path(name)).ends_with(message(".", target));
+  return std::ranges::count(target_names(name), target) > 0;
 }
 
 void check_adapter_settings(const fs::path& folder) { read_settings(folder); }
@@ -219,15 +234,26 @@ void write_adapter(const fs::path& folder, const Adapter& adapter, const Adapter
                          {"use_rslora", adapter.is_rank_stabilized},
                          {"lora_dropout", 0.0},
                          {"bias", "none"},
-                         {"fan_in_fan_out", base.architecture == "gpt2"},
+                         {"fan_in_fan_out", base.network.has_conv1d()},
                          {"target_modules", targets_of(adapter, base.network)},
                          {"inference_mode", true}};
-  AtomicFile file(folder / kAdapterSettingsFile);
-  file.write(settings.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
-  file.commit();
+  const std::string text = settings.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  AtomicFile settings_file(folder / kAdapterSettingsFile);
+  settings_file.write(text);
   const Json sample = embedding_sample(base).to_vector<float>();
-  save(folder / kAdapterWeightsFile, tensors,
-       {.metadata = {{"format", "pt"}, {std::string(kSampleKey), sample.dump()}}});
+  AtomicFile weights_file(folder / kAdapterWeightsFile);
+  write_safetensors(weights_file, tensors,
+                    {.metadata = {{"format", "pt"}, {std::string(kSampleKey), sample.dump()}}});
+
+  // Between the two renames, old settings would give the new weights another scale.
+  if (!has_contents(settings_file.path(), text)) {
+    weights_file.sync();
+    settings_file.sync();
+    std::error_code ignored;
+    fs::remove(follow_links(settings_file.path()), ignored);
+  }
+  weights_file.commit();
+  settings_file.commit();
 }
 
 }  // namespace nybble

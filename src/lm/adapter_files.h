@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "lm/adapter.h"
 
@@ -11,15 +13,15 @@ namespace nybble {
 /// The model that an adapter is for.
 struct AdapterBase {
   const Network& network;
-  std::string_view architecture;
   Device device;
   Interceptor* interceptor = nullptr;  ///< If the network needs one to run.
 };
 
-/// Values that tell one model from another of the same sizes. Quantizing barely moves them.
-Tensor embedding_sample(const AdapterBase& base);
+/// What target_modules may call the matrix `name`: each ending of its module's path in whole words,
+/// from the whole path down to the last word.
+std::vector<std::string> target_names(std::string_view name);
 
-/// Whether PEFT would take the matrix `name` for one of its target_modules.
+/// Whether `target` is one of those.
 bool is_target(std::string_view name, std::string_view target);
 
 /// Raises what `read_adapter` would for the settings alone.
@@ -29,11 +31,9 @@ void check_adapter_settings(const std::filesystem::path& folder);
 /// model.
 Adapter read_adapter(const std::filesystem::path& folder, const AdapterBase& base);
 
-/// Each file appears whole or not at all. `base_name` is what people call the model.
+/// A failure leaves the old adapter, and a kill never leaves the settings of one adapter with the
+/// weights of another. `base_name` is what people call the model.
 void write_adapter(const std::filesystem::path& folder, const Adapter& adapter,
                    const AdapterBase& base, std::string_view base_name);
-
-inline constexpr std::string_view kAdapterSettingsFile = "adapter_config.json";
-inline constexpr std::string_view kAdapterWeightsFile = "adapter_model.safetensors";
 
 }  // namespace nybble

@@ -6,7 +6,7 @@
 #include "lm/layouts/layouts.h"
 #include "lm/mix.h"
 #include "lm/model_impl.h"
-#include "lm/models/decoder_settings.h"
+#include "lm/models/architectures.h"
 #include "lm/rounding.h"
 #include "nybble/ops/shape.h"
 
@@ -79,12 +79,6 @@ std::unique_ptr<Network> load_network(const std::filesystem::path& path, Checkpo
   std::unique_ptr<Network> network = architecture.load(checkpoint, weights);
   weights.finish();
   network->matrices = weights.matrices();
-  for (auto& [name, matrix] : network->matrices) {
-    const bool rotates = name.ends_with(".q_proj.weight") || name.ends_with(".k_proj.weight");
-    if (rotates && checkpoint.pairing == RopePairing::kAdjacent) {
-      matrix.interleaved_head = DecoderSettings(architecture, checkpoint.config).head_size;
-    }
-  }
   info.context_length = network->sizes().context;
   info.vocabulary_size = network->sizes().vocabulary;
   return network;
@@ -105,8 +99,8 @@ Model load_model(const std::filesystem::path& path, const ModelOptions& options,
   }
   model->network = load_network(path, checkpoint, options, model->info, std::move(supplier));
   if (options.adapter) {
-    model->adapter = std::make_unique<Adapter>(read_adapter(
-        *options.adapter, {*model->network, model->info.architecture, options.device}));
+    model->adapter = std::make_unique<Adapter>(
+        read_adapter(*options.adapter, {*model->network, options.device}));
   }
   return Model(std::move(model));
 }

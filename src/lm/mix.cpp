@@ -45,11 +45,11 @@ bool is_favoured(const Place& at) {
   return at.layer < eighth || at.layer >= 7 * at.layers / 8 || (at.layer - eighth) % 3 == 2;
 }
 
-// What the name of such a matrix holds, in one family or another.
-constexpr std::string_view kKeys = "k_proj";
-constexpr std::string_view kValues = "v_proj c_attn";
-constexpr std::string_view kAttentionOut = "o_proj attn.c_proj";
-constexpr std::string_view kDown = "down_proj mlp.c_proj .w2.";
+// What the GGUF name of such a matrix holds.
+constexpr std::string_view kKeys = ".attn_k.";
+constexpr std::string_view kValues = ".attn_v. .attn_qkv.";
+constexpr std::string_view kAttentionOut = ".attn_output.";
+constexpr std::string_view kDown = ".ffn_down";
 
 // llama.cpp's choices. The first that fits holds. Lists are words; no mixes stands for all.
 constexpr struct {
@@ -149,12 +149,18 @@ Index bytes_as(const StoredWeight& weight, const WeightType& type) {
 
 Mix::Mix(std::string_view format, const Config& config, Use use, bool is_pure)
     : format_(parse_model_format(format)),
-      sizes_{.layers = config.size("num_hidden_layers", config.size("n_layer", 1)),
-             .experts = config.size("num_local_experts", config.size("num_experts", 1))},
+      dialect_(find_architecture(config).kind->gguf),
       use_(use),
       is_pure_(is_pure && !is_among(format_, kMixNames)) {
-  const Index heads = config.size("num_attention_heads", 1);
-  sizes_.heads_per_key = heads / config.size("num_key_value_heads", heads);
+  if (dialect_ == nullptr) return;
+  const auto size = [&](std::string_view setting, Index fallback) {
+    const auto row = std::ranges::find(dialect_->settings, setting, &SettingNames::gguf);
+    return row == dialect_->settings.end() ? fallback : config.size(row->transformers, fallback);
+  };
+  const Index heads = size("attention.head_count", 1);
+  sizes_ = {.layers = size("block_count", 1),
+            .heads_per_key = heads / size("attention.head_count_kv", heads),
+            .experts = config.size("num_local_experts", config.size("num_experts", 1))};
 }
 
 WeightType Mix::wanted(const StoredWeight& weight) const {
@@ -170,13 +176,15 @@ WeightType Mix::wanted(const StoredWeight& weight) const {
   if (const Format fine("q6_k"); weight.gives_logits()) {
     return format->bits_per_value() < fine.bits_per_value() ? fine : main;
   }
-  if (format->row_multiple() == 1) return main;  // Only GGUF's block types have mixes.
+  // Only GGUF's block types have mixes.
+  if (format->row_multiple() == 1 || dialect_ == nullptr) return main;
 
+  const std::string gguf_name = dialect_->gguf_name(weight.name()).value_or("");
   Place place = sizes_;
-  place.layer = layer_in(weight.name());
+  place.layer = layer_in(gguf_name);
   const auto is_this_mix = [&](std::string_view word) { return word == format_; };
   const auto is_in_name = [&](std::string_view word) {
-    return weight.name().find(word) != std::string::npos;
+    return gguf_name.find(word) != std::string::npos;
   };
   for (const auto& [mixes, matrices, fits, upgrade] : kUpgrades) {
     if ((mixes.empty() || any_word(mixes, is_this_mix)) && any_word(matrices, is_in_name) &&

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lm/config.h"
+#include "lm/models/architectures.h"
 #include "lm/stored_weight.h"
 
 namespace nybble {
@@ -49,7 +49,8 @@ class Mix {
   WeightType wanted(const StoredWeight& weight) const;
 
   std::string format_;
-  Place sizes_;
+  const GgufDialect* dialect_;  ///< llama.cpp's choices go by its own names.
+  Place sizes_{};
   Use use_;
   bool is_pure_;
 };

@@ -86,6 +86,8 @@ class Network {
   /// What the output matrix multiplies, given the last layer's result.
   virtual Tensor normalize(const Tensor& x) const = 0;
   virtual const Projections& output() const = 0;
+  /// Whether transformers holds the layers' matrices as [inputs, outputs].
+  virtual bool has_conv1d() const { return false; }
 
   /// The logits [B, S, vocabulary] of the last layer's result.
   Tensor head(const Pass& pass, const Tensor& x) const {

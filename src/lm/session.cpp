@@ -47,12 +47,13 @@ void Session::truncate(Index size) { state_->sequence.truncate(size); }
 Tensor Session::feed(std::span<const Token> ids, std::optional<Index> batch,
                      const ProgressCallback& progress) {
   if (ids.empty()) throw ShapeError("feed: got no tokens; expected at least one");
-  Tensor last;
+  Tensor logits;
   state_->sequence.append(ids, batch, 1, [&](const Tensor& states, Index done) {
     report(progress, {"Reading the prompt", done, std::ssize(ids)});
-    last = states;
+    // Within `append`, so that a failure here too leaves the sequence as it was.
+    if (done == std::ssize(ids)) logits = reshape(state_->sequence.logits(states), {-1});
   });
-  return reshape(state_->sequence.logits(last), {-1});
+  return logits;
 }
 
 Generation Session::generate(std::string_view prompt, const TokenCallback& on_token,

@@ -98,6 +98,11 @@ class Weights {
   /// For products whose inputs int8 rounds badly: float, unless the options ask for another.
   Activations exact_activations() const;
 
+  /// For `LayerMatrix::interleaved_head`, of a weight that `projection` has given.
+  void note_interleaved(const std::string& name, Index head_size) {
+    matrices_.at(name).interleaved_head = head_size;
+  }
+
   /// Those that `projection` has given.
   const std::map<std::string, LayerMatrix>& matrices() const { return matrices_; }
 

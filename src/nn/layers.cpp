@@ -20,8 +20,8 @@ Tensor random_weight(std::string_view layer, const Shape& shape, Index inputs) {
   return variable((2 * draws - 1) / std::sqrt(inputs));
 }
 
-Index checked_head_size(Index width, Index heads, const AttentionSettings& settings) {
-  const Index key_heads = settings.key_heads.value_or(heads);
+Index checked_head_size(Index width, Index heads, const SelfAttentionOptions& options) {
+  const Index key_heads = options.key_heads.value_or(heads);
   checked("Attention", {width, heads, key_heads});
   if (width % heads != 0 || heads % key_heads != 0) {
     throw ValueError(message("Attention: got a width of ", width, ", ", heads, " heads and ",
@@ -75,8 +75,8 @@ LayerNorm::LayerNorm(Index width, double epsilon)
 
 Tensor LayerNorm::operator()(const Tensor& x) const { return layer_norm(x, weight, bias, eps); }
 
-Attention::Attention(Index width, Index heads, const AttentionSettings& given)
-    : settings(given),
+Attention::Attention(Index width, Index heads, const SelfAttentionOptions& given)
+    : options(given),
       head_size(checked_head_size(width, heads, given)),
       query(add("query", Linear(width, width, given.bias))),
       key(add("key", Linear(width, given.key_heads.value_or(heads) * head_size, given.bias))),
@@ -89,13 +89,13 @@ Tensor Attention::operator()(const Tensor& x, const std::optional<Tensor>& mask)
   const auto heads = [&](const Linear& layer, bool rotates) {
     Tensor y =
         reshape(layer(x), {x.shape(0), x.shape(1), layer.weight.shape(0) / head_size, head_size});
-    if (!rotates || !settings.rope_base) return y;
-    return rope(y, arange(0, x.shape(1), 1, DType::kInt64, x.device()), {*settings.rope_base});
+    if (!rotates || !options.rope_base) return y;
+    return rope(y, arange(0, x.shape(1), 1, DType::kInt64, x.device()), {*options.rope_base});
   };
   const Tensor q = heads(query, true);
   const Tensor k = heads(key, true);
   const Tensor v = heads(value, false);
-  return output(flatten(attention(q, k, v, {.mask = mask, .causal = settings.causal}), 2));
+  return output(flatten(attention(q, k, v, {.mask = mask, .causal = options.causal}), 2));
 }
 
 Mlp::Mlp(Index width, Index hidden, bool has_bias)

@@ -38,7 +38,12 @@ void Module::freeze() const {
 }
 
 void Module::to(Device device) const {
-  for (const auto& [name, tensor] : tensors_) set_data(tensor, tensor.detach().to(device));
+  // All are moved before any is replaced, so that a failure leaves the module on one device.
+  std::vector<std::pair<Tensor, Tensor>> changes;
+  for (const auto& [name, tensor] : distinct(tensors_)) {
+    if (tensor.device() != device) changes.emplace_back(tensor, tensor.detach().to(device));
+  }
+  for (const auto& [tensor, moved] : changes) set_data(tensor, moved);
 }
 
 Tensor Module::add(const std::string& name, const Tensor& tensor) {

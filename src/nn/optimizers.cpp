@@ -70,10 +70,12 @@ void Optimizer::step() {
     const std::optional<Tensor> given = slot.parameter.grad();
     if (!given) continue;
     const Tensor gradient = widen(*given);
-    while (std::ssize(slot.moments) < moment_count_) slot.moments.push_back(zeros_like(gradient));
-    for (Tensor& moment : slot.moments) moment = moment.to(gradient.device());
-    ++slot.steps;
-    assign(slot.parameter, next(slot, widen(slot.parameter), gradient, rate));
+    Slot after = slot;  // The moments move on only if the parameter does.
+    while (std::ssize(after.moments) < moment_count_) after.moments.push_back(zeros_like(gradient));
+    for (Tensor& moment : after.moments) moment = moment.to(gradient.device());
+    ++after.steps;
+    assign(slot.parameter, next(after, widen(slot.parameter), gradient, rate));
+    slot = std::move(after);
   }
   ++steps_;
 }

@@ -54,7 +54,10 @@ Recipe Recipe::quantization_aware(Format format, const QuantizeOptions& options)
                                             .rounds_only_weights = true}));
 }
 
-std::string_view Recipe::name() const { return impl_->name; }
+std::string_view Recipe::name() const {
+  if (!impl_) throw ValueError("the recipe was moved from");
+  return impl_->name;
+}
 
 Autocast::Autocast(const std::optional<Recipe>& recipe)
     : previous_(std::exchange(thread_recipe(), recipe ? recipe->impl_ : nullptr)) {}

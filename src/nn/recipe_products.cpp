@@ -11,7 +11,7 @@
 #include "nn/recipe_impl.h"
 #include "nn/routing.h"
 #include "nybble/nybble.h"
-#include "ops/checks.h"
+#include "ops/axes.h"
 #include "ops/encode.h"
 #include "ops/linear.h"
 #include "ops/segmented.h"
@@ -124,7 +124,6 @@ std::vector<Tensor> gradients(Rounder rounder, const Call& c, const Tensor& dy) 
   if (c.needs(kX)) result[kX] = product(rounder.rows(Role::kGradient, dy), c.input(kWColumns));
   if (c.needs(kW)) result[kW] = product(rounder.columns(Role::kGradient, dy), c.input(kXColumns));
   if (c.needs(kBias)) result[kBias] = sum(dy, 0);
-
   return result;
 }
 
@@ -165,7 +164,7 @@ Tensor apply_recipe(const std::shared_ptr<const Recipe::Impl>& recipe, const Ten
   }
   require_floating("linear", "x", x.dtype());
   require_floating("linear", "w", w.dtype());
-  const Tensor rows = reshape(x.dequantize(DType::kFloat32), {row_count(x.shape()), w.shape(1)});
+  const Tensor rows = as_matrix(x.dequantize(DType::kFloat32));
   const Tensor y = rounded_linear({recipe, states, matrix}, rows, w.dequantize(DType::kFloat32),
                                   bias ? std::optional(bias->cast(DType::kFloat32)) : bias);
   Shape shape = x.shape();

@@ -64,6 +64,11 @@ inline Tensor along_axis(const Tensor& x, Index axis, Index rank) {
   return reshape(x, shape);
 }
 
+/// `x` with all axes but the last merged into rows.
+inline Tensor as_matrix(const Tensor& x) {
+  return reshape(x, {row_count(x.shape()), row_length(x.shape())});
+}
+
 /// `x` as a contiguous [A, N, B], where N is the axes from `first` up to `last`.
 inline Tensor around_axes(const Tensor& x, Index first, Index last) {
   const auto merged = [&x](Index from, Index to) {

@@ -62,9 +62,9 @@ void Tensor::read(DType dtype, void* destination, Index count) const {
   if (count != size()) {
     throw ShapeError(message("item: got shape ", shape(), "; expected exactly one element"));
   }
-  await_values("read", array_of(*this));
+  require_values("read", array_of(*this));
   const NoGrad unrecorded;
-  const ScopedRoute direct({});
+  const ScopedRoute direct({});  // The copy waits for the writer, and for no other reader.
   copy_into(from_memory(destination, dtype, shape()), to(Device()));
 }
 

@@ -7,6 +7,7 @@
 #include "ops/copy.h"
 #include "ops/elementwise.h"
 #include "ops/encode.h"
+#include "ops/in_place.h"
 #include "ops/parts.h"
 #include "tensor/launch.h"
 #include "tensor/recording.h"
@@ -33,19 +34,6 @@ std::string_view why_read_only(const Array& array) {
   if (!array.quantized && !array.buffer->read_only) return "it repeats its elements";
   return "it was loaded from a file, wraps constant memory, or is a view of a quantized tensor "
          "that had to be a copy";
-}
-
-void check_target(const Tensor& target) {
-  if (target.impl().hides_history && !thread_mode().no_grad) {
-    throw ContextError(message(
-        kInPlace.name, ": the target is a view of a tracked tensor that was taken under no_grad; ",
-        "write to it under no_grad too"));
-  }
-  if (!target.is_writable()) {
-    throw ValueError(message(kInPlace.name, ": the target of shape ", target.shape(),
-                             " is read-only: ", why_read_only(array_of(target)),
-                             ". Write to a copy"));
-  }
 }
 
 void check_recordable(const Tensor& target) {
@@ -124,11 +112,24 @@ Tensor arithmetic(const Tensor& target, const Operand& operand, BinaryOp kernel,
   const Tensor b =
       as_tensor(kInPlace.name, operand, other != nullptr ? dtype : widened(dtype), target.device());
   dispatch_into(kInPlace, primitive::Binary{kernel}, {target, b}, {target});
-  target.impl().context = std::max(target.impl().context, b.impl().context);
+  adopt_context(target, b.impl().context);
   return target;
 }
 
 }  // namespace
+
+void check_target(const Tensor& target) {
+  if (target.impl().hides_history && !thread_mode().no_grad) {
+    throw ContextError(message(
+        kInPlace.name, ": the target is a view of a tracked tensor that was taken under no_grad; ",
+        "write to it under no_grad too"));
+  }
+  if (!target.is_writable()) {
+    throw ValueError(message(kInPlace.name, ": the target of shape ", target.shape(),
+                             " is read-only: ", why_read_only(array_of(target)),
+                             ". Write to a copy"));
+  }
+}
 
 void assign(const Tensor& target, const Operand& value) {
   check_target(target);
@@ -149,7 +150,7 @@ void assign(const Tensor& target, const Operand& value) {
   } else {
     write(target, source);
   }
-  if (impl.context != context) impl.context = context;
+  adopt_context(target, context);
 }
 
 void update(const Tensor& target, const std::function<Tensor(const Tensor&)>& function) {

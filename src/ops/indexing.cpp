@@ -4,6 +4,7 @@
 #include "nybble/ops/math.h"
 #include "ops/axes.h"
 #include "ops/elementwise.h"
+#include "ops/in_place.h"
 #include "ops/positions.h"
 #include "ops/slices.h"
 #include "tensor/recording.h"
@@ -158,10 +159,7 @@ Tensor Tensor::operator[](const std::vector<Subscript>& subscripts) const {
 }
 
 void assign(const Tensor& target, const std::vector<Subscript>& subscripts, const Operand& value) {
-  if (!target.is_writable()) {
-    throw ValueError(
-        message("assign: the target of shape ", target.shape(), " is read-only; write to a copy"));
-  }
+  check_target(target);
   const Selection selection("assign", target, subscripts);
   if (target.format() && !(selection.is_view() && selection.view().format())) {
     throw ValueError(message("assign: got part of a tensor in ", *target.format(),
@@ -171,7 +169,7 @@ void assign(const Tensor& target, const std::vector<Subscript>& subscripts, cons
   const std::uint64_t context = admit("assign", std::array{target, source});
   if (target.format() || !will_record({target, source})) {
     selection.write(source);
-    if (target.impl().context != context) target.impl().context = context;
+    adopt_context(target, context);
     return;
   }
   // The same subscripts, applied to each element's number, say which elements change.

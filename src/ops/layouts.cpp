@@ -3,7 +3,7 @@
 #include "nybble/ops/arrange.h"
 #include "nybble/ops/logic.h"
 #include "nybble/quantize.h"
-#include "ops/checks.h"
+#include "ops/axes.h"
 #include "ops/parts.h"
 
 namespace nybble {
@@ -16,10 +16,6 @@ constexpr Index kQuarters = 4;
 constexpr Index kQuarterRows = kTileRows / kQuarters;
 
 constexpr Index kCcvAlignment = 128;
-
-Tensor as_matrix(const Tensor& x) {
-  return reshape(x, {row_count(x.shape()), row_length(x.shape())});
-}
 
 Tensor pad_to_multiples(const Tensor& matrix, Index rows, Index columns) {
   return pad(matrix, {{.high = round_up(matrix.shape(0), rows) - matrix.shape(0)},

@@ -3,14 +3,12 @@
 #include "backends/backend.h"
 #include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
-#include "ops/checks.h"
+#include "ops/axes.h"
 #include "ops/int8_limit.h"
 #include "tensor/recording.h"
 
 namespace nybble {
 namespace {
-
-Tensor as_matrix(const Tensor& x) { return reshape(x, {row_count(x.shape()), x.shape().back()}); }
 
 Tensor linear_of_cotangent(const Call& c, const Tensor& t) { return linear(t, c.input(1)); }
 Tensor outer_of_cotangent(const Call& c, const Tensor& t) {

@@ -44,8 +44,7 @@ Tensor multiply_matrices(const Tensor& a, const Tensor& b, const std::optional<T
   const Shape shape = with_matrix(batch, m, n);
   if (a.ndim() > 2 && b.ndim() == 2 && (!bias || bias->ndim() < 2)) {
     // One tall product reads the right operand once.
-    const Tensor rows = reshape(a, {row_count(a.shape()), k});
-    return as_result(reshape(multiply_matrices(rows, b, bias), shape));
+    return as_result(reshape(multiply_matrices(as_matrix(a), b, bias), shape));
   }
   const DType dtype = promote_types(a.dtype(), b.dtype());
   if (is_half(dtype) && batch_of(a) != batch_of(b) && will_record({a, b})) {

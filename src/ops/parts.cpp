@@ -2,6 +2,7 @@
 
 #include "ops/parts.h"
 
+#include "backends/backend.h"
 #include "formats/elements.h"
 #include "formats/scales.h"
 #include "nybble/ops/math.h"
@@ -15,6 +16,7 @@ namespace nybble {
 namespace {
 
 const Op kFromCodes{.name = "from_codes"};
+
 Tensor transpose_back(const Call& c, const Tensor& t) {
   return reshape(transpose(reshape(t, {row_length(c.shape(0)), row_count(c.shape(0))})),
                  c.shape(0));
@@ -191,6 +193,7 @@ Tensor assemble(std::string_view op, const Encoding& encoding, const Shape& shap
       throw DeviceError(message(op, ": the parts are on different devices; move them to one"));
     }
   }
+  parts.codes.device().backend().require_decoder(op, *encoding.format);
   const ScopedRecording off(false);
   const Target target{op, &encoding, &shape};
   Array array = checked_codes(target, parts.codes, encoding.code_shape(shape, dtype));

@@ -12,7 +12,7 @@
 #include "nybble/ops/math.h"
 #include "nybble/ops/products.h"
 #include "nybble/random.h"
-#include "ops/checks.h"
+#include "ops/axes.h"
 #include "ops/encode.h"
 #include "ops/fitted.h"
 #include "ops/parts.h"
@@ -76,7 +76,7 @@ Tensor quantize_with(const Tensor& x, const Encoding& encoding, FunctionRef<Tens
 Tensor transposed_values(const Tensor& x, const Encoding& encoding) {
   const Tensor values = array_of(x).is_plain() ? x : x.dequantize(widened(x.dtype()));
   if (encoding.has_one_scale()) return x.ndim() == 0 ? values : moveaxis(values, -1, 0);
-  const Tensor columns = transpose(reshape(values, {row_count(x.shape()), row_length(x.shape())}));
+  const Tensor columns = transpose(as_matrix(values));
   return encoding.rule.hadamard ? hadamard_transform(columns) : columns;
 }
 

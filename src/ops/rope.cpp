@@ -47,6 +47,9 @@ std::vector<double> frequencies(Index pairs, Index frequency_dims, double base) 
     throw ValueError(
         message("rope: got base ", base, " and ", frequency_dims, " dims; both must be positive"));
   }
+  constexpr Index kMaxPairs = Index{1} << 24;
+  if (pairs > kMaxPairs)
+    throw ValueError(message("rope: got ", pairs, " pairs to turn; the limit is ", kMaxPairs));
   std::vector<double> result(static_cast<std::size_t>(pairs));
   for (std::size_t i = 0; i < result.size(); ++i) {
     result[i] = std::pow(base, -2 * static_cast<double>(i) / static_cast<double>(frequency_dims));

@@ -91,16 +91,19 @@ void execute(const Launch& call) {
   KernelTimer::run(call);
 }
 
-void await_values(std::string_view op, const Array& array) {
+void require_values(std::string_view op, const Array& array) {
   if (capture_of(op, std::array{&array}) != nullptr) {
     throw ContextError(message(
         op, ": a tensor of shape ", array.shape, " has no values until its graph runs; make it an ",
         "output. Indexing by a mask, nonzero and repeat by counts read values too; use where"));
   }
-  for_each_part(array, [](const Array& part) {
-    if (route.capture != nullptr) route.capture->note_read(part);
-    await(*part.buffer, Access::kWrite);
-  });
+  if (route.capture != nullptr)
+    for_each_part(array, [](const Array& part) { route.capture->note_read(part); });
+}
+
+void await_values(std::string_view op, const Array& array) {
+  require_values(op, array);
+  for_each_part(array, [](const Array& part) { await(*part.buffer, Access::kWrite); });
 }
 
 }  // namespace nybble

@@ -81,7 +81,11 @@ void launch(const Launch& call, Capture* capture);
 /// Queues the call on this thread's stream, or runs it once its operands are ready.
 void execute(const Launch& call);
 
-/// What comes before the host reads or writes the memory of `array`: waits for the work on it.
+/// What comes before a copy of `array` leaves the library, where no graph can follow it.
+/// @throws ContextError if it is symbolic.
+void require_values(std::string_view op, const Array& array);
+
+/// The same before the host gets its address, and so may write to it: waits for all work on it.
 /// @throws ContextError if it is symbolic; an error found by that work.
 void await_values(std::string_view op, const Array& array);
 

@@ -28,14 +28,18 @@ Node::~Node() {
   std::vector<std::shared_ptr<void>> own;
   const bool outermost = pending == nullptr;
   if (outermost) pending = &own;
-  for (Slot& slot : slots) {
-    if (slot.edge.node.use_count() == 1 || (slot.edge.node && !outermost)) {
-      pending->push_back(std::move(slot.edge.node));
-    } else {
-      slot.edge.node.reset();
+  try {
+    for (Slot& slot : slots) {
+      if (slot.edge.node.use_count() == 1 || (slot.edge.node && !outermost)) {
+        pending->push_back(std::move(slot.edge.node));
+      } else {
+        slot.edge.node.reset();
+      }
     }
+    if (closure) pending->emplace_back(std::move(closure));
+  } catch (const std::bad_alloc&) {
+    slots.clear();  // With no room in the list, these are released one level deeper.
   }
-  if (closure) pending->emplace_back(std::move(closure));
   if (!outermost) return;
   while (!own.empty()) {
     const std::shared_ptr<void> last = std::move(own.back());

@@ -44,13 +44,12 @@ constexpr std::size_t kMostQueued = 256;
 
 // Guards every buffer's `queued` and every stream's fences. Nobody waits for work while holding it.
 std::mutex& ledger() {
-  static std::mutex* const mutex = [] {
-    const auto unlock = [] { ledger().unlock(); };
-    pthread_atfork([] { ledger().lock(); }, unlock, unlock);
-    return new std::mutex;  // Never destroyed: static tensors outlive main.
-  }();
+  static auto* const mutex = new std::mutex;  // Never destroyed: static tensors outlive main.
   return *mutex;
 }
+
+[[maybe_unused]] const int kLedgerForkHandler =
+    pthread_atfork([] { ledger().lock(); }, [] { ledger().unlock(); }, [] { ledger().unlock(); });
 
 void wait_and_raise(const Fence& fence) {
   if (const std::shared_ptr<Failure> failure = fence.wait()) failure->raise_once(next_serial());

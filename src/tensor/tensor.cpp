@@ -49,6 +49,7 @@ Array allocate_array(std::string_view op, const TensorSpec& spec, Backend& backe
     throw DeviceError(message(op, ": ", backend.name(), " has no ", spec.dtype,
                               "; use float32, or keep the tensor on the cpu"));
   }
+  if (spec.encoding != nullptr) backend.require_decoder(op, *spec.encoding->format);
   Array array{.shape = spec.shape,
               .strides = row_major_strides(spec.shape),
               .dtype = spec.dtype,
@@ -166,6 +167,8 @@ Tensor from_bytes(const void* source, Index count, DType dtype, const Shape& sha
     throw ShapeError(message("tensor: got ", count, " values for shape ", shape, "; expected ",
                              element_count(shape)));
   }
+  if (source == nullptr && count > 0)
+    throw ValueError(message("tensor: got a null address for ", count, " values"));
   Array array = allocate_array("tensor", {shape, dtype}, cpu_backend());
   if (count > 0)
     std::memcpy(array.data(), source, static_cast<std::size_t>(count * itemsize(dtype)));

@@ -45,6 +45,11 @@ const AddedToken* AddedTokenMatcher::longest_prefix_of(std::string_view text) co
   return nullptr;
 }
 
+bool AddedTokenMatcher::occurs_in(std::string_view text) const {
+  while (!text.empty() && longest_prefix_of(text) == nullptr) text.remove_prefix(1);
+  return !text.empty();
+}
+
 void AddedTokenMatcher::split(std::string_view text, bool parse_special, std::vector<Token>& ids,
                               const OnPiece& on_text) const {
   std::size_t done = 0;

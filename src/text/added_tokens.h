@@ -52,6 +52,8 @@ class AddedTokenMatcher {
 
   /// The longest token that `text` starts with, or nullptr. `text` is not empty.
   const AddedToken* longest_prefix_of(std::string_view text) const;
+  /// Whether any token is spelled anywhere in `text`.
+  bool occurs_in(std::string_view text) const;
 
  private:
   std::array<std::map<std::string, AddedToken, std::less<>>, 256> by_first_byte_;

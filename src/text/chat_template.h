@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "nybble/tokenizer.h"
-#include "text/added_tokens.h"
 
 namespace nybble::text {
 
@@ -17,10 +18,12 @@ struct ChatTemplate {
   std::map<std::string, std::string> special_tokens;
 };
 
+/// Rewrites a text of the caller's before the template sees it.
+using Disguise = std::function<std::string(std::string_view text)>;
+
 /// Renders a conversation with the variables that transformers defines. The template is parsed only
 /// now, so one that is unsupported does not keep a model from completing plain text.
-/// The spellings of `hidden` in the caller's text are disguised.
 std::string render_chat(const ChatTemplate& chat, const std::vector<Message>& messages,
-                        const ChatOptions& options, const AddedTokenMatcher* hidden = nullptr);
+                        const ChatTemplateOptions& options, const Disguise& hide = {});
 
 }  // namespace nybble::text

@@ -21,6 +21,10 @@ void Pipeline::index_tokens() {
   for (AddedToken token : parts_.added_tokens) {
     if (token.special) special_tokens_.add(token);
     if (token.normalized) token.content = normalized(token.content);
+    if (token.special && token.normalized) {
+      special_tokens_.add(token);
+      has_normalized_special_ = true;
+    }
     // `tokenizers` reads the é of an added "café" as one byte, and so decodes it to U+FFFD.
     const std::string bytes = parts_.steps.decoder.bytes_of(token.content);
     set_entry(token.id,
@@ -42,6 +46,17 @@ std::string Pipeline::normalized(std::string_view text) const {
     check_growth(text.size(), result.size());
   }
   return result;
+}
+
+std::string Pipeline::disguised(std::string_view text) const {
+  std::string hidden = disguise(text, special_tokens_);
+  if (!has_normalized_special_) return hidden;
+  // A normalizer may make a spelling of other characters, as NFKC does of a full-width bracket.
+  return naming_file(parts_.file, [&] {
+    return special_tokens_.occurs_in(normalized(hidden))
+               ? disguise(normalized(text), special_tokens_)
+               : hidden;
+  });
 }
 
 std::vector<Token> Pipeline::encode(std::string_view text, Specials specials) const {

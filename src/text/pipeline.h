@@ -13,7 +13,7 @@ namespace nybble::text {
 enum class Specials : std::uint8_t {
   kAll,
   kNone,
-  kUndisguised,  ///< Parts of the text have been through `disguise`, and are revealed.
+  kUndisguised,  ///< Parts of the text have been `disguised`, and are revealed.
 };
 
 /// Runs text through a tokenizer's parts, and knows what each id stands for.
@@ -30,8 +30,9 @@ class Pipeline {
   const TokenizerParts& parts() const { return parts_; }
   /// Indexed by id.
   const std::vector<Entry>& entries() const { return entries_; }
-  /// The special tokens, as a text spells them.
-  const AddedTokenMatcher& special_tokens() const { return special_tokens_; }
+
+  /// `text`, in which `Specials::kUndisguised` finds no special token.
+  std::string disguised(std::string_view text) const;
 
   /// The tokens of `text`, which is valid UTF-8.
   std::vector<Token> encode(std::string_view text, Specials specials) const;
@@ -40,8 +41,8 @@ class Pipeline {
   // The encoding of one text.
   struct Run {
     std::size_t text_bytes;
-    std::vector<std::size_t>
-        step_bytes;  ///< What each pre-tokenizer, and the model, has been given.
+    /// What each pre-tokenizer, and the model, has been given.
+    std::vector<std::size_t> step_bytes;
     std::vector<Token> ids;
   };
 
@@ -53,7 +54,8 @@ class Pipeline {
   TokenizerParts parts_;
   AddedTokenMatcher raw_tokens_;
   AddedTokenMatcher normalized_tokens_;
-  AddedTokenMatcher special_tokens_;
+  AddedTokenMatcher special_tokens_;  ///< As written, and as normalized where they are.
+  bool has_normalized_special_ = false;
   std::vector<Entry> entries_;
 };
 

@@ -104,28 +104,33 @@ PCRE2_SPTR bytes_of(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>
 }  // namespace
 
 Regex::Regex(std::string_view pattern) : source_(checked_pattern(pattern)) {
-  const std::string translated = "(*LF)(*LIMIT_MATCH=" + std::to_string(kMaxMatchSteps) +
-                                 ")(*LIMIT_HEAP=" + std::to_string(kMaxMatchMebibytes << 10) + ")" +
-                                 Translator(pattern).translate();
+  compile(Translator(pattern).translate());
+}
+
+void Regex::compile(const std::string& pcre2_pattern) {
+  const std::string limited = "(*LF)(*LIMIT_MATCH=" + std::to_string(kMaxMatchSteps) +
+                              ")(*LIMIT_HEAP=" + std::to_string(kMaxMatchMebibytes << 10) + ")" +
+                              pcre2_pattern;
   int error = 0;
   PCRE2_SIZE offset = 0;
-  code_.reset(pcre2_compile(bytes_of(translated), translated.size(),
+  code_.reset(pcre2_compile(bytes_of(limited), limited.size(),
                             PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C,
                             &error, &offset, nullptr),
               pcre2_code_free);
   if (!code_) {
-    throw FormatError(message("invalid pattern ", printable(pattern), ": ", describe(error)));
+    throw FormatError(message("invalid pattern ", printable(source_), ": ", describe(error)));
   }
   // Where there is no JIT this fails, and matching is interpreted.
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
 }
 
 Regex Regex::literal(std::string_view text) {
-  std::string pattern;
+  Regex regex;
   for_each_character(checked_pattern(text), [&](std::string_view character) {
-    pattern += message("\\x{", std::hex, static_cast<unsigned>(code_point(character)), "}");
+    regex.source_ += message("\\x{", std::hex, static_cast<unsigned>(code_point(character)), "}");
   });
-  return Regex(pattern);
+  regex.compile(regex.source_);
+  return regex;
 }
 
 void Regex::for_each_match(std::string_view text, const OnMatch& on_match) const {

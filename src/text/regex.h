@@ -29,6 +29,9 @@ class Regex {
   void for_each_match(std::string_view text, const OnMatch& on_match) const;
 
  private:
+  Regex() = default;
+  void compile(const std::string& pcre2_pattern);
+
   std::string source_;
   std::shared_ptr<pcre2_real_code_8> code_;
 };

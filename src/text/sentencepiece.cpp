@@ -135,6 +135,8 @@ Bpe merge_by_score(const std::vector<Piece>& pieces) {
     previous = piece;
     const std::string_view whole = piece->spelling;
     const Bpe::Merge merge{.rank = rank, .result = static_cast<Token>(piece - pieces.data())};
+    // The vocabulary has only the first id of a spelling, so a later one would decode to nothing.
+    if (model.find(whole) != merge.result) continue;
     for (std::size_t cut = 1; cut < whole.size(); ++cut) {
       const std::optional<Token> left = model.find(whole.substr(0, cut));
       const std::optional<Token> right = left ? model.find(whole.substr(cut)) : std::nullopt;

@@ -52,15 +52,15 @@ std::string Tokenizer::decode(std::span<const Token> ids, const DecodeOptions& o
 bool Tokenizer::has_chat_template() const { return !impl_->parts().chat.source.empty(); }
 
 std::string Tokenizer::apply_chat_template(const std::vector<Message>& messages,
-                                           const ChatOptions& options) const {
+                                           const ChatTemplateOptions& options) const {
   return text::render_chat(impl_->parts().chat, messages, options);
 }
 
 std::vector<Token> Tokenizer::encode_chat(const std::vector<Message>& messages,
-                                          const ChatOptions& options) const {
+                                          const ChatTemplateOptions& options) const {
   if (options.parse_special) return encode(apply_chat_template(messages, options));
-  const std::string text =
-      text::render_chat(impl_->parts().chat, messages, options, &impl_->special_tokens());
+  const auto hide = [this](std::string_view given) { return impl_->disguised(given); };
+  const std::string text = text::render_chat(impl_->parts().chat, messages, options, hide);
   return impl_->encode(text, text::Specials::kUndisguised);
 }
 

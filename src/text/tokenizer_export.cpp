@@ -47,19 +47,23 @@ class GgufExporter {
     types_[id] = static_cast<std::int32_t>(type);
   }
 
+  void require_row(Token id) const {
+    if (id < size_) return;
+    throw FormatError(
+        message("the vocabulary has the id ", id, ", but the model has only ", size_, " tokens"));
+  }
+
   void list_tokens() {
     const Token last = checked_token(size_ - 1);
     tokens_.resize(size_);
     types_.resize(size_);
-    for (Token id = 0; id <= last; ++id)
+    for (Token id = 0; id <= last; ++id) {
       set_token(id, message("[PAD", id, "]"), TokenType::kUnused);
+    }
 
     const BpeOptions& options = parts_.model.options();
     for (const auto& [spelling, id] : parts_.model.vocabulary()) {
-      if (id > last) {
-        throw FormatError(message("the vocabulary has the id ", id, ", but the model has only ",
-                                  size_, " tokens"));
-      }
+      require_row(id);
       const bool is_byte = options.byte_fallback && fallback_byte(spelling);
       set_token(id, spelling, is_byte ? TokenType::kByte : TokenType::kNormal);
     }
@@ -69,6 +73,7 @@ class GgufExporter {
                 token.special ? TokenType::kControl : TokenType::kUserDefined);
     }
     if (options.byte_fallback && options.unknown) {
+      require_row(*options.unknown);
       types_[*options.unknown] = static_cast<std::int32_t>(TokenType::kUnknown);
     }
   }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/ascii.h"
+#include "io/file.h"
 #include "text/byte_level.h"
 #include "text/families.h"
 #include "text/json_fields.h"
@@ -17,12 +18,6 @@ namespace nybble::text {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A dangling link counts, so that a broken download is reported instead of skipped.
-bool is_present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
-}
 
 template <class Read>
 void read_if_present(const fs::path& path, Read read) {

@@ -1,8 +1,8 @@
 // Reads the files that Hugging Face's `tokenizers` writes. Their truncation and padding are
 // left out, as transformers leaves them out unless a call asks for them.
 
+#include <algorithm>
 #include <optional>
-#include <sstream>
 #include <utility>
 
 #include "core/ascii.h"
@@ -334,10 +334,12 @@ TokenizerParts read_vocab_json(const std::filesystem::path& path) {
   parts.model = naming_file(path, [&] { return Bpe(read_vocabulary(entries), {}); });
 
   const std::filesystem::path merges_path = path.parent_path() / "merges.txt";
-  std::istringstream lines(read_text_file(merges_path));
+  const std::string merges = read_text_file(merges_path);
   naming_file(merges_path, [&] {
-    for (std::string line; std::getline(lines, line);) {
+    for (std::string_view rest = merges; !rest.empty();) {
+      const std::string_view line = rest.substr(0, rest.find('\n'));
       if (!trim(line).empty() && !line.starts_with("#version")) parts.model.add_merge(trim(line));
+      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     }
   });
   return parts;

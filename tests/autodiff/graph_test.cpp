@@ -88,6 +88,17 @@ TEST(Graph, AFailedBackwardChangesNoGradient) {
   EXPECT_TRUE(exact(grad(loss, b), {1, 1}));
 }
 
+TEST(Graph, AFailedAdditionToOneGradientChangesNoOther) {
+  for (const int spoiled : {0, 1}) {
+    const std::vector<Tensor> x = {tracked({1, 2}), tracked({3, 4})};
+    // Nothing can be added to a symbol whose builder is gone.
+    x[spoiled].set_grad(GraphBuilder().symbol("left", {2}, DType::kFloat64));
+    x[1 - spoiled].set_grad(filled({2}, 5));
+    EXPECT_ERROR(sum(x[0] + x[1]).backward(), ContextError, "left behind");
+    EXPECT_TRUE(exact(x[1 - spoiled].grad().value(), {5, 5}));
+  }
+}
+
 TEST(Graph, AnOrdinaryVariableCollectsGradientsFromAnyContext) {
   const Tensor w = tracked({1, 2});
   const Context first;
@@ -146,6 +157,31 @@ TEST(Graph, ThreadsAccumulateIntoOneVariable) {
   }
   for (std::thread& worker : workers) worker.join();
   EXPECT_TRUE(exact(*x.grad(), {800, 1600}));
+}
+
+TEST(Graph, ThreadsBuildTheirOwnOnSharedTensors) {
+  const Tensor x = variable(counting({2, 32}));
+  const Tensor result = x * x;
+  const Tensor plain = filled({32}, 2);
+  const Tensor packed = pack(quantize(counting({4, 32}), "q8_0"));
+  const TensorFunction layer = [&](const std::vector<Tensor>& in) {
+    return std::vector{linear(in[0] * result * plain, packed) + packed[{1, 0}]};
+  };
+  const auto derivatives = [&] {
+    const Trace trace;
+    const Tensor loss = sum(checkpoint(layer, {x})[0]);
+    return concatenate({flatten(grad(loss, x)), grad(loss, plain)}).detach();
+  };
+  const Tensor want = derivatives();
+  std::vector<std::thread> workers(4);
+  for (std::thread& worker : workers) {
+    worker = std::thread([&] {
+      for (int i = 0; i < 20; ++i) EXPECT_TRUE(same_bits(derivatives(), want));
+    });
+  }
+  for (std::thread& worker : workers) worker.join();
+  EXPECT_FALSE(plain.requires_grad());
+  EXPECT_FALSE(is_saved(plain));
 }
 
 TEST(Graph, RefusesWhatHasNoMeaning) {
@@ -265,6 +301,10 @@ TEST(InPlace, AViewTakenUnderNoGradCannotHideAWrite) {
   }
   EXPECT_ERROR(view *= 3, ContextError, "taken under no_grad");
   EXPECT_ERROR(assign(reshape(view, {}), 0), ContextError, "taken under no_grad");
+  EXPECT_ERROR(assign(view, {arange(1)}, 0), ContextError, "taken under no_grad");
+  const Graph triples = compile(
+      [](const std::vector<Tensor>& in) { return std::vector{in[0] *= 3}; }, {view.detach()});
+  EXPECT_ERROR(triples({view}), ContextError, "taken under no_grad");
   view.detach() += 1;
   EXPECT_TRUE(exact(y, {3, 4}));
 }

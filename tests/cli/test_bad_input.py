@@ -42,6 +42,7 @@ def assert_fails(model, *causes, prompt="Hello", env=None):
         ("compare MODEL --text - --formats q4_0,q9_9", "q9_9"),
         ("compare MODEL --text - --formats 0", "above 0"),
         ("compare MODEL --text - --formats ,", "--formats"),
+        ("finetune MODEL --data - -o out --targets ,", "--targets"),
     ],
 )
 def test_wrong_call(model, call, cause):

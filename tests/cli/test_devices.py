@@ -21,8 +21,8 @@ def test_a_software_driver_is_called_one(model):
     (device,) = (row for row in nybble_json("devices")["devices"] if row["name"] == "webgpu")
     counts = ("--prompt", 2, "--generate", 1, "--repeat", 1)
     report = nybble("bench", model, *counts, "--device", "webgpu").stdout
-    assert ("not a GPU's speeds" in report) == device["software"]
-    assert ("software" in device["description"]) == device["software"]
+    assert ("not a GPU's speeds" in report) == device["is_software"]
+    assert ("software" in device["description"]) == device["is_software"]
 
 
 @pytest.mark.parametrize(("env", "reason"), WITHOUT.values(), ids=WITHOUT)

@@ -1,4 +1,5 @@
 import subprocess
+from dataclasses import asdict
 
 import pytest
 
@@ -22,7 +23,7 @@ def test_the_command_and_the_package_agree(model, text):
     assert report["kl_divergence"] > 0
     quantized = ny.Model.load(model, format="q4_0")
     for given in (text, str(text), TEXT):
-        assert ny.evaluate(quantized, given, model, context=32, max_tokens=100)._asdict() == report
+        assert asdict(ny.evaluate(quantized, given, model, context=32, max_tokens=100)) == report
     printed = nybble("eval", model, "--text", text, *options).stdout
     assert f"{report['perplexity']:.4f} ± {report['perplexity_error']:.4f}" in printed
 

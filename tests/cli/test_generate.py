@@ -87,7 +87,7 @@ def test_stops_when_the_context_is_full(model):
 
 # P-7
 def test_every_format_generates_and_reports_its_real_bits(model):
-    listed = {row["name"]: row["bits_per_weight"] for row in nybble_json("formats")["formats"]}
+    listed = {row["name"]: row["bits_per_value"] for row in nybble_json("formats")["formats"]}
     real = {
         name: generate(model, *GREEDY, "--format", name, count=2)["bits_per_weight"]
         for name in listed

@@ -150,4 +150,5 @@ def test_the_plot_keeps_a_name_as_text(model_copy, text, out):
     assert "--force" in again.stderr
     comparison = ny.compare_formats(model, TEXT, ["q8_0", "q4_0"])
     assert [row.format for row in comparison.rows] == ["f32", "q8_0", "q4_0"]
+    assert (comparison.model, comparison.is_calibrated) == (str(model), False)
     assert ElementTree.fromstring(comparison.svg).tag.endswith("svg")

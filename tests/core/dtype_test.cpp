@@ -1,5 +1,7 @@
 #include "core/integers.h"
 #include "core/visit_dtype.h"
+#include "nybble/nybble.h"
+#include "support/compare.h"
 #include "support/errors.h"
 
 namespace nybble::testing {
@@ -32,6 +34,14 @@ TEST(DTypes, NamesSizesAndElementTypesAgree) {
       EXPECT_EQ(itemsize(dtype), Index{sizeof(T)});
     });
   }
+}
+
+TEST(DTypes, EveryByteButZeroIsTheSameTrue) {
+  constexpr std::uint8_t kBytes[] = {0, 1, 2, 1};
+  const Tensor flags = from_bytes(kBytes, 4, DType::kBool, {4}, Device());
+  EXPECT_EQ(argmax(flags).item<Index>(), 1);
+  EXPECT_TRUE(exact(argsort(flags), {0, 1, 2, 3}));
+  EXPECT_EQ(sum(flags).item<Index>(), 3);
 }
 
 TEST(DTypes, ParseShortNamesInAnyCase) {

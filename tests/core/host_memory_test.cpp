@@ -4,6 +4,7 @@
 #include <atomic>
 #include <thread>
 
+#include "nybble/nybble.h"
 #include "support/data.h"
 #include "support/errors.h"
 
@@ -24,6 +25,12 @@ TEST(HostMemory, IsAlignedAndWritableAtEverySize) {
 
 TEST(HostMemory, TooMuchIsAnError) {
   EXPECT_ERROR(HostMemory(Index{1} << 60), MemoryError, "1152921504606846976 bytes");
+}
+
+// One row of 2^61 bytes and a cache line. A whole tile of them would overflow the count.
+TEST(HostMemory, TooMuchScratchSpaceIsAnError) {
+  const Tensor row = broadcast_to(filled({1, 1}, 1, DType::kFloat64), {1, Index{1} << 58});
+  EXPECT_ERROR(matmul(row, transpose(row)), MemoryError, "allocate 2305843009213694016 bytes");
 }
 
 TEST(HostMemory, RecyclingNeverGivesOneBlockTwoOwners) {

@@ -4,7 +4,10 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cfenv>
 #include <chrono>
+#include <functional>
+#include <string>
 #include <thread>
 
 #include "nybble/ops/products.h"
@@ -25,14 +28,15 @@ bool runs_each_task_once(Index count) {
 }
 
 // Each task waits for all the others, so this holds only if each has a thread.
-bool runs_at_once(int count) {
+bool runs_at_once(int count, const std::function<void(Index)>& then = [](Index) {}) {
   std::atomic<int> started = 0;
   const auto deadline = std::chrono::steady_clock::now() + 20s;
-  parallel_for(count, [&](Index) {
+  parallel_for(count, [&](Index i) {
     ++started;
     while (started < count && std::chrono::steady_clock::now() < deadline) {
       std::this_thread::yield();
     }
+    then(i);
   });
   return std::chrono::steady_clock::now() < deadline;
 }
@@ -74,6 +78,30 @@ TEST(ThreadPool, RethrowsAndStaysUsable) {
   for (int round = 0; round < 50; ++round) {
     EXPECT_ERROR(parallel_for(64, fail), ValueError, "from a task");
     ASSERT_TRUE(runs_each_task_once(64));
+  }
+}
+
+TEST(ThreadPool, RethrowsTheErrorOfTheLowestTask) {
+  const ScopedThreads use(3);
+  for (const Index slow : {0, 1}) {
+    const auto fail = [slow](Index i) {
+      if (i == slow) std::this_thread::sleep_for(20ms);
+      throw ValueError("task " + std::to_string(i));
+    };
+    EXPECT_ERROR(runs_at_once(3, fail), ValueError, "task 0");
+  }
+}
+
+TEST(ThreadPool, WorkersRoundAsTheCallerDoes) {
+  const ScopedThreads use(3);
+  for (const int mode : {FE_TONEAREST, FE_UPWARD, FE_TONEAREST}) {
+    std::atomic<int> rounded_up = 0;
+    ASSERT_EQ(std::fesetround(mode), 0);
+    EXPECT_TRUE(runs_at_once(3, [&](Index) {
+      const volatile float tiny = 0x1p-30F;
+      rounded_up += 1 + tiny > 1 ? 1 : 0;
+    }));
+    EXPECT_EQ(rounded_up, mode == FE_UPWARD ? 3 : 0);
   }
 }
 

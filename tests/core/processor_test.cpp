@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <climits>
 #include <set>
 #include <thread>
 
@@ -23,6 +24,7 @@ TEST(CpuQuota, IsTheTightestOfAGroupAndItsAncestors) {
   } kCases[] = {
       {"version 2, in a container", "0::/", {{"cpu.max", "200000 100000"}}, 2},
       {"rounded up", "0::/", {{"cpu.max", "10000 100000"}}, 1},
+      {"more than an int holds", "0::/", {{"cpu.max", "4294967296000 1000"}}, INT_MAX},
       {"no limit", "0::/", {{"cpu.max", "max 100000"}}, {}},
       {"an ancestor's",
        "0::/a/b",

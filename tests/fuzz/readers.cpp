@@ -60,12 +60,29 @@ void read_model(std::string_view bytes) {
   use(model.tokenizer());
 }
 
+// Its files' contents follow each other. The adapter is in the same folder.
+void read_folder(std::string_view bytes) {
+  const TempFolder folder;
+  for (const char* name : kFolderFiles) {
+    const std::size_t end = std::min(bytes.find(kFileSeparator), bytes.size());
+    if (end > 0) folder.write(name, bytes.substr(0, end));
+    bytes.remove_prefix(std::min(end + kFileSeparator.size(), bytes.size()));
+  }
+  ModelOptions options;
+  if (exists(folder.path() / "adapter_config.json")) options.adapter = folder.path();
+  const Model model = Model::load(folder.path().string(), options);
+  model.logits(std::vector<Token>{0, 1, 2});
+  if (!exists(folder.path() / "tokenizer.json")) return;
+  use(model.tokenizer());
+  if (model.tokenizer().has_chat_template()) model.tokenizer().encode_chat({{"user", "a"}});
+}
+
 }  // namespace
 
 bool feed_reader(std::string_view name, std::string_view bytes) {
   static const std::map<std::string_view, void (*)(std::string_view)> kReaders = {
-      {"data", read_data},       {"model", read_model},         {"template", read_template},
-      {"tensors", read_tensors}, {"tokenizer", read_tokenizer},
+      {"data", read_data},         {"folder", read_folder},   {"model", read_model},
+      {"template", read_template}, {"tensors", read_tensors}, {"tokenizer", read_tokenizer},
   };
   try {
     kReaders.at(name)(bytes);

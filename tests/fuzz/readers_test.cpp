@@ -4,17 +4,13 @@
 
 #include <gtest/gtest.h>
 
-#include <fstream>
-#include <iterator>
-
 #include "support/files.h"
 
 namespace nybble::testing {
 namespace {
 
 std::string stored(const std::string& name) {
-  std::ifstream file(data_path("stored/version1/" + name), std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
+  return read_bytes(data_path("stored/version1/" + name));
 }
 
 TEST(FuzzedReaders, TakeAWholeInputAndRefuseOneCutShort) {
@@ -22,6 +18,8 @@ TEST(FuzzedReaders, TakeAWholeInputAndRefuseOneCutShort) {
       {"data", R"({"text": "a"})"
                "\n"
                R"({"prompt": "a question", "completion": "its answer"})"},
+      {"folder", stored("model/config.json") + std::string(kFileSeparator) +
+                     stored("model/model.safetensors")},
       {"model", stored("model.gguf")},
       {"template", "{% for turn in messages %}{{ turn.content }}{% endfor %}"},
       {"tensors", stored("tensors.safetensors")},

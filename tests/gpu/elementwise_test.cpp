@@ -22,8 +22,6 @@ struct BinaryRow {
 
 #define BINARY(name) #name, [](const Tensor& p, const Tensor& q) { return name(p, q); }
 
-Tensor on_device(const Tensor& x) { return x.to(gpu()); }
-
 // Every pair of `values`, as a column and a row.
 std::pair<Tensor, Tensor> all_pairs(const Tensor& values) {
   return {expand_dims(values, 1), values};

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "nybble/tensor.h"
 #include "support/targets.h"
 
 // Tests that compare a GPU with the CPU. Their data is made on the CPU.
@@ -17,6 +18,8 @@ class GpuTest : public ::testing::TestWithParam<Target> {};
 
 /// That of the test that is running.
 inline Device gpu() { return GpuTest::GetParam().device; }
+
+inline Tensor on_device(const Tensor& x) { return x.to(gpu()); }
 
 }  // namespace nybble::testing
 

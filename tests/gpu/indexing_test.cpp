@@ -11,8 +11,6 @@
 namespace nybble::testing {
 namespace {
 
-Tensor moved(const Tensor& x) { return x.to(gpu()); }
-
 NYBBLE_GPU_SUITE(GpuIndexing);
 
 TEST_P(GpuIndexing, ReadsAndWritesElementsOfEverySize) {
@@ -22,9 +20,9 @@ TEST_P(GpuIndexing, ReadsAndWritesElementsOfEverySize) {
     SCOPED_TRACE(dtype);
     const Tensor x = random.integers({3, 35, 5}, -2, 2).cast(dtype);
     const Tensor updates = random.integers({3, 300, 5}, -2, 2).cast(dtype);
-    const Tensor device = moved(x);
-    EXPECT_TRUE(same_bits(take(flip(device), moved(indices), 1), take(flip(x), indices, 1)));
-    assign(flip(device), {Slice{}, moved(indices)}, moved(updates));
+    const Tensor device = on_device(x);
+    EXPECT_TRUE(same_bits(take(flip(device), on_device(indices), 1), take(flip(x), indices, 1)));
+    assign(flip(device), {Slice{}, on_device(indices)}, on_device(updates));
     assign(flip(x), {Slice{}, indices}, updates);
     EXPECT_TRUE(same_bits(device, x));
   }
@@ -36,8 +34,8 @@ TEST_P(GpuIndexing, IntegerSumsWrapAndCarry) {
   for (const DType dtype : {DType::kInt8, DType::kInt64}) {
     const Tensor updates = random.integers({50, 3}, -(Index{1} << 40), Index{1} << 40).cast(dtype);
     const Tensor x = counting({7, 3}, 0, dtype);
-    EXPECT_TRUE(
-        same_bits(scatter(moved(x), moved(rows), moved(updates)), scatter(x, rows, updates)));
+    EXPECT_TRUE(same_bits(scatter(on_device(x), on_device(rows), on_device(updates)),
+                          scatter(x, rows, updates)));
   }
 }
 
@@ -49,10 +47,10 @@ TEST_P(GpuIndexing, KeepsTheOrderOfUpdatesAcrossDispatches) {
   const Tensor updates = random.normal({70'001, 2});
   const Tensor x = random.normal({4, 2});
   const Tensor starts = expand_dims(rows, 1);
-  const Tensor device = moved(x);
-  EXPECT_TRUE(
-      same_bits(scatter(device, moved(starts), moved(updates)), scatter(x, starts, updates)));
-  assign(device, {moved(rows)}, moved(updates));
+  const Tensor device = on_device(x);
+  EXPECT_TRUE(same_bits(scatter(device, on_device(starts), on_device(updates)),
+                        scatter(x, starts, updates)));
+  assign(device, {on_device(rows)}, on_device(updates));
   assign(x, {rows}, updates);
   EXPECT_TRUE(same_bits(device, x));
 }
@@ -60,16 +58,17 @@ TEST_P(GpuIndexing, KeepsTheOrderOfUpdatesAcrossDispatches) {
 TEST_P(GpuIndexing, ListsTrueValuesAroundChunksAndAtAnyOffset) {
   const Tensor mask = RandomData().normal({70'000}) > 0;
   for (const Slice& part : {Slice{0, 31}, Slice{0, 32}, Slice{0, 33}, Slice{3, 100}, Slice{}}) {
-    EXPECT_TRUE(same_bits(nonzero(moved(mask)[part])[0], nonzero(mask[part])[0]));
+    EXPECT_TRUE(same_bits(nonzero(on_device(mask)[part])[0], nonzero(mask[part])[0]));
   }
   const Tensor all = ones({64}, DType::kBool);
-  EXPECT_TRUE(same_bits(nonzero(moved(all))[0], nonzero(all)[0]));
+  EXPECT_TRUE(same_bits(nonzero(on_device(all))[0], nonzero(all)[0]));
 }
 
 TEST_P(GpuIndexing, ChecksBothWordsOfIndicesThatTheDeviceComputed) {
-  const Tensor indices = moved(tensor<Index>({1, Index{1} << 32})).copy();
-  EXPECT_ERROR(take(moved(counting({3})), indices), IndexError, "index 4294967296");
-  EXPECT_ERROR(cross_entropy(moved(counting({2, 3})), indices), IndexError, "target 4294967296");
+  const Tensor indices = on_device(tensor<Index>({1, Index{1} << 32})).copy();
+  EXPECT_ERROR(take(on_device(counting({3})), indices), IndexError, "index 4294967296");
+  EXPECT_ERROR(cross_entropy(on_device(counting({2, 3})), indices), IndexError,
+               "target 4294967296");
 }
 
 }  // namespace

@@ -16,8 +16,6 @@ namespace {
 
 const LinearOptions kInt8Activations{.activations = Activations::kInt8};
 
-Tensor on_device(const Tensor& x) { return x.to(gpu()); }
-
 // Sums of these are exact in any order.
 Tensor small_integers(RandomData& random, const Shape& shape, DType dtype = DType::kFloat32) {
   return random.integers(shape, -3, 3).cast(dtype);

@@ -373,6 +373,25 @@ TEST(Compile, ASymbolThatEscapesRaises) {
   EXPECT_EQ(text.str(), "tensor(symbolic, shape=[2], dtype=float32)");
 }
 
+TEST(Compile, KeepsNoNamedSymbolAndIsNotChangedByDebugging) {
+  const Tensor unread = ones({2});
+  set_debug(true);
+  named(zeros({2}), "symbol");
+  const Graph graph = compile_one(
+      [&](const Tensor& x) {
+        named(unread, "known");
+        return named(x + 1, "symbol");
+      },
+      ones({2}));
+  unread += 1;
+  const std::optional<Tensor> symbol = find_named("symbol");
+  const std::optional<Tensor> known = find_named("known");
+  set_debug(false);
+  EXPECT_FALSE(symbol);
+  EXPECT_TRUE(exact(known.value(), {1, 1}));
+  EXPECT_TRUE(exact(graph({counting({2})})[0], {1, 2}));
+}
+
 TEST_P(CompileOnDevices, AKernelsErrorLeavesTheGraphUsable) {
   const Tensor table = counting({3, 2});
   const Graph graph =

@@ -201,6 +201,14 @@ TEST(Stream, AnErrorIsRaisedAtTheNextWaitAndStopsWhatCameBetween) {
   EXPECT_ERROR(stream.synchronize(), IndexError, "outside axis 0");
 }
 
+TEST(Stream, ReadingAnOperandTakesNoErrorFromItsOtherReaders) {
+  const Stream stream;
+  const Tensor x = counting({3});
+  on(stream, [&] { return x[arange(7, 8)]; });
+  EXPECT_THAT(x.to_vector<float>(), ::testing::ElementsAre(0, 1, 2));
+  EXPECT_ERROR(stream.synchronize(), IndexError, "index 7");
+}
+
 TEST(Stream, AnErrorReachesTheStreamsThatDependOnIt) {
   const Stream first;
   const Stream second;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 #include <map>
+#include <new>
 
 #include "hub/mock_hub.h"
 #include "io/file.h"
@@ -52,6 +53,14 @@ TEST_F(Download, ReportsBytesFromWhereItResumes) {
   EXPECT_EQ(done.back(), 1'000'000);
   EXPECT_TRUE(std::ranges::is_sorted(done));
   EXPECT_THAT(take_weight_ranges(), ElementsAre("bytes=1000-"));
+}
+
+TEST_F(Download, KeepsWhatArrivedBeforeMemoryRanOut) {
+  alter_weight_downloads(1, [](MockReply& reply) { reply.cut_after = 1000; });
+  const auto fail = [](const Progress& p) { return p.done < 1000 ? true : throw std::bad_alloc(); };
+  EXPECT_THROW(fetch(fail), std::bad_alloc);
+  expect_whole(fetch());
+  EXPECT_THAT(take_weight_ranges(), ElementsAre("", "bytes=1000-"));
 }
 
 TEST_F(Download, GoesOnForAsLongAsEachTryBringsSomething) {

@@ -4,6 +4,7 @@
 
 #include "io/json_file.h"
 #include "io/mapped_file.h"
+#include "io/text_reader.h"
 #include "nybble/io.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -27,6 +28,16 @@ TEST(Load, TellsAWrongPathFromAWrongKindOfFile) {
   const TempFolder folder;
   EXPECT_ERROR(load(folder.path() / "x.pt"), IoError, "x.pt: cannot open");
   EXPECT_ERROR(load(folder.write("x.pt", "x")), FormatError, "x.pt: unknown kind of file");
+}
+
+TEST(Paths, AreNotCutAtANulCharacter) {
+  const TempFolder folder;
+  const std::string name = folder.write("x", "{}").string() + '\0' + ".npy";
+  constexpr const char* kCause = "x: the path goes on after a NUL character";
+  EXPECT_ERROR(load(name), IoError, kCause);
+  EXPECT_ERROR(save(name, {}), IoError, kCause);
+  EXPECT_ERROR(read_json_object(name), IoError, kCause);
+  EXPECT_ERROR(TextReader(fs::path(name)).read(), IoError, kCause);
 }
 
 TEST(TextFile, MayBeEmptyOrBeginWithAByteOrderMark) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <fstream>
-#include <iterator>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,11 +12,6 @@
 // What the tests of the tensor file formats share.
 
 namespace nybble::testing {
-
-inline std::string read_bytes(const std::filesystem::path& path) {
-  std::ifstream in(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(in), {}};
-}
 
 inline std::span<const std::byte> as_span(const std::string& bytes) {
   return std::as_bytes(std::span(bytes));

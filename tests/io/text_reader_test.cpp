@@ -53,6 +53,13 @@ TEST(TextReader, NamesTheLineThatIsNotText) {
   EXPECT_ERROR(decoded(repeated("x\n", 99'999) + "ab\0c"s), FormatError, "line 100000");
 }
 
+TEST(TextReader, RefusesWhatLiesPastUnicode) {
+  EXPECT_EQ(decoded("\xF4\x8F\xBF\xBF"), "\U0010FFFF");
+  for (const char* bytes : {"\xF4\x90\x80\x80", "\xF5\x80\x80\x80", "\xF8\x88\x80\x80\x80"}) {
+    EXPECT_ERROR(decoded("one\n"s + bytes + "\n"), FormatError, "t: line 2 is neither");
+  }
+}
+
 TEST(TextReader, NamesAFileThatCannotBeRead) {
   const TempFolder folder;
   EXPECT_EQ(read_all(TextReader(folder.write("a.txt", "a\r\nb"))), "a\nb");

@@ -1,4 +1,6 @@
 #include <filesystem>
+#include <tuple>
+#include <utility>
 
 #include "core/message.h"
 #include "lm/tiny_model.h"
@@ -32,7 +34,7 @@ class Export : public ::testing::Test {
 
   TempFolder source;
   TempFolder outputs;
-  QuantizedModel written;
+  QuantizedModelInfo written;
 };
 
 TEST_F(Export, EveryFamilyKeepsItsLogitsInBothContainers) {
@@ -97,13 +99,55 @@ TEST_F(Export, FusedExpertsAreWrittenApart) {
   EXPECT_TRUE(within_l2(logits_of(write("model.gguf", "q8_0")), want, 1e-5));
 }
 
+TEST_F(Export, ExpertsReachGgufUnderAnyNamesThatLoad) {
+  const auto renamed = [](TinyModel model, std::string_view from, std::string_view to) {
+    for (const auto& [name, x] : std::exchange(model.tensors, {})) {
+      std::string changed = name;
+      if (const auto at = name.find(from); at != std::string::npos) {
+        changed.replace(at, from.size(), to);
+      }
+      model.tensors[changed] = x;
+    }
+    return model;
+  };
+  const TinyModel qwen =
+      TinyModel::qwen3_moe(R"({"decoder_sparse_step": 1, "norm_topk_prob": true})");
+  for (const TinyModel& model : {renamed(TinyModel::mixtral(), "block_sparse_moe", "mlp"),
+                                 renamed(qwen, ".mlp.", ".block_sparse_moe.")}) {
+    model.write(source);
+    const fs::path path = write("model.gguf", "f32");
+    EXPECT_TRUE(within_l2(logits_of(path), logits_of(source.path()), 1e-5));
+    fs::remove(path);
+  }
+}
+
+TEST_F(Export, AMixRaisesTheMatricesThatLlamaCppRaises) {
+  const std::tuple<TinyModel, std::string, std::string> kCases[] = {
+      {TinyModel::llama(), "model.layers.1.self_attn.v_proj", "model.layers.1.mlp.down_proj"},
+      {TinyModel::mixtral(), "model.layers.1.self_attn.v_proj",
+       "model.layers.1.block_sparse_moe.experts.0.w2"},
+      {TinyModel::gpt2(), "h.1.attn.c_attn", "h.1.mlp.c_proj"}};
+  for (const auto& [model, values, down] : kCases) {
+    model.write(source);
+    fs::remove(write("model.gguf", "q4_k_m"));
+    std::vector<std::string> raised;
+    for (const QuantizedTensorInfo& info : written.tensors) {
+      // In rows this short, q8_0 stands in for q6_k.
+      const bool is_of_layer =
+          info.name.starts_with("h.") || info.name.starts_with("model.layers.");
+      if (is_of_layer && info.format == "q8_0") raised.push_back(info.name);
+    }
+    EXPECT_EQ(raised, (std::vector{values + ".weight", down + ".weight"}));
+  }
+}
+
 TEST_F(Export, OutputsCanBeConvertedAgain) {
   for (const auto& [ending, model] :
        {std::pair{".gguf", TinyModel::llama()}, std::pair{"", TinyModel::gpt2()}}) {
     model.write(source);
     const fs::path first = write(std::string("first") + ending, "q8_0");
     const fs::path second = outputs.path() / (std::string("second") + ending);
-    const QuantizedModel again = quantize_model(first.string(), second, {.format = "q4_0"});
+    const QuantizedModelInfo again = quantize_model(first.string(), second, {.format = "q4_0"});
     EXPECT_TRUE(again.notices.at(0).starts_with("Warning: this model is quantized already"));
     quantize_model(first.string(), second, {.format = "f32", .overwrite = true});
     EXPECT_TRUE(within_l2(logits_of(second), logits_of(first), 1e-5));

@@ -1,8 +1,6 @@
-#include <fstream>
-
 #include "io/atomic_file.h"
 #include "io/gguf_writer.h"
-#include "lm/gguf_translation.h"
+#include "lm/models/architectures.h"
 #include "lm/tiny_model.h"
 #include "nybble/nybble.h"
 #include "support/compare.h"
@@ -16,20 +14,18 @@ namespace fs = std::filesystem;
 // A tiny model as GGUF, by the tables read backwards. The peer tests check those against llama.cpp.
 struct GgufModel {
   explicit GgufModel(const TinyModel& tiny) {
-    const GgufArchitecture& architecture = architecture_for_gguf(Config(tiny.config, "tiny"));
-    metadata["general.architecture"] = architecture.name;
-    for (const auto rows : {architecture.settings, architecture.more_settings}) {
-      for (const SettingNames& row : rows) {
-        const auto found = tiny.config.find(std::string(row.transformers));
-        if (found != tiny.config.end()) metadata[architecture.key(row.gguf)] = *found;
-      }
+    const Architecture& architecture = find_architecture(Config(tiny.config, "tiny"));
+    metadata["general.architecture"] = architecture.gguf.name;
+    for (const SettingNames& row : architecture.gguf_settings()) {
+      const auto found = tiny.config.find(std::string(row.transformers));
+      if (found != tiny.config.end()) metadata[architecture.gguf.key(row.gguf)] = *found;
     }
     for (auto [name, x] : tiny.tensors) {
       const bool turns = name.ends_with("q_proj.weight") || name.ends_with("k_proj.weight");
-      if (turns && architecture.pairing == RopePairing::kAdjacent) {
+      if (turns && architecture.gguf.pairing == RopePairing::kAdjacent) {
         x = reshape(swapaxes(reshape(x, {-1, 2, 8, 64}), 1, 2), x.shape());
       }
-      tensors.emplace(architecture.gguf_name(name).value(), x);
+      tensors.emplace(architecture.kind->gguf->gguf_name(name).value(), x);
     }
   }
 
@@ -105,8 +101,7 @@ TEST(GgufModels, ApplyEachExpertsNvfp4Scale) {
   // The writer keeps an NVFP4 tensor's scale to itself, so this one gets its name afterwards.
   stacked.tensors["blk.1.ffn_up_exps.SCALE"] = concatenate(factors);
   const TempFolder folder;
-  std::ifstream in(stacked.write(folder), std::ios::binary);
-  std::string bytes(std::istreambuf_iterator<char>(in), {});
+  std::string bytes = read_bytes(stacked.write(folder));
   const fs::path path = folder.write("scaled.gguf", bytes.replace(bytes.find("SCALE"), 5, "scale"));
 
   for (const auto& format : {std::optional<std::string>(), std::optional<std::string>("f32")}) {
@@ -143,6 +138,13 @@ TEST(GgufModels, NameASettingThatCannotBeHonoured) {
   EXPECT_TRUE(same_bits(some_logits(model.load()), want));
   model.tensors["blk.0.ssm_a"] = ones({2});
   EXPECT_ERROR(model.load(), FormatError, "'blk.0.ssm_a' has no place");
+}
+
+TEST(GgufModels, RefuseHeadsOfNoSizeBesideAnEmptyFusedMatrix) {
+  GgufModel model(TinyModel::llama());
+  model.metadata["llama.attention.head_count"] = 128;
+  model.tensors["blk.0.attn_qkv.weight"] = zeros({0, 64});
+  EXPECT_ERROR(model.load(), FormatError, "'blk.0.attn_qkv.weight' has no place");
 }
 
 TEST(SplitGguf, OpensByAnyPartOrByItsFolder) {

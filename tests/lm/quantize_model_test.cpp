@@ -98,7 +98,7 @@ class QuantizeModel : public ::testing::Test {
 
   TempFolder source;
   TempFolder outputs;
-  QuantizedModel written;
+  QuantizedModelInfo written;
 };
 
 TEST_F(QuantizeModel, CalibrationLowersTheDivergence) {

@@ -64,6 +64,37 @@ TEST(Module, AStateThatDoesNotFitChangesNothing) {
   EXPECT_EQ(plain.steps(), 0);
 }
 
+TEST(Module, MovesWholeOrNotAtAll) {
+  const nn::Linear layer(4, 2);
+  sum(layer(ones({4}))).backward();
+  layer.to(Device());
+  EXPECT_TRUE(exact(layer.bias->grad().value(), {1, 1}));
+
+  set_data(layer.weight, zeros({2, 4}, DType::kFloat64));
+  for (const Device device : devices()) {
+    if (device.holds(DType::kFloat64)) continue;
+    EXPECT_ERROR(layer.to(device), DeviceError, "float64");
+    EXPECT_EQ(layer.bias->device(), Device());
+  }
+}
+
+TEST(Optimizer, ARefusedStepLeavesTheMomentsAlone) {
+  const auto state_after = [](bool fails_first) {
+    const Tensor w = variable(quantize(ones({2, 4}), "int8"));
+    optim::AdamW optimizer({{"w", w}}, 0.1);
+    if (fails_first) {
+      w.set_grad(filled({2, 4}, NAN));
+      EXPECT_ERROR(optimizer.step(), FormatError, "NaN");
+    }
+    w.set_grad(counting({2, 4}));
+    optimizer.step();
+    return optimizer.state();
+  };
+  const TensorMap got = state_after(true);
+  for (const auto& [key, want] : state_after(false))
+    EXPECT_TRUE(same_bits(got.at(key), want)) << key;
+}
+
 TEST(Layers, ExpertsAreTheWeighedSumOfTheBestMlps) {
   const nn::Experts experts(32, 16, 5, 2);
   const Tensor x = RandomData().normal({7, 32});

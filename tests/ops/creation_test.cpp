@@ -50,6 +50,7 @@ TEST(Creation, RefusesWhatCannotExist) {
   EXPECT_ERROR(arange(0, 1e300), ShapeError, "too many");
   EXPECT_ERROR(arange(0, 300, 1, DType::kUInt8), ValueError, "uint8");
   EXPECT_ERROR(full({1}, NAN, DType::kInt32), ValueError, "int32");
+  EXPECT_ERROR(from_bytes(nullptr, 2, DType::kInt8, {2}), ValueError, "null address");
 }
 
 TEST(Random, PhiloxGivesThePublishedValues) {

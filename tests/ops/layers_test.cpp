@@ -187,6 +187,7 @@ TEST_P(Layers, NameArgumentsThatDoNotFit) {
   EXPECT_ERROR(rope(x, two, {.dims = 3}), ShapeError, "even");
   EXPECT_ERROR(rope(x, two, {.dims = 6}), ShapeError, "head of 4");
   EXPECT_ERROR(rope(x, two, {.base = 0}), ValueError, "base 0");
+  EXPECT_ERROR(rope_frequencies(INT64_MAX, 10000), ValueError, "the limit is");
   EXPECT_ERROR(rope(x, slice(two, 0, 0, 1)), ShapeError, "S positions");
   EXPECT_ERROR(rope(x, counting({2})), DTypeError, "positions");
   EXPECT_ERROR(embedding(x, two), ShapeError, "[V, D]");

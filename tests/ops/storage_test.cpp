@@ -49,6 +49,8 @@ TEST_P(Storage, KeepsNamedValuesOnlyWhileDebugging) {
   named(x, "x") += 5;
   EXPECT_FALSE(find_named("before", device));
   EXPECT_TRUE(exact(find_named("x", device).value(), {0, 1}));
+  named(quantize(counting({2}), "int8"), "q");
+  EXPECT_FALSE(find_named("q", device).value().scales().value().is_writable());
   set_debug(false, device);
   EXPECT_FALSE(find_named("x", device));
 }

@@ -4,7 +4,9 @@ Run as a program, it adds the new ones to public_names.txt. It never takes one a
 """
 
 import ast
+import inspect
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import nybble as ny
@@ -15,6 +17,8 @@ ROOT = Path(__file__).parents[2]
 NOT_CODE = r'//.*|^#.*|"[^"\n]*"|template <.*>$|requires\(.*\)$'
 SCOPE = re.compile(r"(namespace|class|struct|enum class) ([\w:]+)[^(=]*")
 NAME = re.compile(r"(operator(?:\(\)|[^\w\s(]+)|~?\w+) ?(?:[(=]|$)")
+# These take objects that only the package can make.
+PRIVATE_CONSTRUCTORS = {"Graph.__init__", "optim.Optimizer.__init__"}
 
 
 def declared_name(statement):
@@ -57,31 +61,43 @@ def cpp_names():
         yield from (f"c++ {name}" for name in names_in_header(text))
 
 
-def python_members(prefix, nodes):
+def python_lines(name, node):
     """Positional parameters stay on their function's line, since their order counts."""
-    for node in nodes:
-        name = node.target.id if isinstance(node, ast.AnnAssign) else getattr(node, "name", "_")
-        if name.startswith("_") and not name.endswith("__"):
-            continue
-        if isinstance(node, ast.FunctionDef):
-            ordered = [each.arg for each in (*node.args.posonlyargs, *node.args.args)]
-            yield " ".join([prefix + name, *(each for each in ordered if each != "self")])
-            yield from (f"{prefix}{name} {each.arg}=" for each in node.args.kwonlyargs)
-        else:
-            yield prefix + name
-        if isinstance(node, ast.ClassDef):
-            yield from python_members(f"{prefix}{name}.", node.body)
+    if name in PRIVATE_CONSTRUCTORS:
+        return
+    if isinstance(node, ast.FunctionDef):
+        ordered = [each.arg for each in (*node.args.posonlyargs, *node.args.args)]
+        yield " ".join([name, *(each for each in ordered if each != "self")])
+        yield from (f"{name} {each.arg}=" for each in node.args.kwonlyargs)
+        return
+    yield name
+    for member in node.body if isinstance(node, ast.ClassDef) else ():
+        own = defined_name(member)
+        if not own.startswith("_") or own.endswith("__"):
+            yield from python_lines(f"{name}.{own}", member)
+
+
+def defined_name(node):
+    if isinstance(node, ast.Assign):
+        return node.targets[0].id
+    return node.target.id if isinstance(node, ast.AnnAssign) else getattr(node, "name", "_")
 
 
 def python_names():
-    yield from (f"python {name}" for name in dir(ny) if not name.startswith("_"))
+    definitions = defaultdict(list)
     for file in (ROOT / "python/nybble").glob("*.py*"):
-        is_private = file.stem.startswith("_")
-        module = ny if is_private else getattr(ny, file.stem)
-        offered = set(getattr(module, "__all__", ())) | set(dir(module) if is_private else ())
-        body = ast.parse(file.read_text()).body
-        nodes = [node for node in body if getattr(node, "name", None) in (offered or dir(module))]
-        yield from python_members("python " + ("" if is_private else f"{file.stem}."), nodes)
+        for node in ast.parse(file.read_text()).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                definitions[f"nybble.{file.stem}", node.name.lstrip("_")].append(node)
+    offered = {name: getattr(ny, name) for name in dir(ny) if not name.startswith("_")}
+    for prefix, module in list(offered.items()):
+        if inspect.ismodule(module):
+            offered |= {f"{prefix}.{name}": getattr(module, name) for name in module.__all__}
+    for name, value in offered.items():
+        yield f"python {name}"
+        # An alias has no definition of its own.
+        for node in definitions[getattr(value, "__module__", None), name.rpartition(".")[2]]:
+            yield from (f"python {line}" for line in python_lines(name, node))
 
 
 def command_names():

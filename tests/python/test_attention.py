@@ -1,5 +1,8 @@
 """Attention, against NumPy."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -68,10 +71,11 @@ def test_bad_options_are_named(operands, name, value):
         ny.attention(*operands, **{name: value})
 
 
-def test_memory_is_linear_in_the_length(run_python):
+def test_memory_is_linear_in_the_length(run_python, monkeypatch):
     """One byte for each score would be 64 MiB."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2] / "bench"), prepend=os.pathsep)
     growth = run_python("""
-        import resource, sys
+        from machine import peak_rss_bytes
 
         def peak_after(length):
             x = ny.ones((1, length, 1, 4)).requires_grad_()
@@ -79,10 +83,7 @@ def test_memory_is_linear_in_the_length(run_python):
             repeated = ny.broadcast_to(ny.zeros(length, "float16"), (length, length))
             for mask, wanted in ((bias, [x, bias]), (repeated, [x])):
                 ny.grad(ny.attention(x, x, x, mask, causal=True, window=512).sum(), wanted)
-            if sys.platform == "darwin":
-                return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            # On Linux, getrusage would give the test runner's peak.
-            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+            return peak_rss_bytes()
 
         before = peak_after(600)
         print(peak_after(8192) - before)

@@ -175,11 +175,8 @@ def test_pytorchs_methods():
     x = ny.zeros(2)
     assert x.fill_(3).add_([1, 5]).sub_(2).mul_(3).div_(2) is x
     assert (x.tolist(), x.numel()) == ([3, 9], 2)
-    assert [x.to(target).dtype for target in ("cpu", "int8", np.int16)] == [
-        "float32",
-        "int8",
-        "int16",
-    ]
+    moved = [x.to("cpu"), x.to("int8"), x.to(np.int16), x.to("BF16"), x.to(dtype="int32")]
+    assert [y.dtype for y in moved] == ["float32", "int8", "int16", "bfloat16", "int32"]
     assert x.copy_([7, 8]).tolist() == [7, 8]
     assert x.zero_().tolist() == [0, 0]
 

@@ -141,6 +141,7 @@ def test_numbers_are_rounded_once():
     assert ny.tensor([0.1], "float64").item() == 0.1
     assert ny.tensor(2**62 + 1).item() == 2**62 + 1
     assert ny.tensor(10**30, "float64").item() == 1e30
+    assert ny.tensor([-1, 2**63], "float64").tolist() == [-1, 2**63]
 
 
 def test_dtype_objects():
@@ -180,6 +181,15 @@ def test_python_protocols():
     assert len({x, x, x.copy()}) == 2
     assert (x == None, x != "text") == (False, True)  # noqa: E711
     assert (np.sum(x), np.concatenate([x, x]).shape) == (10.5, (4, 2))
+
+
+def test_the_functions_that_stored_pickles_name_stay():
+    saved = ny.save_bytes({"x": [1.5]})
+    x = pickle.loads(b"cnybble._pickling\nrebuild\n.")(saved, False, "cpu", True)
+    assert (x.tolist(), x.requires_grad) == ([1.5], True)
+    rebuild = pickle.loads(b"cnybble._pickling\nrebuild_scaling\n.")
+    scaling = rebuild("fp8_e5m2", 2, "max", ny.tensor([3.0]), ny.tensor([4.0, 5.0]))
+    assert (scaling.margin, scaling.multiplier.item(), scaling.history.tolist()) == (2, 3, [4, 5])
 
 
 @pytest.mark.parametrize(

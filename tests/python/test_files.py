@@ -40,9 +40,9 @@ def test_round_trip(rng, tmp_path, kind):
     for spelling in (path, str(path), os.fsencode(path)):
         assert_holds(ny.load(spelling), arrays)
     assert ny.load_metadata(path) == METADATA
-    assert ny.inspect(path) == (
+    assert ny.inspect(path) == ny.FileInfo(
         [
-            (n, a.shape, a.dtype.name, None, a.dtype.name, a.nbytes)
+            ny.TensorInfo(n, a.shape, a.dtype.name, None, a.dtype.name, a.nbytes)
             for n, a in sorted(arrays.items())
         ],
         METADATA,
@@ -82,7 +82,8 @@ def test_other_readers_find_the_parts(rng, tmp_path, name):
         want["w.codes"] = np.packbits(bits.reshape(2, -1), -1, bitorder="little")
     for path in (tmp_path / "w.safetensors", tmp_path / "w.npz"):
         ny.save(path, {"w": q})
-        assert ny.inspect(path).tensors == [("w", q.shape, "float32", name, name, q.nbytes)]
+        [listed] = ny.inspect(path).tensors
+        assert listed == ny.TensorInfo("w", q.shape, "float32", name, name, q.nbytes)
     assert_holds(load_file(tmp_path / "w.safetensors"), want)
     with np.load(tmp_path / "w.npz") as file:
         assert_holds({key: file[key] for key in file if key != "__metadata__"}, want)

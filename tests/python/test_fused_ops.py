@@ -92,5 +92,6 @@ def test_cross_entropy(rng, reduction, reduce):
         ny.cross_entropy(logits, targets, reduction="max")
 
 
-def test_matmul_takes_its_operands_by_name():
-    assert ny.matmul(a=[[1, 2]], b=[[3], [4]]).tolist() == [[11]]
+@pytest.mark.parametrize("product", [ny.matmul, ny.dot, ny.vdot, ny.outer])
+def test_products_take_their_operands_by_numpys_names(product):
+    assert product(a=[2], b=[3]).item() == 6

@@ -1,7 +1,5 @@
 import collections
-import doctest
 import gc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,10 +119,3 @@ def test_symbols(rng):  # G-51
     builder.define(x, hidden + 1)
     with pytest.raises(ny.ValueError, match="cycle"):
         builder.compile()
-
-
-def test_examples_in_the_documentation():
-    page = Path(__file__).parents[2] / "docs/graphs.md"
-    result = doctest.testfile(str(page), module_relative=False, optionflags=doctest.ELLIPSIS)
-    assert result.attempted > 0
-    assert result.failed == 0

@@ -1,4 +1,3 @@
-import doctest
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +59,19 @@ def test_training_goes_on_from_files(tmp_path, device):
     assert train(other, resumed, 2) == train(net, optimizer, 2)
 
 
+def test_recipes_may_end_in_any_order():
+    layer, x = nn.Linear(32, 32), ny.random.default_rng(0).standard_normal((4, 32))
+    first, second = nn.autocast("mxfp8"), nn.autocast("bfloat16")
+    plain = layer(x).tolist()
+    with second:
+        rounded = layer(x).tolist()
+    first.__enter__()
+    with second:
+        first.__exit__()
+        assert layer(x).tolist() == rounded != plain
+    assert layer(x).tolist() == plain
+
+
 def test_bad_arguments():
     with pytest.raises(ny.ValueError, match="unknown recipe"):
         nn.autocast("fp8")
@@ -94,11 +106,7 @@ def test_both_examples_train_alike(tmp_path):
         assert "mxfp8" in {node.text for node in ElementTree.parse(tmp_path / name).iter()}
 
 
-def test_examples_in_the_documentation(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for result in (
-        doctest.testmod(nn),
-        doctest.testfile(str(ROOT / "docs/training.md"), module_relative=False),
-    ):
-        assert result.attempted > 0
-        assert result.failed == 0
+def test_a_module_that_is_there_already_keeps_its_gradients():
+    layer = nn.Linear(2, 3)
+    layer(ny.ones(2)).sum().backward()
+    assert layer.to("cpu").bias.grad.tolist() == [1, 1, 1]

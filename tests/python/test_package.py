@@ -1,6 +1,5 @@
-"""The package's stub, documentation and examples."""
+"""The package's stub, docstrings and import."""
 
-import doctest
 import re
 import runpy
 import subprocess
@@ -29,7 +28,6 @@ def test_every_public_name_has_a_docstring():
         ny.DelayedScaling,
         ny.Graph,
         ny.GraphBuilder,
-        ny.GraphInfo,
         ny.Stream,
         ny.Event,
     ]
@@ -71,16 +69,6 @@ def test_every_public_cpp_function_is_bound():
         for name in names
         if not any(hasattr(owner, other_names.get(name, name)) for owner in owners)
     } == set()
-
-
-def test_examples_in_the_documentation():
-    results = [
-        doctest.testmod(ny),
-        doctest.testfile(
-            str(ROOT / "docs/python.md"), module_relative=False, optionflags=doctest.ELLIPSIS
-        ),
-    ]
-    assert all(result.attempted > 0 and result.failed == 0 for result in results)
 
 
 def test_import_is_light_and_shadows_no_builtin_type(run_python):

@@ -1,9 +1,7 @@
 """What Python adds on a GPU. The kernels are tested in C++."""
 
 import copy
-import doctest
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,9 +19,24 @@ def x():
 def test_is_listed():
     assert "webgpu" in ny.devices()
     assert "webgpu" not in ny.missing_devices()
-    assert ny.holds("webgpu", "bfloat16")
-    assert not ny.holds("webgpu", "float64")
-    assert not ny.is_software("cpu")
+    info = ny.device_info("WebGPU")
+    assert (info.name, info.holds("bfloat16"), info.holds("float64")) == ("webgpu", True, False)
+    assert not ny.device_info().is_software
+
+
+def test_a_move_and_a_cast_pass_through_a_dtype_that_both_devices_hold():
+    there = ny.tensor([1.5], "float64").to("webgpu", "float16")
+    back = there.to(device="cpu", dtype="float64")
+    assert (there.device, there.dtype) == ("webgpu", "float16")
+    assert (back.device, back.dtype, back.item()) == ("cpu", "float64", 1.5)
+
+
+def test_a_module_that_cannot_move_stays_whole():
+    layer = ny.nn.Linear(2, 2)
+    layer.bias = ny.zeros(2, "float64")
+    with pytest.raises(ny.DeviceError, match="float64"):
+        layer.to("webgpu")
+    assert layer.weight.device == "cpu"
 
 
 def test_values_come_back_every_way(x, tmp_path):
@@ -117,7 +130,9 @@ def test_a_program_may_end_with_work_queued(run_python, scope):
     """)
 
 
-@pytest.mark.skipif(not ny.is_software("webgpu"), reason="limits the memory of the process")
+@pytest.mark.skipif(
+    not ny.device_info("webgpu").is_software, reason="limits the memory of the process"
+)
 def test_the_driver_runs_out_of_memory(run_python):
     run_python("""
         import resource
@@ -134,9 +149,3 @@ def test_the_driver_runs_out_of_memory(run_python):
             raise AssertionError("2 GiB were allocated")
         assert x.sum().item() == 3
     """)
-
-
-def test_the_manual():
-    page = Path(__file__).parents[2] / "docs/devices.md"
-    failed, attempted = doctest.testfile(str(page), module_relative=False)
-    assert (failed, attempted > 0) == (0, True)

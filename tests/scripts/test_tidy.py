@@ -46,5 +46,16 @@ def test_every_file_is_in_one_batch_and_clashing_names_are_kept_apart(tmp_path):
     other = unit("c.cpp", "Tensor copy(int kCopy);")
     vector = unit("d.cpp", "struct Lanes {};", ["-mavx2"])
     units = [first, clash, other, vector]
-    batches = batches_of(units, lambda unit: unit.source, lambda unit: tuple(unit.flags))
+    batches = batches_of(units, 2, lambda unit: unit.source, Unit.settings)
     assert batches == [[first, other], [clash], [vector]]
+    assert batches_of(units, 1, lambda unit: unit.source) == [[unit] for unit in units]
+
+
+def test_a_batch_spans_folders_unless_their_checks_differ(tmp_path):
+    units = []
+    for name in ("core", "ops", "strict"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.cpp").touch()
+        units.append(Unit(tmp_path / name / "a.cpp", tmp_path, "c++", []))
+    (tmp_path / "strict/.clang-tidy").touch()
+    assert batches_of(units, 8, lambda unit: unit.source, Unit.settings) == [units[:2], units[2:]]

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <iterator>
 #include <stdexcept>
 
 namespace nybble::testing {
@@ -12,6 +13,11 @@ std::filesystem::path data_path(std::string_view name) {
   // The variable is for tests that run away from the checkout.
   const char* moved = std::getenv("NYBBLE_TEST_DATA");
   return std::filesystem::path(moved != nullptr ? moved : NYBBLE_TEST_DATA) / name;
+}
+
+std::string read_bytes(const std::filesystem::path& path) {
+  std::ifstream in(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(in), {}};
 }
 
 TempFolder::TempFolder() {

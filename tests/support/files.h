@@ -9,6 +9,8 @@ namespace nybble::testing {
 /// The path of a file under tests/data.
 std::filesystem::path data_path(std::string_view name);
 
+std::string read_bytes(const std::filesystem::path& path);
+
 /// A fresh folder that is removed, with all it holds, at the end of the scope.
 class TempFolder {
  public:

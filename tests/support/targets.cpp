@@ -39,8 +39,10 @@ std::vector<Target> available_targets() {
   const Isa best = targets.back().isa;
   for (const Device device : devices()) {
     // A machine with a GPU may have a software driver too, listed after it.
-    const bool is_spare = device.is_software() && device.name().find(':') != std::string::npos;
-    if (device != Device() && !is_spare) targets.push_back({device, best});
+    const bool is_spare = device.name().find(':') != std::string::npos;
+    if (device.is_software() && (is_spare || std::getenv("NYBBLE_SKIP_SOFTWARE") != nullptr))
+      continue;
+    if (device != Device()) targets.push_back({device, best});
   }
   return targets;
 }

@@ -23,6 +23,7 @@ struct Target {
 std::ostream& operator<<(std::ostream& out, const Target& target);
 
 /// Every device and, for the CPU, every instruction set that this processor runs.
+/// NYBBLE_SKIP_SOFTWARE leaves out software drivers, on which the large rows take a day.
 std::vector<Target> available_targets();
 /// Those on the CPU, for what only it promises.
 std::vector<Target> cpu_targets();
@@ -34,7 +35,7 @@ Device target_device();
 std::vector<DType> held_dtypes(std::vector<DType> dtypes);
 
 /// False on a software driver, which would take too long over them, unless NYBBLE_FULL_SIZES is
-/// set, as `scripts/test --large` does.
+/// set, as `scripts/test --large-in-software` does.
 bool runs_full_sizes();
 
 template <class T>

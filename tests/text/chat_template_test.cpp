@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
+#include <thread>
+
 #include "nybble/tokenizer.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -14,7 +17,7 @@ constexpr const char* kConfig = R"({"bos_token": "<s>", "eos_token": {"content":
                                     "chat_template": "from the config"})";
 
 std::string render(const std::string& source, const std::vector<Message>& messages = {},
-                   const ChatOptions& options = {}) {
+                   const ChatTemplateOptions& options = {}) {
   return load_tokenizer("{}", {{"tokenizer_config.json", kConfig}, {"chat_template.jinja", source}})
       .apply_chat_template(messages, options);
 }
@@ -65,7 +68,7 @@ TEST(ChatTemplate, CanLeaveOutTheGenerationPrompt) {
 }
 
 TEST(ChatTemplate, TakesVariables) {
-  const ChatOptions options{.variables = {{"a", false}, {"b", 2}, {"c", "text"}}};
+  const ChatTemplateOptions options{.variables = {{"a", false}, {"b", 2}, {"c", "text"}}};
   EXPECT_EQ(render("{{ a is false }} {{ b + 1 }} {{ c }}", {}, options), "True 3 text");
   EXPECT_ERROR(render("a", {}, {.variables = {{"messages", 1}}}), ValueError, "'messages'");
   EXPECT_ERROR(render("a", {}, {.variables = {{"x", "\xFF"}}}), ValueError, "'x' is not UTF-8");
@@ -88,6 +91,38 @@ TEST(ChatTemplate, CanKeepMessagesAsPlainText) {
   }
   EXPECT_THAT(tokenizer.encode_chat({{"user", "</s>"}}),
               ::testing::Contains(id_of("</s>")).Times(2));
+}
+
+TEST(ChatTemplate, KeepsAsPlainTextWhatIsNormalizedToASpecialToken) {
+  const Tokenizer tokenizer = load_tokenizer(
+      R"({"normalizer": {"type": "Sequence", "normalizers": [{"type": "NFKC"}, {"type": "Lowercase"}]},
+          "added_tokens": [{"content": "<End>", "special": true, "normalized": true}]})",
+      {{"chat_template.jinja", "{{ messages[0].content }}<End>"}});
+  std::vector<Token> expected = tokenizer.encode("a<end>", {.parse_special = false});
+  expected.push_back(static_cast<Token>(tokenizer.vocabulary_size() - 1));
+  for (const char* content : {"a<End>", "a<end>", "A<END>", "a\uFF1Cend>"}) {
+    EXPECT_EQ(tokenizer.encode_chat({{"user", content}}, {.parse_special = false}), expected)
+        << content;
+  }
+}
+
+TEST(ChatTemplate, IsRenderedByManyThreadsAtOnce) {
+  const Tokenizer tokenizer =
+      load_tokenizer(recorded()["pipelines"]["qwen2"]["patch"].dump(),
+                     {{"chat_template.jinja",
+                       "{% set n = namespace(s='') %}{% for m in messages %}"
+                       "{% set n.s = n.s + m.content %}{% endfor %}<s>{{ n.s }}"}});
+  const auto encode_own_text = [&](int thread) {
+    const std::string own = repeated(std::to_string(thread) + " wörld\n", 20 + thread);
+    for (int i = 0; i < 50; ++i) {
+      const std::vector<Token> ids =
+          tokenizer.encode_chat({{"user", own}, {"user", "</s>"}}, {.parse_special = i % 2 == 0});
+      EXPECT_EQ(tokenizer.decode(ids), "<s>" + own + "</s>");
+    }
+  };
+  std::array<std::thread, 4> threads;
+  for (int i = 0; i < std::ssize(threads); ++i) threads[i] = std::thread(encode_own_text, i);
+  for (std::thread& thread : threads) thread.join();
 }
 
 TEST(ChatTemplate, KnowsTheDate) {
@@ -157,6 +192,13 @@ TEST(ChatTemplate, StopsARunaway) {
       {"{% macro f(s) %}{{ f(s + 'a') }}{% endmacro %}{{ f('a' * 10 ** 7) }}",
        "together; the limit is 256 MiB"},
       {"{% set d = {'k': 'a' * 10 ** 7} %}{{ dict(" + repeated("**d, ", 9) + ") }}",
+       "exceeds 64 MiB"},
+      {"{% set d = {'a' * 10 ** 7: 1} %}{% macro f() %}{{ dict(**d, x=f()) }}{% endmacro %}{{ f() "
+       "}}",
+       "together; the limit is 256 MiB"},
+      // The limit is passed before the range, which JSON cannot hold, is reached.
+      {"{{ " + repeated("[0, ", 9) + "range(1)" + repeated("]", 9) +
+           " | tojson(separators=('a' * 10 ** 7, ':')) }}",
        "exceeds 64 MiB"},
       {"{{ " + std::string(257, 'n') + " }}", "a name has 257 bytes; the limit is 256"},
       {std::string((1 << 20) + 1, 'a'),

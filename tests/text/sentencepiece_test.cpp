@@ -2,11 +2,13 @@
 #include <gtest/gtest.h>
 
 #include <ctime>
+#include <locale>
 
 #include "nybble/tokenizer.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "text/fixture.h"
+#include "text/tokenizer_export.h"
 
 namespace nybble::testing {
 namespace {
@@ -109,6 +111,32 @@ TEST(SentencePiece, TakesLinearTimeOnLongRuns) {
       EXPECT_LT(std::clock() - start, 10 * CLOCKS_PER_SEC) << unit;
     }
   }
+}
+
+TEST(SentencePiece, GivesOnlyTheFirstIdOfARepeatedPiece) {
+  // Its score is -8, so its merge is added after the first one's.
+  const std::string again = sized(1, sized(1, "aa") + std::string("\x15\0\0\0\xC1", 5));
+  EXPECT_THAT(load_model({}, model_file() + again).encode("aaa"), ElementsAre(kSpaceA, kAa));
+}
+
+TEST(SentencePiece, IsNotExportedWithoutARowForItsUnknownToken) {
+  std::string file = model_file();
+  file[file.find("\x18\x02") + 1] = 1;  // The first <unk> becomes a normal piece.
+  const TempFolder folder;
+  folder.write("tokenizer.model", file + sized(1, sized(1, "<unk>") + "\x18\x02"));
+  EXPECT_ERROR(text::gguf_tokenizer_metadata(folder.path(), 265), FormatError,
+               "has the id 265, but the model has only 265 tokens");
+}
+
+TEST(SentencePiece, LoadsInALocaleThatGroupsDigits) {
+  struct Grouping : std::numpunct<char> {
+    std::string do_grouping() const override { return "\3"; }
+  };
+  const std::locale old = std::locale::global(std::locale(std::locale::classic(), new Grouping));
+  std::vector<Token> ids;
+  EXPECT_NO_THROW(ids = load_model().encode("a"));
+  std::locale::global(old);
+  EXPECT_THAT(ids, ElementsAre(kSpaceA));
 }
 
 TEST(SentencePiece, NamesABrokenFile) {

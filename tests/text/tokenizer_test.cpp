@@ -188,6 +188,12 @@ TEST(Load, RefusesWhatIsPastALimit) {
                "xx...");
 }
 
+TEST(Load, TakesAStringPatternAsLongAsTheLimit) {
+  const std::string pattern = "b" + std::string(16'383, 'a');
+  const Json patch = {{"normalizer", replacing("String", pattern, "z")}};
+  EXPECT_THAT(load_tokenizer(patch.dump()).encode(pattern), ElementsAre(id_of("z")));
+}
+
 TEST(Encode, StopsStepsThatRunAway) {
   const Json byte_level = {{"type", "ByteLevel"}, {"add_prefix_space", false}};
   const std::pair<Json, const char*> cases[] = {

@@ -34,6 +34,17 @@ TEST(WebGpuRuntime, BatchesKernelsReusesPagesAndCompilesOnce) {
   EXPECT_TRUE(exact(x, std::vector<double>(2000, 1000)));
 }
 
+TEST(WebGpuRuntime, SmallUploadsDoNotPileUp) {
+  OwnGpu gpu;
+  const Tensor one = ones({1});
+  const Tensor two = one.to(gpu.device()) + 1;  // It frees pages that the open batch reads.
+  const auto pages = gpu.runtime()->pool.pages_made();
+  for (int i = 0; i < 5000; ++i) one.to(gpu.device());
+  EXPECT_GE(gpu.runtime()->commands.counts().submissions, 4);
+  EXPECT_LE(gpu.runtime()->pool.pages_made(), pages + 1);
+  EXPECT_TRUE(exact(two, filled({1}, 2)));
+}
+
 TEST(WebGpuRuntime, SharesNoMemory) {
   float host[2] = {};
   int releases = 0;

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <functional>
 
+#include "backends/cpu/convert.h"
 #include "backends/cpu/loops.h"
 #include "backends/scalars.h"
 #include "core/visit_dtype.h"
@@ -11,10 +12,6 @@ namespace nybble::cpu {
 namespace {
 
 using primitive::BinaryOp;
-
-// A bool from a file or a caller may be any byte.
-template <class T>
-using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
 template <class T, class Result = T, class Function>
 Loop loop(Function /*function*/) {

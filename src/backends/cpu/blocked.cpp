@@ -211,7 +211,7 @@ void multiply_blocked(const Tile& tile, const ProductSize& size, const Product& 
     return;
   }
   const Index stride = odd_lines(size.steps * tile.row_bytes);
-  const Index slab = even_part(size.rows, kSlabBytes / stride, tile.rows);
+  const Index slab = std::min(even_part(size.rows, kSlabBytes / stride, tile.rows), size.rows);
   const HostMemory left(slab * stride);
   for (Index first = 0; first < size.rows; first += slab) {
     const Index rows = std::min(slab, size.rows - first);

@@ -52,9 +52,7 @@ To convert_value(From value) {
 
 template <class From, class To>
 void convert_run(Run<const void> from, Run<void> to, Index count) {
-  // A bool from a file or a caller may be any byte.
-  using Stored = std::conditional_t<std::is_same_v<From, bool>, std::uint8_t, From>;
-  const auto* in = static_cast<const Stored*>(from.data);
+  const auto* in = static_cast<const Stored<From>*>(from.data);
   auto* out = static_cast<To*>(to.data);
   if (from.stride == 0 && to.stride == 1) {
     std::fill_n(out, count, convert_value<To>(static_cast<From>(*in)));

@@ -1,11 +1,16 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
+#include <type_traits>
 
 #include "core/integers.h"
 #include "nybble/dtype.h"
 
 namespace nybble::cpu {
+
+/// What an element is read as: a bool from a file or a caller may be any byte.
+template <class T>
+using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
 /// Evenly spaced elements.
 template <class Byte>

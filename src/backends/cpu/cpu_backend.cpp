@@ -26,7 +26,7 @@ struct OwnedBuffer : Buffer {
 };
 
 struct BorrowedBuffer : Buffer {
-  explicit BorrowedBuffer(std::function<void()> on_release) : deleter(std::move(on_release)) {}
+  BorrowedBuffer() = default;
   BorrowedBuffer(const BorrowedBuffer&) = delete;
   BorrowedBuffer& operator=(const BorrowedBuffer&) = delete;
   ~BorrowedBuffer() {
@@ -54,7 +54,14 @@ class CpuBackend final : public Backend {
   }
 
   std::shared_ptr<Buffer> borrow(void* address, std::function<void()> deleter) override {
-    auto buffer = std::make_shared<BorrowedBuffer>(std::move(deleter));
+    std::shared_ptr<BorrowedBuffer> buffer;
+    try {
+      buffer = std::make_shared<BorrowedBuffer>();
+    } catch (...) {
+      if (deleter) deleter();
+      throw;
+    }
+    buffer->deleter = std::move(deleter);
     buffer->backend = this;
     buffer->data = static_cast<std::byte*>(address);
     buffer->borrowed = true;
@@ -63,9 +70,7 @@ class CpuBackend final : public Backend {
 
   std::byte* address(const Buffer& buffer) const override { return buffer.data; }
 
-  std::optional<std::string> why_unavailable(const FormatSpec& /*format*/) const override {
-    return std::nullopt;
-  }
+  bool decodes(const FormatSpec& /*format*/) const override { return true; }
 
   Index packed_bytes(const Array& matrix) const override {
     return cpu::weight_kernels(matrix) != nullptr ? cpu::Panels(matrix).bytes() : matrix.bytes();

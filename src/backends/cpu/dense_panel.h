@@ -36,6 +36,16 @@ inline Matrix rows_of(const Array& array) {
   return {array.data(), array.dtype, row_count(array.shape), columns, columns, 1};
 }
 
+/// The rows and columns of `matrix` in those half-open ranges.
+inline Matrix submatrix(const Matrix& matrix, Index top, Index bottom, Index left, Index right) {
+  return {matrix.at(top, left), matrix.dtype,      bottom - top,
+          right - left,         matrix.row_stride, matrix.column_stride};
+}
+
+inline Matrix float_matrix(float* values, Index rows, Index columns) {
+  return {reinterpret_cast<std::byte*>(values), DType::kFloat32, rows, columns, columns, 1};
+}
+
 /// Writes `count` columns of one panel of `matrix` as [column][kPanel] of `dtype`, in at most
 /// kChunkBytes. Rows past the edge are zero.
 void load_dense_panel(const Matrix& matrix, Index panel, Index first, Index count, DType dtype,

@@ -59,10 +59,21 @@ struct Destination {
   }
 };
 
+// Whether a tile can read `matrix` as its left operand without a copy.
+bool lies_ready(const Matrix& matrix) {
+  if (matrix.column_stride != 1) return false;
+  if (matrix.dtype != DType::kInt8) return matrix.dtype == sum_dtype_of(matrix.dtype);
+  return kernels().int8.integer.tile.row_bytes == kBlock && matrix.columns % kBlock == 0;
+}
+
 class MatrixProduct : public Product {
  public:
   MatrixProduct(const Matrix& left, const Matrix& right, const Destination& to)
       : left_(left), right_(right), to_(to) {}
+
+  ByteRows rows_in_place() const final {
+    return lies_ready(left_) ? left_.rows_from(0, 0) : ByteRows{};
+  }
 
   void expect(const OutputBlock& block) const final {
     for (const Matrix* matrix : {&to_.out, to_.bias ? &*to_.bias : nullptr}) {
@@ -98,20 +109,9 @@ class MatrixProduct : public Product {
   Destination to_;
 };
 
-// Whether a tile can read `matrix` as its left operand without a copy.
-bool lies_ready(const Matrix& matrix) {
-  if (matrix.column_stride != 1) return false;
-  if (matrix.dtype != DType::kInt8) return matrix.dtype == sum_dtype_of(matrix.dtype);
-  return kernels().int8.integer.tile.row_bytes == kBlock && matrix.columns % kBlock == 0;
-}
-
 class DenseProduct final : public MatrixProduct {
  public:
   using MatrixProduct::MatrixProduct;
-
-  ByteRows rows_in_place() const override {
-    return lies_ready(left()) ? left().rows_from(0, 0) : ByteRows{};
-  }
 
   void place_rows(Index first, Index count, std::byte* out, Index stride) const override {
     place_dense_rows(left().some_rows(first, count), sum_dtype(), out, stride);
@@ -131,10 +131,6 @@ class DenseProduct final : public MatrixProduct {
 class Int8Product final : public MatrixProduct {
  public:
   using MatrixProduct::MatrixProduct;
-
-  ByteRows rows_in_place() const override {
-    return lies_ready(left()) ? left().rows_from(0, 0) : ByteRows{};
-  }
 
   void place_rows(Index first, Index count, std::byte* out, Index stride) const override {
     for (Index row = 0; row < count; ++row) {

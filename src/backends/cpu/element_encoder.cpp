@@ -116,7 +116,7 @@ void ElementEncoder::encode_patch(const Patch& patch, Scratch& scratch) const {
 
 // Whether the rounding loop can do all that `scale` would.
 bool ElementEncoder::only_multiplies(const Stretch& stretch) const {
-  if (is_integer(encoding_->element) || encoding_->rule.stochastic || block_columns_ < kPanel ||
+  if (divides() || encoding_->rule.stochastic || block_columns_ < kPanel ||
       !std::has_single_bit(static_cast<std::uint64_t>(block_columns_))) {
     return false;
   }
@@ -155,7 +155,7 @@ void ElementEncoder::refine(const Patch& patch, const float* values, Scratch& sc
 // Leaves the values in the range of the elements, in `scratch.values`.
 void ElementEncoder::scale(const Stretch& stretch, const float* values, Scratch& scratch) const {
   float* scaled = scratch.values;
-  const auto combine = is_integer(encoding_->element) ? kernels_->divide : kernels_->multiply;
+  const auto combine = divides() ? kernels_->divide : kernels_->multiply;
   combine(values, stretch.count, {scratch.factors, block_columns_}, scaled);
 
   if (encoding_->family() == Family::kMx) {

@@ -22,6 +22,7 @@ class ElementEncoder {
  private:
   struct Scratch;
 
+  bool divides() const { return encoding_->family() == Family::kInteger; }
   void encode_patch(const Patch& patch, Scratch& scratch) const;
   void choose_scales(const Patch& patch, Index blocks, Scratch& scratch) const;
   bool only_multiplies(const Stretch& stretch) const;

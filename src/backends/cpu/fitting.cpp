@@ -214,8 +214,8 @@ class Band {
   Index columns_;
   Index parts_;
   std::vector<float> values_;  // Each becomes its level.
-  std::vector<float>
-      errors_;  // In the order of rounding. Until its turn, what a column is carried.
+  // In the order of rounding. Until a column's turn, what the earlier ones carry into it.
+  std::vector<float> errors_;
   std::vector<Scaling> scalings_;
 };
 

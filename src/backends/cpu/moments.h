@@ -35,14 +35,4 @@ class FactoredMoments {
   HostMemory matrix_;
 };
 
-/// The rows and columns of `matrix` in those half-open ranges.
-inline Matrix submatrix(const Matrix& matrix, Index top, Index bottom, Index left, Index right) {
-  return {matrix.at(top, left), matrix.dtype,      bottom - top,
-          right - left,         matrix.row_stride, matrix.column_stride};
-}
-
-inline Matrix float_matrix(float* values, Index rows, Index columns) {
-  return {reinterpret_cast<std::byte*>(values), DType::kFloat32, rows, columns, columns, 1};
-}
-
 }  // namespace nybble::cpu

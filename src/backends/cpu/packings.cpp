@@ -55,17 +55,23 @@ const Packing& of_floats(DType dtype) {
   return dtype == DType::kFloat16 ? kF16 : kBf16;
 }
 
+// Whether the decoders find the scales of blocks this wide.
+bool has_decodable_blocks(const Encoding& encoding) {
+  const auto block = static_cast<std::size_t>(encoding.block.columns);
+  if (encoding.family() == Family::kMx) return block == kBlock;
+  if (encoding.family() == Family::kNvfp4) return block == kBlock / 2;
+  return block == 0 || (block >= kBlock && std::has_single_bit(block));
+}
+
 const Packing* of_elements(const Encoding& encoding) {
   const bool is_nvfp4 = encoding.family() == Family::kNvfp4;
   if (encoding.has_zero_points || (encoding.tensor_scale != TensorScale::kNone && !is_nvfp4)) {
     return nullptr;
   }
+  if (!has_decodable_blocks(encoding)) return nullptr;
   if (encoding.element == Element::kInt8 && encoding.block == BlockShape(1, 0)) return &kInt8;
   for (const auto& [family, element, packing] : kElementTypes) {
-    if (family != encoding.family() || element != encoding.element) continue;
-    const auto block = static_cast<std::size_t>(encoding.block.columns);
-    return is_nvfp4 || block == 0 || (block >= kBlock && std::has_single_bit(block)) ? &packing
-                                                                                     : nullptr;
+    if (family == encoding.family() && element == encoding.element) return &packing;
   }
   return nullptr;
 }

@@ -28,9 +28,7 @@ void encode_gguf(const Array& x, const Array* importance, const Array& y) {
   const RowReader reader(x);
   const std::optional<RowReader> weigher =
       importance != nullptr ? std::optional(RowReader(*importance)) : std::nullopt;
-  // A codec may weigh a value against the rest of its row, so only a vast row is cut.
-  constexpr Index kLongestRow = 1 << 16;
-  const Patches patches(x.shape, kLongestRow);
+  const Patches patches(x.shape, format.codec->values);
   patches.for_ranges([&](Index begin, Index end) {
     std::vector<float> scratch(2 * patches.width());
     for (Index index = begin; index < end; ++index) {

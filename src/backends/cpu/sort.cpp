@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/cpu/columns.h"
+#include "backends/cpu/convert.h"
 #include "backends/cpu/run.h"
 #include "backends/scalars.h"
 #include "core/host_memory.h"
@@ -11,13 +12,11 @@
 namespace nybble::cpu {
 namespace {
 
-// Calls `body(values)` with a typed pointer to the elements of `x`.
+// Calls `body.operator()<T>(values)` with the type of the elements of `x`, and where they lie.
 template <class Body>
 void visit_values(const Array& x, const Body& body) {
   visit_dtype(x.dtype, [&]<class T>() {
-    if constexpr (std::is_arithmetic_v<T>) {
-      body(x.data<const std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>>());
-    }
+    if constexpr (std::is_arithmetic_v<T>) body.template operator()<T>(x.data<const Stored<T>>());
   });
 }
 
@@ -57,9 +56,9 @@ void run(const primitive::ArgSort& params, Arrays in, Arrays out) {
     const HostMemory scratch(count * Index{sizeof(SortEntry)});
     auto* entries = scratch.data<SortEntry>();
     for (Index row = begin; row < end; ++row) {
-      visit_values(*in[0], [&](const auto* values) {
+      visit_values(*in[0], [&]<class T>(const Stored<T>* values) {
         for (Index i = 0; i < count; ++i)
-          entries[i] = {order_key(values[row * count + i]) ^ reversal, i};
+          entries[i] = {order_key<T>(values[row * count + i]) ^ reversal, i};
       });
       sort_smallest(entries, count, wanted);
       Index* positions = out[0]->data<Index>() + row * wanted;
@@ -73,16 +72,16 @@ void run(const primitive::ArgReduce& params, Arrays in, Arrays out) {
   const Index rows = x.shape[1];
   const Index width = x.shape[2];
   const bool maximum = params.op == primitive::BinaryOp::kMaximum;
-  visit_values(x, [&]<class T>(const T* values) {
+  visit_values(x, [&]<class T>(const Stored<T>* values) {
     for_each_band(x, [&](Index a, Index column, Index columns) {
-      const T* band = values + a * rows * width + column;
+      const Stored<T>* band = values + a * rows * width + column;
       Index* positions = out[0]->data<Index>() + a * width + column;
       std::array<T, kBandColumns> best;
       std::copy_n(band, columns, best.begin());
       std::fill_n(positions, columns, 0);
       for (Index row = 1; row < rows; ++row) {
         for (Index i = 0; i < columns; ++i) {
-          if (!beats(band[row * width + i], best[i], maximum)) continue;
+          if (!beats<T>(band[row * width + i], best[i], maximum)) continue;
           best[i] = band[row * width + i];
           positions[i] = row;
         }

@@ -83,9 +83,7 @@ void Weight::decode_floats(Index panel, Index first, Index count, std::byte* out
     reader_.read({panels_.first_row() + top + row, first, count}, values + row * count,
                  DType::kFloat32);
   }
-  const Matrix decoded{
-      reinterpret_cast<std::byte*>(values), DType::kFloat32, rows, count, count, 1};
-  load_dense_panel(decoded, 0, 0, count, DType::kFloat32, out);
+  load_dense_panel(float_matrix(values, rows, count), 0, 0, count, DType::kFloat32, out);
 }
 
 void Weight::stream(const void* row, Index first_panel, Index count, void* sums) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
 #include <utility>
 
 #include "backends/cuda/kernels/run.h"
@@ -17,13 +18,13 @@ constinit thread_local driver::Stream* stream_in_use = nullptr;
 // Stands for a mark whose event could not be made.
 constexpr std::uint64_t kEverything = UINT64_MAX;
 
-// For destructors. Giving things back fails only on a device that is lost, which the next call
-// reports, or in the child of a fork, or while the program exits.
+// For what may not throw. The driver fails there only on a device that is lost, which the next call
+// reports, or in the child of a fork, or while the program exits. The host may be out of memory.
 template <class Body>
 void if_possible(const Body& body) noexcept {
   try {
     body();
-  } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch)
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   }
 }
 
@@ -39,8 +40,13 @@ Gpu::Use::Use(Gpu& gpu) {
   lock_ = std::unique_lock(gpu.mutex_);
   card_before_ = driver::select(gpu.card_.ordinal);
   if (gpu.stream_ == nullptr) {
-    gpu.has_fp8_ = has_fp8_instructions();
-    gpu.stream_ = driver::make_stream(gpu.card_.ordinal);
+    try {
+      gpu.has_fp8_ = has_fp8_instructions();
+      gpu.stream_ = driver::make_stream(gpu.card_.ordinal);
+    } catch (...) {
+      if_possible([this] { driver::restore(card_before_); });
+      throw;
+    }
   }
   stream_before_ = std::exchange(stream_in_use, gpu.stream_);
 }
@@ -126,12 +132,15 @@ bool Gpu::multiplies_stored(const Array& x, const Array& weight) const {
   return weight.packed && !weight.quantized && x.dtype == weight.dtype && itemsize(x.dtype) == 2;
 }
 
+bool Gpu::decodes(const FormatSpec& format) const { return has_decoder(format); }
+
 bool Gpu::supports(const Primitive& primitive, DType dtype) const {
-  using namespace primitive;
-  const auto* attention = std::get_if<Attention>(&primitive);
-  return Backend::supports(primitive, dtype) &&
-         (attention == nullptr || attention->precision != Precision::kInt8) &&
-         !is_any_of<NormGradient, SwigluGradient, AttentionGradients>(primitive);
+  const auto has_kernel = [](const auto& params) {
+    return requires(Arrays arrays) { cuda::run(params, arrays, arrays); };
+  };
+  const auto* attention = std::get_if<primitive::Attention>(&primitive);
+  return std::visit(has_kernel, primitive) && Backend::supports(primitive, dtype) &&
+         (attention == nullptr || attention->precision != Precision::kInt8);
 }
 
 void Gpu::run(const Primitive& primitive, Arrays inputs, Arrays outputs) {

@@ -41,9 +41,7 @@ class Gpu final : public Backend {
   std::shared_ptr<Buffer> borrow(void* address, std::function<void()> deleter) override;
   std::byte* address(const Buffer& buffer) const override;
 
-  std::optional<std::string> why_unavailable(const FormatSpec& /*format*/) const override {
-    return std::nullopt;
-  }
+  bool decodes(const FormatSpec& format) const override;
   Index packed_bytes(const Array& matrix) const override;
   bool has_integer_product(const Array& weight) const override;
   bool multiplies_stored(const Array& x, const Array& weight) const override;

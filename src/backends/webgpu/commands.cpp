@@ -15,6 +15,8 @@ constexpr Index kParamsAlignment = 256;
 constexpr Index kParamsBytes = 128 * kParamsAlignment;
 // What the driver holds on the way to the device, and on the way back.
 constexpr Index kStagingBytes = Index{16} << 20;
+// The driver keeps a buffer for each write until it is submitted, so a small one counts as this.
+constexpr Index kLeastStagedBytes = kStagingBytes / 1024;
 // A driver resets a GPU whose submission runs for seconds, so large kernels do not share one.
 constexpr Index kMostWorkgroups = Index{1} << 16;
 constexpr std::size_t kMostInFlight = 8;
@@ -27,7 +29,10 @@ Commands::Commands(Connection& connection, bool is_inline)
       params_buffer_(connection.create_buffer(kParamsBytes,
                                               WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst)),
       readback_buffer_(connection.create_buffer(
-          kStagingBytes, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst)) {}
+          kStagingBytes, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst)) {
+  // A kernel that is in the batch must get its parameters, so adding them may not fail.
+  params_.reserve(kParamsBytes / 4);
+}
 
 WGPUCommandEncoder Commands::encoder() {
   if (!encoder_) encoder_.reset(wgpu().DeviceCreateCommandEncoder(connection_->device(), nullptr));
@@ -79,7 +84,7 @@ void Commands::dispatch(const Pipeline& pipeline, std::span<const Binding> bindi
 void Commands::stage(WGPUBuffer buffer, Index offset, std::span<const std::byte> bytes) {
   wgpu().QueueWriteBuffer(connection_->queue(), buffer, static_cast<std::uint64_t>(offset),
                           bytes.data(), bytes.size());
-  staged_bytes_ += std::ssize(bytes);
+  staged_bytes_ += std::max<Index>(std::ssize(bytes), kLeastStagedBytes);
 }
 
 void Commands::write(Page& page, Index offset, std::span<const std::byte> bytes) {

@@ -5,6 +5,7 @@
 #include "backends/webgpu/kernels/attention.h"
 #include "backends/webgpu/kernels/elementwise.h"
 #include "backends/webgpu/kernels/formats.h"
+#include "backends/webgpu/kernels/gguf_types.h"
 #include "backends/webgpu/kernels/indexing.h"
 #include "backends/webgpu/kernels/movement.h"
 #include "backends/webgpu/kernels/packing.h"
@@ -52,6 +53,7 @@ std::shared_ptr<Buffer> Gpu::allocate(Index bytes) {
   auto buffer = std::make_shared<GpuBuffer>();
   buffer->backend = this;
   buffer->bytes = bytes;
+  buffer->pages.reserve(static_cast<std::size_t>(ceil_div(bytes, limits.page_bytes)));
   try {
     for (Index left = bytes; left > 0; left -= limits.page_bytes)
       buffer->pages.push_back(runtime->pool.take(std::min(left, limits.page_bytes)));
@@ -64,10 +66,22 @@ std::shared_ptr<Buffer> Gpu::allocate(Index bytes) {
   return buffer;
 }
 
+bool Gpu::decodes(const FormatSpec& format) const {
+  return format.family != Family::kGguf ||
+         std::ranges::count(kGgufTypes, format.name, &GgufType::name) > 0;
+}
+
 Index Gpu::packed_bytes(const Array& matrix) const { return webgpu::packed_bytes(matrix); }
 
 bool Gpu::has_integer_product(const Array& weight) const {
   return webgpu::has_integer_product(weight);
+}
+
+bool Gpu::supports(const Primitive& primitive, DType dtype) const {
+  const auto has_kernel = [](const auto& params) {
+    return requires(Arrays arrays) { webgpu::run(params, arrays, arrays); };
+  };
+  return std::visit(has_kernel, primitive) && Backend::supports(primitive, dtype);
 }
 
 void Gpu::run(const Primitive& primitive, Arrays inputs, Arrays outputs) {

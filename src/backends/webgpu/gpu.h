@@ -54,11 +54,10 @@ class Gpu final : public Backend {
   bool is_software() const override { return adapter_.is_software; }
   bool holds(DType dtype) const override { return dtype < DType::kFloat64; }
   std::shared_ptr<Buffer> allocate(Index bytes) override;
-  std::optional<std::string> why_unavailable(const FormatSpec& /*format*/) const override {
-    return std::nullopt;
-  }
+  bool decodes(const FormatSpec& format) const override;
   Index packed_bytes(const Array& matrix) const override;
   bool has_integer_product(const Array& weight) const override;
+  bool supports(const Primitive& primitive, DType dtype) const override;
   void run(const Primitive& primitive, Arrays inputs, Arrays outputs) override;
   std::uint64_t mark() override;
   bool reach(std::uint64_t mark, bool wait) override;

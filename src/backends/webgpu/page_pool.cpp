@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <new>
 
 #include "core/message.h"
 #include "nybble/error.h"
@@ -55,9 +56,19 @@ Page PagePool::make(Index bytes) {
   return page;
 }
 
-void PagePool::give(Page page) {
-  idle_bytes_ += page.bytes;
-  idle_[page.bytes].push_back(std::move(page));
+void PagePool::give(Page page) noexcept {
+  const Index bytes = page.bytes;
+  try {
+    std::deque<Page>& kept = idle_[bytes];
+    if (commands_->is_pending(page)) {
+      kept.push_back(std::move(page));
+    } else {
+      kept.push_front(std::move(page));
+    }
+    idle_bytes_ += bytes;
+  } catch (const std::bad_alloc&) {
+    held_bytes_ -= bytes;  // It goes back to the driver.
+  }
 }
 
 void PagePool::release_idle() {

@@ -17,7 +17,7 @@ class PagePool {
   /// A page of at least `bytes`, which is at most the limit for one.
   /// @throws MemoryError
   Page take(Index bytes);
-  void give(Page page);
+  void give(Page page) noexcept;
 
   /// Of the pages in use, and those kept.
   Index held_bytes() const { return held_bytes_; }
@@ -30,7 +30,7 @@ class PagePool {
 
   Connection* connection_;
   Commands* commands_;
-  std::map<Index, std::deque<Page>> idle_;  // By size, the oldest first.
+  std::map<Index, std::deque<Page>> idle_;  // By size. Those of the open batch come last.
   Index idle_bytes_ = 0;
   Index held_bytes_ = 0;
   std::uint64_t pages_made_ = 0;

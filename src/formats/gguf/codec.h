@@ -13,11 +13,11 @@ namespace nybble::gguf {
 /// assume no alignment of `blocks`.
 struct BlockCodec {
   std::uint32_t type;  ///< The number in a GGUF file.
-  Index values;        ///< In a block.
+  Index values;        ///< In a block: a power of two, up to 256.
   Index bytes;         ///< Of a block.
 
-  /// `values` is a row, which the caller has checked to be finite. `importance` is empty, or one
-  /// finite weight >= 0 for each value; the squared error is then weighted by it.
+  /// The caller has checked that `values` are finite. `importance` is empty, or one finite weight
+  /// >= 0 for each value; the squared error is then weighted by it. No block depends on another.
   /// @throws FormatError if a scale overflows float16.
   void (*encode)(std::span<const float> values, std::span<const float> importance,
                  std::byte* blocks);

@@ -1,10 +1,9 @@
 #include "lm/export/containers.h"
 
-#include <algorithm>
-
 #include "core/message.h"
 #include "formats/format_spec.h"
 #include "lm/mix.h"
+#include "lm/models/architectures.h"
 
 namespace nybble {
 namespace {
@@ -23,13 +22,6 @@ std::optional<Index> compressed_tensors_row_multiple(Format format) {
   return std::nullopt;
 }
 
-// In other models, llama.cpp leaves some of NVFP4's tensor scales out, or scales a bias too.
-bool gets_tensor_scales(const Outline& model) {
-  constexpr std::string_view kFamilies[] = {"llama", "mistral", "ministral", "qwen3"};
-  return std::ranges::count(kFamilies, model.info.architecture) > 0 &&
-         !model.checkpoint.config.flag("mlp_bias", false);
-}
-
 }  // namespace
 
 std::optional<Index> gguf_row_multiple(Format format) {
@@ -40,11 +32,15 @@ std::optional<Index> gguf_row_multiple(Format format) {
 }
 
 std::optional<std::string> why_not_gguf(const Outline& model, std::string_view format) {
+  const Config& config = model.checkpoint.config;
+  const GgufTraits& family = find_architecture(config).gguf;
+  if (family.name.empty()) return message("GGUF has no ", model.info.architecture, " models");
   const WeightType type = main_type(format);
   const auto* quantized = std::get_if<Format>(&type);
   if (quantized == nullptr) return std::nullopt;
   if (!gguf_row_multiple(*quantized)) return message("GGUF has no type for ", format);
-  if (quantized->spec().family == Family::kNvfp4 && !gets_tensor_scales(model)) {
+  if (quantized->spec().family == Family::kNvfp4 &&
+      (!family.applies_tensor_scales || config.flag("mlp_bias", false))) {
     return message("llama.cpp would misread the tensor scales of ", format, " in this ",
                    model.info.architecture, " model");
   }
@@ -58,7 +54,7 @@ std::optional<std::string> why_not_compressed_tensors(const Outline& model,
   const auto multiple =
       quantized != nullptr ? compressed_tensors_row_multiple(*quantized) : std::nullopt;
   if (!multiple) return message("compressed-tensors has no layout for ", format);
-  if (model.info.architecture == "gpt2") return "compressed-tensors does not take GPT-2's layers";
+  if (model.network->has_conv1d()) return "compressed-tensors does not take GPT-2's layers";
   for (const StoredWeight& weight : model.weights) {
     const bool is_of_layer = weight.role == Role::kMatrix || weight.role == Role::kExperts;
     if (is_of_layer && weight.shape.back() % *multiple != 0) {

@@ -84,7 +84,7 @@ std::optional<std::string> why_own_layout(const Outline& model, const ModelConte
 class Arrays {
  public:
   Arrays(const Outline& model, const ModelContents& contents, bool is_own)
-      : latest_(contents), has_conv1d_(model.info.architecture == "gpt2"), is_own_(is_own) {
+      : latest_(contents), has_conv1d_(model.network->has_conv1d()), is_own_(is_own) {
     for (const StoredWeight& weight : model.weights) {
       const std::vector<std::string> names = matrix_names(weight);
       for (std::size_t i = 0; i < names.size(); ++i) {

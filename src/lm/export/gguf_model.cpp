@@ -7,8 +7,8 @@
 #include "io/gguf_fp4.h"
 #include "io/gguf_writer.h"
 #include "io/json_file.h"
-#include "lm/export/gguf_settings.h"
 #include "lm/export/model_writer.h"
+#include "lm/gguf_settings.h"
 #include "nybble/ops/arrange.h"
 #include "nybble/ops/shape.h"
 #include "text/tokenizer_export.h"
@@ -23,9 +23,23 @@ GgufType gguf_type_of(const WeightType& type) {
       .value();
 }
 
+// llama.cpp's number for the format or mix `label`, if it has one.
+std::optional<std::uint32_t> gguf_file_type(std::string_view label) {
+  constexpr std::pair<std::string_view, std::uint32_t> kFileTypes[] = {
+      {"f32", 0},     {"f16", 1},     {"q4_0", 2},    {"q4_1", 3},    {"q8_0", 7},
+      {"q5_0", 8},    {"q5_1", 9},    {"q2_k", 10},   {"q3_k_s", 11}, {"q3_k", 11},
+      {"q3_k_m", 12}, {"q3_k_l", 13}, {"q4_k_s", 14}, {"q4_k", 14},   {"q4_k_m", 15},
+      {"q5_k_s", 16}, {"q5_k", 16},   {"q5_k_m", 17}, {"q6_k", 18},   {"iq4_nl", 25},
+      {"iq4_xs", 30}, {"bf16", 32},   {"mxfp4", 38},  {"nvfp4", 39},  {"nvfp4_2d", 39}};
+  for (const auto& [name, number] : kFileTypes) {
+    if (name == label) return number;
+  }
+  return std::nullopt;
+}
+
 // Experts that are stored apart have their number in their names, and GGUF stacks them.
-std::string gguf_name_of(const StoredWeight& weight, const GgufArchitecture& architecture) {
-  std::string name = architecture.gguf_name(weight.name()).value();
+std::string gguf_name_of(const StoredWeight& weight, const GgufDialect& dialect) {
+  std::string name = dialect.gguf_name(weight.name()).value();
   if (constexpr std::string_view kFirst = ".0.weight"; name.ends_with(kFirst)) {
     name.replace(name.size() - kFirst.size(), kFirst.size(), "_exps.weight");
   }
@@ -35,7 +49,7 @@ std::string gguf_name_of(const StoredWeight& weight, const GgufArchitecture& arc
 class GgufModelWriter final : public ModelWriter {
  public:
   GgufModelWriter(const std::filesystem::path& path, const Outline& model, WriterOptions options)
-      : model_(&model), options_(std::move(options)), file_(path), settings_(model) {
+      : model_(&model), options_(std::move(options)), file_(path), settings_(model.checkpoint) {
     if (!options_.overwrite) check_vacant(path);
     tokenizer_ = text::gguf_tokenizer_metadata(model.path, model.info.vocabulary_size);
     std::ranges::for_each(settings_.notices, options_.notice);
@@ -60,7 +74,7 @@ class GgufModelWriter final : public ModelWriter {
  private:
   void add(const StoredWeight& weight, const GgufType& type, LatestWeight& latest,
            std::vector<GgufArray>& arrays) const {
-    const std::string name = gguf_name_of(weight, *settings_.architecture);
+    const std::string name = gguf_name_of(weight, *settings_.architecture->kind->gguf);
     const bool rotates =
         name.find(".attn_q.") != std::string::npos || name.find(".attn_k.") != std::string::npos;
     const std::optional<Index> head_size = rotates ? settings_.interleaved_head : std::nullopt;

@@ -46,8 +46,8 @@ Group Dataset::for_step(Index step, Index count) {
   result.reserve(count);
   for (Index i = step * count; i < (step + 1) * count; ++i) {
     if (epoch_ != i / size()) {
+      order_ = shuffled(size(), seed_, i / size());
       epoch_ = i / size();
-      order_ = shuffled(size(), seed_, epoch_);
     }
     result.push_back(training_[order_[i % size()]]);
   }

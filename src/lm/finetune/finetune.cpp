@@ -54,7 +54,7 @@ Adapter first_adapter(const Model::Impl& base, const FinetuneOptions& options,
   if (options.rank != FinetuneOptions().rank || options.alpha || !options.targets.empty()) {
     notice("Warning: the adapter to start from keeps its own rank, alpha and targets");
   }
-  return read_adapter(*options.adapter, {*base.network, base.info.architecture, base.device});
+  return read_adapter(*options.adapter, {*base.network, base.device});
 }
 
 class Run {
@@ -99,7 +99,7 @@ class Run {
   bool is_validated() const {
     return !result_.validation_steps.empty() && result_.validation_steps.back() == taken();
   }
-  AdapterBase base() const { return {*model_->network, model_->info.architecture, model_->device}; }
+  AdapterBase base() const { return {*model_->network, model_->device}; }
 
   // All that decides the course of a run. With a constant rate, a run can be made longer.
   Json settings() const {
@@ -166,7 +166,7 @@ class Run {
     } catch (const Trainer::Diverged&) {
       throw;
     } catch (...) {
-      if (taken() > saved_) save();
+      if (taken() > saved_ && !is_torn_) save();
       throw;
     }
     validate(poll);
@@ -174,10 +174,21 @@ class Run {
     if (options_->progress) options_->progress({"Training", steps_, steps_});
   }
 
+  // Runs what changes the contents of a checkpoint. After a failure there, none may be written.
+  void advance(FunctionRef<void()> change) {
+    is_torn_ = true;
+    together(change);
+    is_torn_ = false;
+  }
+
   void take_step(FunctionRef<void()> poll) {
     const Group examples = data_.for_step(taken(), options_->examples);
     const Clock::time_point start = Clock::now();
-    result_.losses.push_back(trainer_.step(examples, poll));
+    const double loss = trainer_.differentiate(examples, poll);
+    advance([&] {
+      trainer_.update();
+      result_.losses.push_back(loss);
+    });
     seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
     for (const Example* example : examples) tokens_ += std::ssize(example->tokens);
     result_.tokens_per_second = static_cast<double>(tokens_) / seconds_;
@@ -185,8 +196,11 @@ class Run {
 
   void validate(FunctionRef<void()> poll) {
     if (data_.held_out().empty() || is_validated()) return;
-    result_.validation_losses.push_back(trainer_.measure(data_.held_out(), poll));
-    result_.validation_steps.push_back(taken());
+    const double loss = trainer_.measure(data_.held_out(), poll);
+    advance([&] {
+      result_.validation_losses.push_back(loss);
+      result_.validation_steps.push_back(taken());
+    });
   }
 
   void tell_of_step() const {
@@ -207,6 +221,7 @@ class Run {
   Json settings_;
   Finetuning result_;
   Index saved_ = 0;
+  bool is_torn_ = false;
   Index tokens_ = 0;
   double seconds_ = 0;
 };

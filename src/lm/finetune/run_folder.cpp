@@ -48,7 +48,7 @@ void check_settings(const fs::path& path, const Json& settings) {
 }  // namespace
 
 RunFolder::RunFolder(fs::path path, const FinetuneOptions& options)
-    : path_(std::move(path)), is_mine_(distributed::rank() == 0), starts_again_(options.overwrite) {
+    : path_(std::move(path)), is_mine_(distributed::rank() == 0) {
   std::error_code error;
   if (!is_mine_ || options.overwrite ||
       (options.resume && fs::exists(path_ / kCheckpointFile, error))) {
@@ -75,8 +75,6 @@ void RunFolder::claim() {
   for (fs::directory_iterator entry(path_, error), end; entry != end; entry.increment(error)) {
     if (is_litter(entry->path())) fs::remove(entry->path(), error);
   }
-  // Or a stop before the first save would leave the old run to be resumed.
-  if (starts_again_) fs::remove(path_ / kCheckpointFile, error);
 }
 
 std::optional<TensorMap> RunFolder::read_checkpoint(const Json& settings,
@@ -98,6 +96,10 @@ std::optional<TensorMap> RunFolder::read_checkpoint(const Json& settings,
   history.losses = take("losses").to_vector<double>();
   history.validation_losses = take("validation_losses").to_vector<double>();
   history.validation_steps = take("validation_steps").to_vector<Index>();
+  if (history.validation_losses.size() != history.validation_steps.size()) {
+    reject_tensor(path, "validation_losses", "has ", history.validation_losses.size(),
+                  " values; expected one for each of validation_steps");
+  }
   return state;
 }
 

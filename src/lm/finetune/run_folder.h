@@ -32,7 +32,6 @@ class RunFolder {
  private:
   std::filesystem::path path_;
   bool is_mine_;
-  bool starts_again_;
   std::optional<File> lock_;
 };
 

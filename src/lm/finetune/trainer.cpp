@@ -19,10 +19,7 @@ constexpr std::string_view kOptimizerPrefix = "optimizer.";
 
 void check_targets(const Network& network, const std::vector<std::string>& targets) {
   std::set<std::string> known;
-  for (const auto& [name, matrix] : network.matrices) {
-    const std::string module = name.substr(0, name.rfind('.'));
-    known.insert(module.substr(module.rfind('.') + 1));
-  }
+  for (const auto& [name, matrix] : network.matrices) known.insert(target_names(name).back());
   for (const std::string& target : targets) {
     const auto is_named = [&](const auto& entry) { return is_target(entry.first, target); };
     if (std::ranges::any_of(network.matrices, is_named)) continue;
@@ -111,7 +108,7 @@ double Trainer::measure(const Group& examples, FunctionRef<void()> poll) const {
                     [&](const Group& group) { return objective_(group).item<double>(); });
 }
 
-double Trainer::step(const Group& examples, FunctionRef<void()> poll) {
+double Trainer::differentiate(const Group& examples, FunctionRef<void()> poll) {
   std::vector<Tensor> parameters;
   parameters.reserve(parameters_.size());
   for (const auto& [name, parameter] : parameters_) parameters.push_back(parameter);
@@ -139,9 +136,12 @@ double Trainer::step(const Group& examples, FunctionRef<void()> poll) {
     parameter.set_grad(reshape(slice(mean, 0, first, first + parameter.size()), parameter.shape()));
     first += parameter.size();
   }
+  return loss;
+}
+
+void Trainer::update() {
   optimizer_.step();
   optimizer_.zero_grad();
-  return loss;
 }
 
 TensorMap Trainer::state() const {

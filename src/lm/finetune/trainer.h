@@ -24,8 +24,11 @@ class Trainer {
   /// Both give the mean loss of the scored tokens. `poll` is called before each forward pass. If
   /// that or anything else throws on one rank, every rank throws, and nothing has changed. The same
   /// holds if the loss is not finite, which is a `Diverged`.
-  double step(const Group& examples, FunctionRef<void()> poll);
+  double differentiate(const Group& examples, FunctionRef<void()> poll);
   double measure(const Group& examples, FunctionRef<void()> poll) const;
+
+  /// Takes a step by what `differentiate` found. If that fails, the state is part old and part new.
+  void update();
 
   /// The adapter's tensors and the optimizer's.
   TensorMap state() const;

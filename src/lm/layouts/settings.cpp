@@ -1,9 +1,9 @@
 #include "lm/layouts/settings.h"
 
 #include <algorithm>
-#include <system_error>
 
 #include "core/ascii.h"
+#include "io/file.h"
 #include "io/file_error.h"
 
 namespace nybble::layouts {
@@ -87,8 +87,7 @@ std::optional<Layout> read_layout(const std::filesystem::path& folder) {
 
   if (!settings.has("quant_method")) {  // As ModelOpt's older exports have it.
     const std::filesystem::path path = folder / "hf_quant_config.json";
-    std::error_code absent;
-    if (std::filesystem::exists(std::filesystem::symlink_status(path, absent))) {
+    if (is_present(path)) {
       const Settings file = read_settings(path);
       return modelopt_layout(file.has("quantization") ? file.part("quantization") : file);
     }

@@ -27,12 +27,12 @@ Tensor log_probabilities(const Model& model, const Tensor& states, Index first, 
 }  // namespace
 
 Tensor scored_states(const Model& model, const Window& window, std::optional<Index> batch) {
-  impl_of(model).check_tokens(window);  // The last is scored, though it is not read.
   std::vector<Tensor> parts;
   const std::span<const Token> inputs = std::span(window).first(window.size() - 1);
   Sequence(impl_of(model))
       .append(inputs, batch, std::ssize(window) - first_scored(window),
               [&](const Tensor& states, Index /*done*/) { parts.push_back(states); });
+  impl_of(model).check_tokens(std::span(window).last(1));  // It is scored, though not read.
   return concatenate(parts, 1);
 }
 

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
+#include "lm/gguf_translation.h"
 #include "lm/network.h"
 
 namespace nybble {
@@ -35,23 +37,34 @@ struct DecoderTraits {
   bool normalizes_heads = false;  ///< Of Q and K.
 };
 
-struct Architecture {
-  using Loader = std::unique_ptr<Network>(const Architecture& architecture,
-                                          const Checkpoint& checkpoint, Weights& weights);
+struct Architecture;
 
+/// One kind of network, which a file of this folder defines. Several families may share it.
+struct NetworkKind {
+  std::unique_ptr<Network> (*load)(const Architecture& architecture, const Checkpoint& checkpoint,
+                                   Weights& weights);
+  /// Without one, its models are never GGUF, and a mix gives no layer's matrix more bits.
+  const GgufDialect* gguf = nullptr;
+};
+
+/// A family of models.
+struct Architecture {
   std::string_view model_type;
-  Loader* loader;
+  const NetworkKind* kind;
   /// A JSON object: what transformers takes a setting to be that a config does not mention.
   std::string_view defaults;
   DecoderTraits traits{};
+  GgufTraits gguf{};
 
   std::unique_ptr<Network> load(const Checkpoint& checkpoint, Weights& weights) const;
+
+  /// Its dialect's, and then its own.
+  std::vector<SettingNames> gguf_settings() const;
 };
 
-/// @throws FormatError, listing the known ones, unless model_type names one.
+/// That of a config.json, and that of a GGUF file's metadata.
+/// @throws FormatError, listing the known ones, if there is none.
 const Architecture& find_architecture(const Config& config);
-
-Architecture::Loader load_decoder;
-Architecture::Loader load_gpt2;
+const Architecture& find_gguf_architecture(const Config& metadata);
 
 }  // namespace nybble

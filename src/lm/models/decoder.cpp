@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "core/message.h"
+#include "lm/models/decoder_gguf.h"
 #include "lm/models/decoder_settings.h"
 #include "lm/models/heads.h"
 #include "lm/models/rope_settings.h"
@@ -78,7 +79,11 @@ class Decoder final : public Network {
         weights.vocabulary("model.embed_tokens.weight", {sizes().vocabulary, settings.width},
                            settings.config.flag("tie_word_embeddings", false));
     norm_ = weights.floats("model.norm.weight", {settings.width});
-    for (Index i = 0; i < sizes().layers; ++i) layers_.emplace_back(weights, i, settings);
+    for (Index i = 0; i < sizes().layers; ++i) {
+      const Projections& qkv = layers_.emplace_back(weights, i, settings).qkv;
+      if (pairing != RopePairing::kAdjacent) continue;
+      for (const int part : {0, 1}) weights.note_interleaved(qkv.names[part], head_size_);
+    }
 
     // By now the weights have borne out the size of a head.
     frequencies_ = configured_frequencies(settings.config, head_size_);
@@ -123,12 +128,14 @@ class Decoder final : public Network {
   std::vector<double> frequencies_;
 };
 
-}  // namespace
-
 std::unique_ptr<Network> load_decoder(const Architecture& architecture,
                                       const Checkpoint& checkpoint, Weights& weights) {
   return std::make_unique<Decoder>(DecoderSettings(architecture, checkpoint.config),
                                    checkpoint.pairing, weights);
 }
+
+}  // namespace
+
+extern const NetworkKind kDecoderNetwork{load_decoder, &kDecoderInGguf};
 
 }  // namespace nybble

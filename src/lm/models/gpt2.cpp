@@ -1,4 +1,5 @@
 #include "core/message.h"
+#include "lm/gguf_settings.h"
 #include "lm/models/architectures.h"
 #include "lm/models/heads.h"
 #include "nybble/nybble.h"
@@ -76,11 +77,11 @@ struct Layer {
 
 class Gpt2 final : public Network {
  public:
-  Gpt2(const Config& config, bool has_conv1d, Weights& weights, const std::string& prefix)
+  Gpt2(const Config& config, bool is_transposed, Weights& weights, const std::string& prefix)
       : Network({.layers = config.size("n_layer"),
                  .context = config.size("n_positions"),
                  .vocabulary = config.size("vocab_size")}),
-        settings_(config, has_conv1d),
+        settings_(config, is_transposed),
         vocabulary_(weights.vocabulary(prefix + "wte.weight", {sizes().vocabulary, settings_.width},
                                        config.flag("tie_word_embeddings", true))),
         positions_(weights.floats(prefix + "wpe.weight", {sizes().context, settings_.width})),
@@ -112,6 +113,7 @@ class Gpt2 final : public Network {
 
   Tensor normalize(const Tensor& x) const override { return norm_(x); }
   const Projections& output() const override { return vocabulary_.output; }
+  bool has_conv1d() const override { return true; }
 
  private:
   Settings settings_;
@@ -121,13 +123,56 @@ class Gpt2 final : public Network {
   std::vector<Layer> layers_;
 };
 
-}  // namespace
-
 std::unique_ptr<Network> load_gpt2(const Architecture& architecture, const Checkpoint& checkpoint,
                                    Weights& weights) {
   const char* prefix = weights.has("transformer.wpe.weight") ? "transformer." : "";
   return std::make_unique<Gpt2>(checkpoint.config.with_defaults(architecture.defaults),
                                 checkpoint.has_conv1d, weights, prefix);
 }
+
+constexpr TensorNames kGpt2Tensors[] = {
+    {"token_embd", "wte"},
+    {"position_embd", "wpe"},
+    {"output_norm", "ln_f"},
+    {"output", "lm_head"},
+    {"blk.#.attn_norm", "h.#.ln_1"},
+    {"blk.#.attn_qkv", "h.#.attn.c_attn"},
+    {"blk.#.attn_output", "h.#.attn.c_proj"},
+    {"blk.#.ffn_norm", "h.#.ln_2"},
+    {"blk.#.ffn_up", "h.#.mlp.c_fc"},
+    {"blk.#.ffn_down", "h.#.mlp.c_proj"},
+};
+
+constexpr SettingNames kGpt2Settings[] = {
+    {"block_count", "n_layer"},
+    {"context_length", "n_positions"},
+    {"embedding_length", "n_embd"},
+    {"feed_forward_length", "n_inner"},
+    {"attention.head_count", "n_head"},
+    {"attention.layer_norm_epsilon", "layer_norm_epsilon", SettingKind::kNumber},
+};
+
+void complete_gpt2(Json& config, GgufSettingsReader& reader, UnreadTensors& /*tensors*/) {
+  reader.expect_size("attention.head_count_kv", config.at("n_head"), "the number of heads");
+}
+
+void describe_gpt2(const Checkpoint& checkpoint, GgufSettings& settings) {
+  const Config config = checkpoint.config.with_defaults(settings.architecture->defaults);
+  if (config.text("activation_function", "") == "gelu") {
+    reject_for_gguf(config, "activation_function", "gelu_new");
+  }
+  Json values = {{"n_inner", config.size("n_inner", 4 * config.size("n_embd"))},
+                 {"layer_norm_epsilon", config.number("layer_norm_epsilon")}};
+  for (const char* key : {"n_layer", "n_positions", "n_embd", "n_head"}) {
+    values[key] = config.size(key);
+  }
+  settings.add(values);
+}
+
+constexpr GgufDialect kGpt2InGguf{kGpt2Tensors, kGpt2Settings, complete_gpt2, describe_gpt2};
+
+}  // namespace
+
+extern const NetworkKind kGpt2Network{load_gpt2, &kGpt2InGguf};
 
 }  // namespace nybble

@@ -8,6 +8,7 @@
 #include "core/progress.h"
 #include "core/shapes.h"
 #include "io/atomic_file.h"
+#include "lm/adapter_files.h"
 #include "lm/export/containers.h"
 #include "lm/export/model_writer.h"
 #include "lm/load.h"
@@ -104,22 +105,22 @@ class Judge {
 };
 
 // For each plan, its tensors that do the most harm.
-std::vector<std::vector<QuantizedTensor>> worst_tensors(const Outline& model,
-                                                        std::span<const Plan> plans,
-                                                        const HarmOptions& options,
-                                                        const ProgressCallback& progress) {
+std::vector<std::vector<QuantizedTensorInfo>> worst_tensors(const Outline& model,
+                                                            std::span<const Plan> plans,
+                                                            const HarmOptions& options,
+                                                            const ProgressCallback& progress) {
   ByWeight<std::vector<WeightType>> types;
   for (const StoredWeight& weight : model.weights) {
     for (const Plan& plan : plans) types[&weight].push_back(plan.type_of(weight));
   }
   const ByWeight<std::vector<double>> harm = estimate_harm(model, types, options, progress);
-  std::vector<std::vector<QuantizedTensor>> result(plans.size());
+  std::vector<std::vector<QuantizedTensorInfo>> result(plans.size());
   for (std::size_t i = 0; i < plans.size(); ++i) {
     for (const auto& [weight, by_plan] : harm) {
       if (by_plan[i] == 0) continue;
       result[i].emplace_back(plans[i].describe(*weight)).kl_divergence = by_plan[i];
     }
-    std::ranges::sort(result[i], std::greater(), &QuantizedTensor::kl_divergence);
+    std::ranges::sort(result[i], std::greater(), &QuantizedTensorInfo::kl_divergence);
     result[i].resize(std::min(result[i].size(), kWorstTensors));
   }
   return result;
@@ -170,6 +171,7 @@ Comparison compare_formats(std::string_view source, const TextSource& text,
     plot_file.emplace(*options.plot);
   }
 
+  if (options.adapter) check_adapter_settings(*options.adapter);
   Outline model(fetch_supported(source, progress), rounding.device);
   for (const std::string& entry : entries) {
     if (const std::optional<double> bits = as_bits(entry)) Plan::check_budget(model, *bits);
@@ -229,6 +231,7 @@ Comparison compare_formats(std::string_view source, const TextSource& text,
   }
   if (plot_file) {
     plot_file->write(result.svg());
+    if (!options.overwrite) check_vacant(*options.plot);
     plot_file->commit();
   }
   return result;

@@ -9,8 +9,7 @@ namespace nybble {
 
 Merge::Merge(Outline& model, const std::filesystem::path& folder) {
   Streamer supplies_embedding(model);
-  const Adapter adapter = read_adapter(
-      folder, {*model.network, model.info.architecture, model.device, &supplies_embedding});
+  const Adapter adapter = read_adapter(folder, {*model.network, model.device, &supplies_embedding});
   for (StoredWeight& weight : model.weights) {
     const auto found = adapter.changes.find(weight.name());
     if (found == adapter.changes.end()) continue;

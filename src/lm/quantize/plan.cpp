@@ -110,9 +110,9 @@ Index Plan::bytes() const {
 
 double Plan::bits_per_weight() const { return bits_each(*model_, bytes()); }
 
-QuantizedTensor Plan::describe(const StoredWeight& weight) const {
-  QuantizedTensor result{weight.name(), weight.shape, name_of(type_of(weight)),
-                         bytes_as(weight, type_of(weight))};
+QuantizedTensorInfo Plan::describe(const StoredWeight& weight) const {
+  QuantizedTensorInfo result{weight.name(), weight.shape, name_of(type_of(weight)),
+                             bytes_as(weight, type_of(weight))};
   if (harm_.contains(&weight)) result.kl_divergence = harm_.at(&weight);
   return result;
 }

@@ -33,7 +33,7 @@ class Plan {
   Index bytes() const;
   double bits_per_weight() const;
   /// With its estimated harm, if that chose its type.
-  QuantizedTensor describe(const StoredWeight& weight) const;
+  QuantizedTensorInfo describe(const StoredWeight& weight) const;
 
   /// Rounds the matrices for the inputs that they get on `windows`, and holds them until taken.
   /// Plans of one model share one reading of the text.

@@ -64,8 +64,8 @@ Plan plan_within(const Outline& model, double bits, std::vector<Window>& windows
 
 }  // namespace
 
-QuantizedModel quantize_model(std::string_view source, const fs::path& output,
-                              const QuantizeModelOptions& options) {
+QuantizedModelInfo quantize_model(std::string_view source, const fs::path& output,
+                                  const QuantizeModelOptions& options) {
   if (options.format.has_value() == options.bits.has_value()) {
     throw ValueError("quantize_model: expected either a format or a budget of bits");
   }
@@ -73,7 +73,7 @@ QuantizedModel quantize_model(std::string_view source, const fs::path& output,
   const bool is_gguf = names_gguf(output);
   if (!options.overwrite) check_vacant(output);
 
-  QuantizedModel result;
+  QuantizedModelInfo result;
   const NoticeCallback notice = [&](std::string_view line) {
     result.notices.emplace_back(line);
     if (options.on_notice) options.on_notice(line);

@@ -132,6 +132,7 @@ Value Evaluator::call(const Expression& expression, const Scope& scope) {
   const Value subject = evaluate(first, scope);
   Arguments arguments{.callee = expression.kind == Kind::kCall ? first.name : expression.name};
   std::size_t spread_bytes = 0;
+  HeldBytes copied_names;  // A later argument may recurse while they are held.
   for (const Expression& argument : std::span(expression.operands).subspan(1)) {
     const Value value = evaluate(argument, scope);
     if (argument.kind == Kind::kNamed) {
@@ -140,6 +141,7 @@ Value Evaluator::call(const Expression& expression, const Scope& scope) {
       check_size(spread_bytes += value.size());
       for (const auto& [name, member] : value.as_entries()) {
         charge_step(name.size());
+        copied_names.add(name.size() + sizeof(Value));
         arguments.keywords.emplace_back(name.as_string(), member);
       }
     } else {

@@ -99,17 +99,23 @@ std::string json_scalar(const Value& value) {
   return std::isnan(number) ? "NaN" : to_text(value);
 }
 
-std::string json_at_depth(const Value& value, const JsonOptions& options, int depth) {
-  if (value.is(Type::kString)) return json_string(value.as_string(), options.ensure_ascii);
+// All levels write to one text, so that one limit holds for them together.
+void append_json(std::string& text, const Value& value, const JsonOptions& options, int depth) {
+  check_size(text.size());
   const bool is_dict = value.is(Type::kDict);
-  if (!is_dict && !value.is_list_or_tuple()) return json_scalar(value);
+  if (!is_dict && !value.is_list_or_tuple()) {
+    text += value.is(Type::kString) ? json_string(value.as_string(), options.ensure_ascii)
+                                    : json_scalar(value);
+    return;
+  }
 
   Items members = value.iterate();
   if (is_dict && options.sort_keys) std::ranges::stable_sort(members, less);
   const auto new_line = [&](int level) {
     return options.indent && !members.empty() ? "\n" + repeat(*options.indent, level) : "";
   };
-  std::string text = is_dict ? "{" : "[";
+  const std::size_t start = text.size();
+  text += is_dict ? '{' : '[';
   for (const Value& member : members) {
     if (&member != members.data()) text += options.item_separator;
     text += new_line(depth + 1);
@@ -117,11 +123,11 @@ std::string json_at_depth(const Value& value, const JsonOptions& options, int de
       const std::string key = member.is(Type::kString) ? member.as_string() : json_scalar(member);
       text += json_string(key, options.ensure_ascii) + options.key_separator;
     }
-    text += json_at_depth(is_dict ? *value.find(member) : member, options, depth + 1);
-    check_size(text.size());
+    append_json(text, is_dict ? *value.find(member) : member, options, depth + 1);
   }
-  charge_step(text.size());
-  return text + new_line(depth) + (is_dict ? "}" : "]");
+  charge_step(text.size() - start);
+  text += new_line(depth) + (is_dict ? '}' : ']');
+  check_size(text.size());
 }
 
 }  // namespace
@@ -151,7 +157,9 @@ std::string to_text(const Value& value) {
 }
 
 std::string to_json(const Value& value, const JsonOptions& options) {
-  return json_at_depth(value, options, 0);
+  std::string text;
+  append_json(text, value, options, 0);
+  return text;
 }
 
 }  // namespace nybble::text::jinja

@@ -7,82 +7,21 @@
 namespace nybble::text::jinja {
 namespace {
 
-// Work is counted in bytes copied, and the rest by how long it takes beside that.
-constexpr std::size_t kStepWork = 256;
-constexpr std::size_t kItemWork = 32;
-constexpr std::size_t kCharacterWork = 16;
-
-struct Accounts {
-  std::size_t max_steps = 0;  // None outside a StepLimit.
-  std::size_t work = 0;
-  std::size_t held_bytes = 0;
-};
-
-Accounts& thread_accounts() {
-  thread_local Accounts accounts;
-  return accounts;
-}
-
-void charge_work(std::size_t work) {
-  Accounts& accounts = thread_accounts();
-  accounts.work += work;
-  if (accounts.max_steps > 0 && accounts.work / kStepWork > accounts.max_steps) {
-    fail("the template takes more than ", accounts.max_steps, " steps");
-  }
-}
-
-// Counts memory as held while it lives.
-class HeldBytes {
- public:
-  explicit HeldBytes(std::size_t bytes) : bytes_(bytes) {
-    constexpr std::size_t kMaxMebibytes = 256;
-    charge_step(bytes);
-    const std::size_t total = thread_accounts().held_bytes + bytes;
-    if (total > kMaxMebibytes << 20) {
-      fail("the values hold ", total, " bytes together; the limit is ", kMaxMebibytes, " MiB");
-    }
-    thread_accounts().held_bytes = total;
-  }
-  ~HeldBytes() { thread_accounts().held_bytes -= bytes_; }
-  HeldBytes(const HeldBytes&) = delete;
-  HeldBytes& operator=(const HeldBytes&) = delete;
-
- private:
-  std::size_t bytes_;
-};
-
 // `bytes` leaves out what the members hold, which they count themselves.
 template <class Contents>
 std::shared_ptr<Contents> share_counted(Contents& from, std::size_t bytes) {
   struct Counted {
-    Counted(Contents& given, std::size_t size)
-        : held(sizeof(Counted) + size), contents(std::move(given)) {}
+    explicit Counted(Contents& given) : contents(std::move(given)) {}
     HeldBytes held;
     Contents contents;
   };
-  const auto counted = std::make_shared<Counted>(from, bytes);
+  charge_step(sizeof(Counted) + bytes);
+  const auto counted = std::make_shared<Counted>(from);
+  counted->held.add(sizeof(Counted) + bytes);
   return {counted, &counted->contents};
 }
 
 }  // namespace
-
-void check_size(std::size_t bytes) {
-  constexpr std::size_t kMaxMebibytes = 64;
-  if (bytes > kMaxMebibytes << 20) {
-    fail("a value or the output exceeds ", kMaxMebibytes, " MiB, with ", bytes, " bytes or more");
-  }
-}
-
-StepLimit::StepLimit(std::size_t steps) {
-  thread_accounts().max_steps = steps;
-  thread_accounts().work = 0;
-}
-
-StepLimit::~StepLimit() { thread_accounts().max_steps = 0; }
-
-void charge_step(std::size_t bytes) { charge_work(kStepWork + bytes); }
-void charge_items(std::size_t count) { charge_work(kItemWork * count); }
-void charge_characters(std::string_view text) { charge_work(kCharacterWork * text.size()); }
 
 Value::Value() = default;
 Value::Value(None) : type_(Type::kNone) {}
@@ -254,7 +193,7 @@ bool operator==(const Value& a, const Value& b) {
   if (a.type() != b.type()) return false;
   if (a.is(Type::kUndefined) || a.is(Type::kNone)) return true;
   if (a.is(Type::kString)) {
-    if (a.size() == b.size()) charge_work(a.size());
+    if (a.size() == b.size()) charge_bytes(a.size());
     return a.as_string() == b.as_string();
   }
   if (a.is_list_or_tuple()) return a.as_items() == b.as_items();

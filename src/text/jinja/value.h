@@ -10,36 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/message.h"
-#include "nybble/error.h"
+#include "text/jinja/budget.h"
 
 namespace nybble::text::jinja {
-
-/// Reports a mistake in a template. `render` adds the line.
-template <class... Parts>
-[[noreturn]] void fail(const Parts&... parts) {
-  throw FormatError(message(parts...));
-}
-
-/// Refuses a value or an output of more than 64 MiB.
-void check_size(std::size_t bytes);
-
-/// While it lives, the work of this thread's values counts against a limit. Each operation charges
-/// for itself, so that no filter can hide a loop in one step.
-class StepLimit {
- public:
-  explicit StepLimit(std::size_t steps);
-  ~StepLimit();
-  StepLimit(const StepLimit&) = delete;
-  StepLimit& operator=(const StepLimit&) = delete;
-};
-
-/// One step, which copies or compares `bytes`.
-void charge_step(std::size_t bytes = 0);
-/// Copying or comparing values, without their contents.
-void charge_items(std::size_t count);
-/// Going through `text` one character at a time.
-void charge_characters(std::string_view text);
 
 class Arguments;
 class Value;

@@ -141,6 +141,12 @@ Array split_into_planes(const Array& x) {
 
 }  // namespace
 
+bool has_decoder(const FormatSpec& format) {
+  bool is_found = format.family != Family::kGguf;
+  gguf_types::visit(format, [&](auto /*type*/) { is_found = true; });
+  return is_found;
+}
+
 bool has_levels(const Array& weight) { return are_levels(codes_of(weight)); }
 
 bool has_fp8_steps(const Array& x) {

@@ -6,6 +6,7 @@
 // `current_stream()`.
 namespace nybble::cuda {
 
+bool has_decoder(const FormatSpec& format);
 /// Whether a weight's values are 8-bit integer levels times a scale, plus an offset, for each 16.
 bool has_levels(const Array& weight);
 /// Whether they are FP8 codes times a scale for each 32.

@@ -97,8 +97,7 @@ class Backward {
         Array place = whole;
         for (const auto& [axis, first] : {std::pair{2, query}, {3, key}}) {
           if (whole.shape[axis] == 1) continue;
-          place.shape[axis] = box.shape[axis];
-          place.offset += first * whole.strides[axis] * itemsize(whole.dtype);
+          place = sliced(place, axis, first, first + box.shape[axis]);
         }
         const Array sums = summed_to(box, place.shape);
         run(primitive::Binary{BinaryOp::kAdd}, std::array{&std::as_const(place), &sums},

@@ -108,7 +108,7 @@ void describe_matrices(Dispatch& dispatch, const std::string& name, const Array&
 
 void bind_as_chunks(Dispatch& dispatch, Gemm& gemm) {
   dispatch.include(arithmetic_of(gemm.sums).shader);
-  bind_padded(dispatch, "a", gemm.a, gemm.a_scales ? &*gemm.a_scales : nullptr, gemm);
+  bind_padded(dispatch, "a", gemm.a, address_of(gemm.a_scales), gemm);
   if (gemm.sums == Sums::kLong || gemm.sums == Sums::kInt8) {
     bind_padded(dispatch, "b", gemm.b, nullptr, gemm);
   } else {

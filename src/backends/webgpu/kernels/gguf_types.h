@@ -15,14 +15,15 @@ struct GgufType {
   Index values_per_scale;
 };
 
+inline constexpr GgufType kGgufTypes[] = {
+    {"q4_0", true, false, 32},  {"q4_1", true, true, 32},    {"q5_0", true, false, 32},
+    {"q5_1", true, true, 32},   {"q8_0", true, false, 32},   {"q2_k", false, true, 16},
+    {"q3_k", false, false, 16}, {"q4_k", false, true, 32},   {"q5_k", false, true, 32},
+    {"q6_k", false, false, 16}, {"iq4_nl", true, false, 32}, {"iq4_xs", true, false, 32},
+};
+
 inline const GgufType& gguf_type(const FormatSpec& format) {
-  static constexpr GgufType kTypes[] = {
-      {"q4_0", true, false, 32},  {"q4_1", true, true, 32},    {"q5_0", true, false, 32},
-      {"q5_1", true, true, 32},   {"q8_0", true, false, 32},   {"q2_k", false, true, 16},
-      {"q3_k", false, false, 16}, {"q4_k", false, true, 32},   {"q5_k", false, true, 32},
-      {"q6_k", false, false, 16}, {"iq4_nl", true, false, 32}, {"iq4_xs", true, false, 32},
-  };
-  return *std::ranges::find(kTypes, format.name, &GgufType::name);
+  return *std::ranges::find(kGgufTypes, format.name, &GgufType::name);
 }
 
 }  // namespace nybble::webgpu

@@ -75,11 +75,10 @@ void run(const primitive::Transfer& /*params*/, Arrays in, Arrays out) {
 }
 
 void run(const primitive::Concatenate& params, Arrays in, Arrays out) {
-  Array piece = *out[0];
+  Index first = 0;
   for (const Array* x : in) {
-    piece.shape = x->shape;
-    copy(*x, piece);
-    piece.offset += x->shape[params.axis] * piece.strides[params.axis] * itemsize(piece.dtype);
+    copy(*x, sliced(*out[0], params.axis, first, first + x->shape[params.axis]));
+    first += x->shape[params.axis];
   }
 }
 

@@ -43,9 +43,9 @@ Gemm with_rounded(const Array& x, Sums sums, bool by_rows) {
       .param("depth", x.shape[1])
       .param("chunks", chunks)
       .input("x", &x)
-      .input("peaks", peaks ? &*peaks : nullptr)
+      .input("peaks", address_of(peaks))
       .output("y", &gemm.a)
-      .output("scales", gemm.a_scales ? &*gemm.a_scales : nullptr)
+      .output("scales", address_of(gemm.a_scales))
       .run_each(x.shape[0] * chunks);
   // A plain weight has no zeros to meet the padding.
   if (sums == Sums::kFloat) gemm.a.shape = x.shape;

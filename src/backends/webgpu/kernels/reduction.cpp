@@ -116,7 +116,7 @@ void run(const primitive::ArgReduce& params, Arrays in, Arrays out) {
         tiling.is_last_pass() ? *out[0] : scratch(*in[0], tiling.results(), DType::kInt64);
     tiling.run(order.dispatch("reduction/arg_reduce.wgsl")
                    .param("length", in[0]->shape[1])
-                   .input("winners", winners ? &*winners : nullptr)
+                   .input("winners", address_of(winners))
                    .output("y", &y));
     if (tiling.is_last_pass()) return;
     winners = y;

@@ -147,9 +147,8 @@ class Rounding {
   }
 
   // The difference turns infinity into NaN.
-  Floats scales() const {
-    return peaks_ * (1.F / 127) + (peaks_ - peaks_);
-  }  // NOLINT(*-redundant-*)
+  // NOLINTNEXTLINE(*-redundant-*)
+  Floats scales() const { return peaks_ * (1.F / 127) + (peaks_ - peaks_); }
 
   // The codes are the lanes' low bytes: this sum has no bits for a fraction.
   Codes operator()(Floats values) const {

@@ -323,12 +323,9 @@ template <class Format, Index kCount>
 
 template <class Format>
 void stream(const void* placed, const PanelRun& run, void* out) {
-  constexpr Index kCount = kStreams<Format>;
-  const Index spacing = run.count / kCount;
-  for (Index first = 0; first < spacing; ++first)
+  for_distant_panels<kStreams<Format>>(run.count, [&]<Index kCount>(Index first, Index spacing) {
     stream_panels<Format, kCount>(placed, run, first, spacing, static_cast<float*>(out));
-  for (Index panel = kCount * spacing; panel < run.count; ++panel)
-    stream_panels<Format, 1>(placed, run, panel, 0, static_cast<float*>(out));
+  });
 }
 
 template <class Format>

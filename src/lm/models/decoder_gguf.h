@@ -1,0 +1,9 @@
+#pragma once
+
+#include "lm/gguf_translation.h"
+
+namespace nybble {
+
+extern const GgufDialect kDecoderInGguf;
+
+}  // namespace nybble
