@@ -109,7 +109,7 @@ void add_training_options(Command& command, FinetuneOptions& options) {
   count("--rank", options.rank, "The rank of the adapter", 1);
   command.add("--alpha", &options.alpha, "Scales it by alpha / rank; twice the rank by default")
       .positive_number();
-  number("--lr", options.learning_rate, "The learning rate");
+  number("--lr", options.lr, "The learning rate");
   command.add("--schedule", &options.schedule, "How that falls")
       .one_of({"constant", "linear", "cosine"})
       .show_default();

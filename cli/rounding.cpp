@@ -12,7 +12,7 @@ RoundingOptions rounding_options(const ModelArguments& model, const RoundingArgu
                           .pure = arguments.pure,
                           .device = model_options(model).device,
                           .seed = model.seed.value_or(0)};
-  if (arguments.calibrate) options.calibration = existing_text(*arguments.calibrate);
+  if (arguments.calibrate) options.calibrate = existing_text(*arguments.calibrate);
   return options;
 }
 

@@ -47,8 +47,8 @@ struct FinetuneOptions {
   /// Joins a prompt to its completion without the chat template.
   bool raw = false;
 
-  /// For AdamW.
-  double learning_rate = 2e-4;
+  /// The learning rate of AdamW.
+  double lr = 2e-4;
   /// "constant", "linear" or "cosine".
   std::string schedule = "constant";
   std::int64_t warmup = 0;

@@ -45,7 +45,8 @@ class Optimizer {
   /// @throws ValueError or ShapeError, before anything changes, unless it is such an optimizer's.
   void load_state(const TensorMap& values);
 
-  Schedule learning_rate;
+  /// The learning rate. It may be changed between steps.
+  Schedule lr;
 
  protected:
   /// What is kept for one parameter.

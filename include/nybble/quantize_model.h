@@ -17,7 +17,7 @@ namespace nybble {
 struct RoundingOptions {
   /// Text like that which the model will read. Each matrix is then rounded so as to keep its
   /// products with such inputs (GPTQ).
-  std::optional<TextSource> calibration;
+  std::optional<TextSource> calibrate;
   /// Reads no more of it than this.
   std::int64_t calibration_tokens = 65536;
   /// Tries several scales for each block. Otherwise, and without calibration, each format has its

@@ -58,7 +58,7 @@ RoundingOptions rounding_options(Call& call, const Py<Maybe<TextSource>>& calibr
                           .pure = call(pure),
                           .device = call(device),
                           .seed = call(seed).value};
-  if (!calibrate.object.is_none()) options.calibration = text_source(call, calibrate.object);
+  if (!calibrate.object.is_none()) options.calibrate = text_source(call, calibrate.object);
   return options;
 }
 

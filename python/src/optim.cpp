@@ -23,7 +23,7 @@ Held make_adamw(const Targets& parameters, double beta1, double beta2, double ep
 void step(Held& self, const Py<double>& given) {
   Call call("step");
   const auto optimizer = self.claim(call);
-  (*optimizer)->learning_rate = [rate = call(given)](Index /*step*/) { return rate; };
+  (*optimizer)->lr = [rate = call(given)](Index /*step*/) { return rate; };
   call.run_long([&] { (*optimizer)->step(); });
 }
 

@@ -50,7 +50,7 @@ double clip_gradients(const TensorMap& parameters, double max_norm) {
 }
 
 Optimizer::Optimizer(const TensorMap& parameters, Schedule schedule, int moment_count)
-    : learning_rate(std::move(schedule)), moment_count_(moment_count) {
+    : lr(std::move(schedule)), moment_count_(moment_count) {
   if (parameters.empty()) throw ValueError("an optimizer needs at least one parameter");
   for (const auto& [name, parameter] : distinct(parameters)) {
     require_floating("optimizer", name, parameter.dtype());
@@ -62,8 +62,8 @@ Optimizer::Optimizer(const TensorMap& parameters, Schedule schedule, int moment_
 }
 
 void Optimizer::step() {
-  if (!learning_rate) throw ValueError("the optimizer has no learning rate");
-  const double rate = learning_rate(steps_);
+  if (!lr) throw ValueError("the optimizer has no learning rate");
+  const double rate = lr(steps_);
   require_below("the learning rate", rate, kNoLimit);
   const NoGrad unrecorded;
   for (Slot& slot : slots_) {

@@ -136,6 +136,17 @@ def test_starting_again_keeps_what_it_has_not_replaced(model, data, out, fault, 
     assert after == before
 
 
+def test_resuming_restores_settings_that_a_kill_left_out(model, data, out):
+    """Old settings are removed before new weights appear, and the new settings come last."""
+    ny.finetune(model, data, out, steps=2, **TRAINING)
+    whole = contents(out)
+    (out / "adapter_config.json").unlink()
+    with pytest.raises(ny.IoError, match="adapter_config"):
+        ny.Model.load(model, adapter=out)
+    ny.finetune(model, data, out, steps=2, resume=True, **TRAINING)
+    assert contents(out) == whole
+
+
 def test_a_checkpoint_with_uneven_records_is_refused(model, data, out):
     ny.finetune(model, data, out, steps=2, **TRAINING)
     path = out / CHECKPOINT

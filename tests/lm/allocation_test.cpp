@@ -71,7 +71,7 @@ class FailedTraining : public ::testing::Test {
   std::filesystem::path data =
       model.write("data.txt", "The quick brown fox jumps over the lazy dog, again and again.");
   FinetuneOptions options{
-      .rank = 2, .steps = 2, .examples = 1, .context = 8, .learning_rate = 0.01, .resume = true};
+      .rank = 2, .steps = 2, .examples = 1, .context = 8, .lr = 0.01, .resume = true};
 };
 
 TEST_F(FailedTraining, ResumesToTheBitsOfAnUnbrokenRun) {

@@ -106,7 +106,7 @@ TEST_F(QuantizeModel, CalibrationLowersTheDivergence) {
     model.write(source);
     const double plain = divergence_with({.format = "q4_0", .rounding = {.search = false}});
     const double calibrated = divergence_with(
-        {.format = "q4_0", .rounding = {.calibration = prose(2), .calibration_tokens = 1024}});
+        {.format = "q4_0", .rounding = {.calibrate = prose(2), .calibration_tokens = 1024}});
     EXPECT_LT(calibrated, 0.7 * plain);
     EXPECT_TRUE(std::ranges::any_of(written.notices, [](const std::string& notice) {
       return notice.starts_with("Warning: the calibration text gives only 1024 tokens");
@@ -116,7 +116,7 @@ TEST_F(QuantizeModel, CalibrationLowersTheDivergence) {
 
 TEST_F(QuantizeModel, ABudgetIsMetAndSpentWell) {
   TinyModel::llama().write(source);
-  const RoundingOptions rounding{.calibration = prose(2), .calibration_tokens = 2048, .pure = true};
+  const RoundingOptions rounding{.calibrate = prose(2), .calibration_tokens = 2048, .pure = true};
   const double uniform = divergence_with({.format = "q5_1", .rounding = rounding});
   const double bits = written.bits_per_weight;
   const double chosen = divergence_with({.bits = bits, .rounding = rounding});
@@ -130,7 +130,7 @@ TEST_F(QuantizeModel, ABudgetIsMetAndSpentWell) {
 TEST_F(QuantizeModel, TheSmallestBudgetThatIsNamedCanBeMet) {
   TinyModel::mixtral().write(source);
   EXPECT_ERROR(divergence_with({.bits = 2}), ValueError, "4.35 bits");
-  divergence_with({.bits = 4.35, .rounding = {.calibration = prose(2), .calibration_tokens = 64}});
+  divergence_with({.bits = 4.35, .rounding = {.calibrate = prose(2), .calibration_tokens = 64}});
   EXPECT_LE(written.bits_per_weight, 4.35);
 }
 

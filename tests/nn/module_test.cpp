@@ -38,7 +38,7 @@ TEST(Module, SavedStateGoesOnToTheSameBits) {
   for (int i = 0; i < 20; ++i) take_step(net, optimizer);
 
   const Net other;
-  optim::AdamW resumed(other.parameters(), optimizer.learning_rate);
+  optim::AdamW resumed(other.parameters(), optimizer.lr);
   other.load_state(load_bytes(save_bytes(net.state())));
   resumed.load_state(load_bytes(save_bytes(optimizer.state())));
   for (int i = 0; i < 3; ++i) EXPECT_EQ(take_step(other, resumed), take_step(net, optimizer));

@@ -1,5 +1,7 @@
 """A program that was written against a release finds the same names in every later one."""
 
+import re
+
 import pytest
 
 from public_names import names_in_header, pinned_names, public_names, with_beginnings
@@ -17,6 +19,18 @@ def test_no_name_is_gone(names):
 def test_new_names_are_pinned(names):
     advice = "see Public names in CONTRIBUTING.md"
     assert names - with_beginnings(pinned_names()) == set(), advice
+
+
+def test_the_fields_of_options_are_keywords_in_python(names):
+    fields = {name.rpartition(":")[2] for name in names if re.search(r"(?<!Memory)Options:", name)}
+    keywords = {
+        word.rstrip("=")
+        for name in names
+        if name.startswith("python ")
+        for word in name.split()[2:]
+    }
+    # docs/api.md says what takes their place.
+    assert fields - keywords == {"beta1", "beta2", "on_notice", "rngs", "rounding"}
 
 
 def test_a_header_is_read_rightly():

@@ -30,7 +30,7 @@ void check_options(const FinetuneOptions& options) {
   require_within("steps", options.steps.value_or(1), 1);
   require_within("examples", options.examples, 1, 1 << 16);
   require_within("batch", options.batch, 1);
-  require_within("the learning rate", options.learning_rate, 0, 1e38);
+  require_within("the learning rate", options.lr, 0, 1e38);
   require_within("warmup", options.warmup, 0);
   require_within("weight_decay", options.weight_decay, 0);
   require_within("clip", options.clip, 0);
@@ -113,7 +113,7 @@ class Run {
             {"alpha", adapter_.alpha},
             {"examples", o.examples},
             {"batch", o.batch},
-            {"learning rate", o.learning_rate},
+            {"learning rate", o.lr},
             {"schedule", schedule},
             {"steps", schedule == "constant" ? Json() : Json(steps_)},
             {"warmup", o.warmup},

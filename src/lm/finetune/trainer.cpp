@@ -39,9 +39,9 @@ TensorMap trainable(Adapter& adapter) {
 
 optim::Schedule schedule_of(const FinetuneOptions& options, Index steps) {
   const std::string name = to_lower(options.schedule);
-  if (name == "linear") return optim::linear_schedule(options.learning_rate, steps, options.warmup);
-  if (name == "cosine") return optim::cosine_schedule(options.learning_rate, steps, options.warmup);
-  return optim::constant_schedule(options.learning_rate, options.warmup);
+  if (name == "linear") return optim::linear_schedule(options.lr, steps, options.warmup);
+  if (name == "cosine") return optim::cosine_schedule(options.lr, steps, options.warmup);
+  return optim::constant_schedule(options.lr, options.warmup);
 }
 
 double scored_count(const Group& examples) {

@@ -29,9 +29,9 @@ std::vector<Window> read_windows(const Outline& model, const TextSource& text,
 
 std::vector<Window> calibration_windows(const Outline& model, const RoundingOptions& options,
                                         const NoticeCallback& notice) {
-  if (!options.calibration) return {};
+  if (!options.calibrate) return {};
   std::vector<Window> windows =
-      read_windows(model, *options.calibration, {}, options.calibration_tokens);
+      read_windows(model, *options.calibrate, {}, options.calibration_tokens);
   Index widest = 0;
   for (const StoredWeight& weight : model.weights) widest = std::max(widest, weight.shape.back());
   if (const Index enough = std::max<Index>(4 * widest, 8192); token_count(windows) < enough) {

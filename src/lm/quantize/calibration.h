@@ -16,7 +16,7 @@ Index token_count(std::span<const Window> windows);
 std::vector<Window> read_windows(const Outline& model, const TextSource& text,
                                  std::optional<Index> context, std::optional<Index> max_tokens);
 
-/// The windows of `options.calibration`; none if there is none. Warns if they are too few.
+/// The windows of `options.calibrate`; none if there is none. Warns if they are too few.
 std::vector<Window> calibration_windows(const Outline& model, const RoundingOptions& options,
                                         const NoticeCallback& notice);
 
