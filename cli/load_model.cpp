@@ -7,8 +7,8 @@ ModelOptions model_options(const ModelArguments& arguments) {
   set_threads(arguments.threads);
   ModelOptions options{.format = arguments.format,
                        .device = arguments.device,
-                       .kv = parse_dtype(arguments.kv),
-                       .adapter = arguments.adapter};
+                       .adapter = arguments.adapter,
+                       .kv = parse_dtype(arguments.kv)};
   if (arguments.activations) {
     options.activations =
         arguments.activations == "int8" ? Activations::kInt8 : Activations::kFloat;

@@ -56,7 +56,7 @@ void add_running_options(Command& command, ModelArguments& arguments) {
   command.add("--kv", &arguments.kv, "The precision of the KV cache")
       .one_of({"f32", "f16", "int8"})
       .show_default();
-  command.add("--batch", &arguments.batch, "Tokens in a forward pass (256 or 512)").whole_number(1);
+  command.add("--batch", &arguments.batch, "Tokens in a forward pass").whole_number(1);
 }
 
 void add_model_options(Command& command, ModelArguments& arguments) {

@@ -31,12 +31,12 @@ struct ModelOptions {
   /// The default is int8 for the block formats in which that is faster, and float for the others.
   std::optional<Activations> activations;
   Device device;
+  /// A folder with a LoRA adapter in PEFT's layout. It is applied beside the weights, not merged.
+  std::optional<std::filesystem::path> adapter;
   /// The dtype of the KV cache: int8, float16 or float32.
   DType kv = DType::kFloat16;
   /// Hears about downloading and loading.
   ProgressCallback progress;
-  /// A folder with a LoRA adapter in PEFT's layout. It is applied beside the weights, not merged.
-  std::optional<std::filesystem::path> adapter;
 };
 
 struct ModelInfo {
@@ -91,16 +91,6 @@ struct GenerateOptions {
   std::int64_t top_k = 40;
   /// Of those, keeps the fewest that hold this share of their probability.
   double top_p = 0.95;
-  /// The default is a new one each time.
-  std::optional<std::uint64_t> seed;
-  /// Tokens in a forward pass over the prompt.
-  std::optional<std::int64_t> batch;
-  /// Hears about the reading of the prompt.
-  ProgressCallback progress;
-  /// Opens the conversation. It needs the chat template.
-  std::optional<std::string> system;
-  /// The text ends before the first of these, and no part of that one is streamed.
-  std::vector<std::string> stop;
   /// After `top_p`, drops the tokens whose probability is below this share of the likeliest's.
   double min_p = 0;
   /// Before all else, divides the positive logits of recent tokens and multiplies the negative
@@ -108,10 +98,20 @@ struct GenerateOptions {
   double repeat_penalty = 1;
   /// How many of the last tokens are recent, the prompt's included; 0 for all.
   std::int64_t repeat_window = 64;
+  /// The text ends before the first of these, and no part of that one is streamed.
+  std::vector<std::string> stop;
+  /// Opens the conversation. It needs the chat template.
+  std::optional<std::string> system;
   /// For the chat template, such as {"enable_thinking", false}.
   std::map<std::string, TemplateValue> variables;
   /// Reads a special token's spelling in a message as that token. A raw prompt is always read so.
   bool parse_special = false;
+  /// The default is a new one each time.
+  std::optional<std::uint64_t> seed;
+  /// Tokens in a forward pass over the prompt.
+  std::optional<std::int64_t> batch;
+  /// Hears about the reading of the prompt.
+  ProgressCallback progress;
 };
 
 enum class StopReason : std::uint8_t {
@@ -158,6 +158,7 @@ class Session {
                       const GenerateOptions& options = {});
 
   /// Gives the assistant's next turn in a conversation.
+  /// @throws ValueError for `raw`, since messages need the template.
   Generation generate(const std::vector<Message>& messages, const TokenCallback& on_token = {},
                       const GenerateOptions& options = {});
 

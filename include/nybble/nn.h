@@ -11,7 +11,8 @@
 // Layers. Their weights start as in PyTorch, from `default_rng`, in float32 on the CPU.
 namespace nybble::nn {
 
-/// Named tensors. A copy of a module shares them.
+/// Named tensors. A copy of a module shares them. Replace one with `set_data`, since assigning to a
+/// member does not change what the module lists.
 ///
 ///     struct Block : nn::Module {
 ///       nn::RmsNorm norm = add("norm", nn::RmsNorm(64));

@@ -11,7 +11,7 @@ namespace nybble {
 /// whatever the thread count. Threads may share one.
 class Rng {
  public:
-  /// Names the values of one random tensor.
+  /// Names the values of one random tensor. It and `next_key` are private to nybble.
   struct Key {
     std::uint64_t seed;
     std::uint64_t draw;

@@ -595,7 +595,9 @@ class Tensor:
         """
 
     def contiguous(self) -> Tensor:
-        """The same storage if it is plain and row-major, and such a copy if not."""
+        """
+        The same storage if `x` is row-major or quantized, and a row-major copy if not.
+        """
 
     ascontiguousarray = contiguous
 
@@ -1224,11 +1226,13 @@ def broadcast_to(x: nybble._typing.TensorLike, shape: nybble._typing.Ints, axes:
     """
 
 def contiguous(x: nybble._typing.TensorLike) -> Tensor:
-    """The same storage if it is plain and row-major, and such a copy if not."""
+    """
+    The same storage if `x` is row-major or quantized, and a row-major copy if not.
+    """
 
 ascontiguousarray = contiguous
 
-def slice(x: nybble._typing.TensorLike, starts: nybble._typing.Ints, limits: nybble._typing.Ints, steps: nybble._typing.Ints | None = None) -> Tensor:
+def slice(x: nybble._typing.TensorLike, starts: Sequence[int], limits: Sequence[int], steps: Sequence[int] | None = None) -> Tensor:
     """
     A view from `starts` up to `limits`, with one entry for each axis. Nothing is clamped.
     """
@@ -1983,7 +1987,7 @@ def evaluate(model: Model | nybble._typing.PathLike, text: nybble._typing.PathLi
     """
     Perplexity on a text, and with `against` how near the model comes to that one.
 
-    A model is a `Model`, or what `Model.load` takes. `text` is a file, or a str of the text itself. It is cut into windows of `context` tokens (512), and the second half of each is scored.
+    A model is a `Model`, or what `Model.load` takes. `text` is a file, or the text itself: a str that has a line break or more than 255 bytes, and names no file. It is cut into windows of `context` tokens (512), and the second half of each is scored.
     """
 
 def quantize_model(source: nybble._typing.PathLike, output: nybble._typing.PathLike, format: str | None = None, *, bits: float | None = None, calibrate: nybble._typing.PathLike | None = None, calibration_tokens: int = 65536, search: bool = True, pure: bool = False, adapter: nybble._typing.PathLike | None = None, overwrite: bool = False, device: str = 'cpu', seed: int = 0, progress: Callable[[nybble._records.Progress], object] | None = None) -> nybble._records.QuantizedModelInfo:
@@ -2010,13 +2014,13 @@ class _Recipe:
         With `hybrid`, FP8 gradients are E5M2. The next four are for 'delayed', and the last two for 'nvfp4'.
         """
 
-    @staticmethod
-    def quantization_aware(format: str, *, rule: str | None = None, block: nybble._typing.Ints | None = None, search: bool = False) -> _Recipe:
-        """Rounds only the weights, as `quantize` would."""
-
     @property
     def name(self) -> str:
         """Of the recipe, or of the weights' format."""
+
+    @staticmethod
+    def quantization_aware(format: str, *, pow2: bool | None = None, eps: float | None = None, multiplier: float | None = None, element: nybble._typing.DTypeLike | None = None, rule: str | None = None, hadamard: bool = False, stochastic: bool = False, seed: int | None = None, refine: bool = False, block: nybble._typing.Ints | None = None, importance: nybble._typing.TensorLike | None = None, columnwise: bool = False, search: bool = False, input_moments: nybble._typing.TensorLike | None = None) -> _Recipe:
+        """Rounds only the weights, as `quantize` would."""
 
 def _enter_autocast(recipe: _Recipe | None) -> None: ...
 

@@ -6,10 +6,11 @@ generator, `shared`, which starts from an unpredictable seed.
 
 from __future__ import annotations
 
+import numbers
 import os
 from typing import TYPE_CHECKING
 
-from . import _core
+from . import _core, _errors
 from ._core import Tensor
 
 if TYPE_CHECKING:
@@ -30,6 +31,16 @@ __all__ = [
     "standard_normal",
     "uniform",
 ]
+
+
+def _require_numbers(op: str, **parameters: object) -> None:
+    """The elements of an array would all share one draw."""
+    for name, value in parameters.items():
+        if not isinstance(value, numbers.Number):
+            raise _errors.DTypeError(
+                f"{op}: got {type(value).__name__} for {name}; expected a number. "
+                "The shape is given by size"
+            )
 
 
 class Generator:
@@ -56,6 +67,7 @@ class Generator:
         device: str = "cpu",
     ) -> Tensor:
         """Uniform between `low` and `high`."""
+        _require_numbers("uniform", low=low, high=high)
         return low + (high - low) * self.random(size, dtype, device)
 
     def standard_normal(
@@ -73,6 +85,7 @@ class Generator:
         device: str = "cpu",
     ) -> Tensor:
         """Normal with mean `loc` and standard deviation `scale`."""
+        _require_numbers("normal", loc=loc, scale=scale)
         return loc + scale * self.standard_normal(size, dtype, device)
 
     def integers(

@@ -84,9 +84,9 @@ void bind_finetune(Binder& bind) {
       "source"_a, "data"_a, "output"_a, nb::kw_only(), unset("format"), unset("activations"),
       "device"_a = "cpu", unset("adapter"), "rank"_a = usual.rank, unset("alpha"), unset("targets"),
       unset("steps"), "examples"_a = usual.examples, unset("context"), "batch"_a = usual.batch,
-      "raw"_a = false, "lr"_a = usual.lr, "schedule"_a = usual.schedule,
-      "warmup"_a = usual.warmup, "weight_decay"_a = usual.weight_decay, "clip"_a = usual.clip,
-      "seed"_a = usual.seed, "validation"_a = usual.validation, "save_every"_a = usual.save_every,
+      "raw"_a = false, "lr"_a = usual.lr, "schedule"_a = usual.schedule, "warmup"_a = usual.warmup,
+      "weight_decay"_a = usual.weight_decay, "clip"_a = usual.clip, "seed"_a = usual.seed,
+      "validation"_a = usual.validation, "save_every"_a = usual.save_every,
       "activation_memory"_a = usual.activation_memory, "resume"_a = false, "overwrite"_a = false,
       unset("on_step"), unset("progress"));
 }

@@ -153,8 +153,9 @@ void bind_measures(Binder& bind) {
   bind.module.def(
       "evaluate", run_evaluate,
       "Perplexity on a text, and with `against` how near the model comes to that one.\n\nA model "
-      "is a `Model`, or what `Model.load` takes. `text` is a file, or a str of the text itself. It "
-      "is cut into windows of `context` tokens (512), and the second half of each is scored.",
+      "is a `Model`, or what `Model.load` takes. `text` is a file, or the text itself: a str that "
+      "has a line break or more than 255 bytes, and names no file. It is cut into windows of "
+      "`context` tokens (512), and the second half of each is scored.",
       "model"_a, "text"_a, unset("against"), nb::kw_only(), unset("context"), unset("max_tokens"),
       unset("batch"), unset("progress"));
 

@@ -34,8 +34,12 @@ Model load_model(const Py<Path>& source, const Py<Maybe<std::string>>& format,
                  const Py<ProgressCallback>& progress) {
   Call call("Model.load");
   const Path path = call(source);
-  const ModelOptions options{call(format), call(activations),        call(device),
-                             call(kv),     listener(call, progress), call(adapter)};
+  const ModelOptions options{.format = call(format),
+                             .activations = call(activations),
+                             .device = call(device),
+                             .adapter = call(adapter),
+                             .kv = call(kv),
+                             .progress = listener(call, progress)};
   return call.run_long([&] { return Model::load(path.native(), options); });
 }
 
@@ -78,12 +82,12 @@ GenerateOptions sampling_options(Call& call, const Py<Index>& max_tokens,
                           .temperature = call(temperature),
                           .top_k = call(top_k),
                           .top_p = call(top_p),
-                          .batch = call(batch),
-                          .system = call(system),
                           .min_p = call(min_p),
                           .repeat_penalty = call(repeat_penalty),
                           .repeat_window = call(repeat_window),
-                          .parse_special = call(parse_special)};
+                          .system = call(system),
+                          .parse_special = call(parse_special),
+                          .batch = call(batch)};
   if (const Maybe<Seed> given = call(seed)) options.seed = given->value;
   if (is_list(stop.object)) {
     options.stop = call.parse<std::vector<std::string>>(stop.object);

@@ -1,6 +1,7 @@
 // Recipes, and what the layers of nn.py are made of.
 
 #include "binder.h"
+#include "quantize_keywords.h"
 #include "tensor_dict.h"
 
 namespace nybble::python {
@@ -15,10 +16,6 @@ void construct(Recipe* self, const Py<std::string>& name, const Py<Maybe<bool>>&
   Call call("Recipe");
   new (self) Recipe(call(name), {call(hybrid), call(history), call(margin), call(algorithm),
                                  call(reduce_amax), call(hadamard), call(stochastic)});
-}
-
-Recipe aware_of(Format format, Maybe<ScaleRule> rule, Maybe<BlockShape> block, bool search) {
-  return Recipe::quantization_aware(format, {.rule = rule, .block = block, .search = search});
 }
 
 void load_into(const Py<Targets>& targets, const Py<TensorMap>& values) {
@@ -46,9 +43,10 @@ std::string plot(const Py<std::string>& title, const Py<std::vector<std::string>
 
 void bind_nn(Binder& bind) {
   const nn::RecipeOptions defaults;
-  nb::class_<Recipe>(bind.module, "_Recipe",
-                     "How a linear layer rounds the operands of its three products.",
-                     nb::is_final())
+  nb::class_<Recipe> recipe(bind.module, "_Recipe",
+                            "How a linear layer rounds the operands of its three products.",
+                            nb::is_final());
+  recipe
       .def(
           "__init__", construct,
           "`name` is 'delayed', 'current', 'blockwise', 'mxfp8', 'nvfp4' or 'bfloat16'.\n\nWith "
@@ -57,10 +55,12 @@ void bind_nn(Binder& bind) {
           "name"_a, nb::kw_only(), "hybrid"_a = nb::none(), "history"_a = defaults.history,
           "margin"_a = defaults.margin, "algorithm"_a = "max", "reduce_amax"_a = true,
           "hadamard"_a = true, "stochastic"_a = true)
-      .def_static("quantization_aware", adapt("quantization_aware", aware_of),
-                  "Rounds only the weights, as `quantize` would.", "format"_a, nb::kw_only(),
-                  "rule"_a = nb::none(), "block"_a = nb::none(), "search"_a = false)
       .def_prop_ro("name", &Recipe::name, "Of the recipe, or of the weights' format.");
+  with_quantize_keywords([&](const auto&... keywords) {
+    using Aware = SpreadQuantizeOptions<Recipe::quantization_aware, Format>;
+    recipe.def_static("quantization_aware", adapt("quantization_aware", Aware::call),
+                      "Rounds only the weights, as `quantize` would.", "format"_a, keywords...);
+  });
   bind.scope<nn::Autocast, Maybe<Recipe>>("_enter_autocast", "_leave_autocast", "recipe"_a.none());
 
   bind.module.def(

@@ -3,36 +3,10 @@
 #include <nanobind/stl/pair.h>
 
 #include "binder.h"
+#include "quantize_keywords.h"
 
 namespace nybble::python {
 namespace {
-
-template <class To, class From>
-Maybe<To> narrowed(const Maybe<From>& value) {
-  return value ? Maybe<To>(static_cast<To>(*value)) : std::nullopt;
-}
-
-Tensor quantize_with(const Tensor& x, Format format, Maybe<bool> pow2, Maybe<double> eps,
-                     Maybe<double> multiplier, Maybe<Element> element, Maybe<ScaleRule> rule,
-                     bool hadamard, bool stochastic, Maybe<Seed> seed, bool refine,
-                     Maybe<BlockShape> block, const Maybe<Tensor>& importance, bool columnwise,
-                     bool search, const Maybe<Tensor>& input_moments) {
-  return quantize(x, format,
-                  {.pow2 = pow2,
-                   .eps = narrowed<float>(eps),
-                   .multiplier = narrowed<float>(multiplier),
-                   .element = element,
-                   .rule = rule,
-                   .hadamard = hadamard,
-                   .stochastic = stochastic,
-                   .seed = seed ? Maybe<std::uint64_t>(seed->value) : std::nullopt,
-                   .refine = refine,
-                   .block = block,
-                   .importance = importance,
-                   .columnwise = columnwise,
-                   .search = search,
-                   .input_moments = input_moments});
-}
 
 using Part = Py<Maybe<Tensor>>;
 
@@ -122,8 +96,7 @@ void bind_parts(Binder& bind) {
 }  // namespace
 
 void bind_quantization(Binder& bind) {
-  bind.both(
-      "quantize", quantize_with,
+  const char* doc =
       "Rounds `x` to `format` along its last axis. The result is a tensor like any other.\n\n"
       "An option that is not among `format_info(format).options` is a FormatError. One left at "
       "None is as the format's origin has it.\n\n"
@@ -140,11 +113,11 @@ void bind_quantization(Binder& bind) {
       "columnwise: also keeps the quantized transpose.\n"
       "search: tries several scales for each block, and keeps the one with the least error.\n"
       "input_moments: `inputs.T @ inputs`, for the inputs that `x` will multiply. Each rounding "
-      "then makes up for those before it (GPTQ).",
-      "format"_a, nb::kw_only(), unset("pow2"), unset("eps"), unset("multiplier"), unset("element"),
-      unset("rule"), "hadamard"_a = false, "stochastic"_a = false, unset("seed"),
-      "refine"_a = false, unset("block"), unset("importance"), "columnwise"_a = false,
-      "search"_a = false, unset("input_moments"));
+      "then makes up for those before it (GPTQ).";
+  with_quantize_keywords([&](const auto&... keywords) {
+    bind.both("quantize", SpreadQuantizeOptions<quantize, Tensor, Format>::call, doc, "format"_a,
+              keywords...);
+  });
   bind.both("dequantize", dequantize,
             "The exact values of the codes, in `dtype` or else the tensor's own.", unset("dtype"));
   bind.function(

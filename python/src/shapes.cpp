@@ -60,12 +60,14 @@ void bind_views(Binder& bind) {
       "A read-only view that repeats `x` over `shape`. Axis i becomes `axes[i]`, if given.",
       "shape"_a, "axes"_a = nb::none());
   bind.both("contiguous", contiguous,
-            "The same storage if it is plain and row-major, and such a copy if not.");
+            "The same storage if `x` is row-major or quantized, and a row-major copy if not.");
   bind.alias("ascontiguousarray", "contiguous");
+  // Not shapes, which may be single numbers: three of those are an axis and a range in C++.
+  using List = std::vector<Index>;
   bind.function(
       "slice",
-      [](const Tensor& x, const Shape& starts, const Shape& limits, const Maybe<Shape>& steps) {
-        return slice(x, starts, limits, steps.value_or(Shape()));
+      [](const Tensor& x, const List& starts, const List& limits, const Maybe<List>& steps) {
+        return slice(x, Shape(starts), Shape(limits), Shape(steps.value_or(List())));
       },
       "A view from `starts` up to `limits`, with one entry for each axis. Nothing is clamped.",
       "x"_a, "starts"_a, "limits"_a, "steps"_a = nb::none());

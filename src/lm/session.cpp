@@ -73,6 +73,7 @@ Generation Session::generate(std::string_view prompt, const TokenCallback& on_to
 
 Generation Session::generate(const std::vector<Message>& messages, const TokenCallback& on_token,
                              const GenerateOptions& options) {
+  if (options.raw) throw ValueError("generate: got raw; messages always use the chat template");
   const Tokenizer& tokenizer = state_->model.tokenizer();
   return complete(chat_prompt(tokenizer, messages, options), /*is_raw=*/false, on_token, options);
 }

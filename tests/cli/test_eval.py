@@ -43,6 +43,19 @@ def test_an_endless_pipe_is_read_only_as_far_as_needed(model):
     assert b"2 windows of 96" in result.stdout
 
 
+def test_a_mistyped_path_is_not_scored_as_text(model, tmp_path):
+    with pytest.raises(ny.IoError, match=r"wiki\.test\.raw: no such file"):
+        ny.evaluate(model, str(tmp_path / "My Data" / "wiki.test.raw"))
+
+
+@pytest.mark.parametrize(
+    "given", ["A short line, with its end.\n", "No line break. " * 20, "狐" * 90]
+)
+def test_a_string_scores_as_a_file_of_it(model, text, given):
+    text.write_text(given, encoding="utf-8")
+    assert ny.evaluate(model, given, context=8) == ny.evaluate(model, text, context=8)
+
+
 def test_bad_text_is_named(model, text, tmp_path):
     absent = tmp_path / "absent.txt"
     assert "absent.txt" in nybble("eval", "no/model", "--text", absent, status=1).stderr

@@ -19,6 +19,7 @@ SCOPE = re.compile(r"(namespace|class|struct|enum class) ([\w:]+)[^(=]*")
 NAME = re.compile(r"(operator(?:\(\)|[^\w\s(]+)|~?\w+) ?(?:[(=]|$)")
 # These take objects that only the package can make.
 PRIVATE_CONSTRUCTORS = {"Graph.__init__", "optim.Optimizer.__init__"}
+PRIVATE_IN_HEADERS = ("nybble::Rng::Key", "nybble::Rng::next_key")
 
 
 def declared_name(statement):
@@ -58,7 +59,8 @@ def cpp_names():
     for header in (ROOT / "include").rglob("*.h"):
         yield f"c++ <{header.relative_to(ROOT / 'include')}>"
         text = re.sub(NOT_CODE, "", header.read_text(), flags=re.M)
-        yield from (f"c++ {name}" for name in names_in_header(text))
+        names = names_in_header(text)
+        yield from (f"c++ {name}" for name in names if not name.startswith(PRIVATE_IN_HEADERS))
 
 
 def python_lines(name, node):

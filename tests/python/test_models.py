@@ -37,6 +37,16 @@ def test_tokenizer(model_folder):
     assert tokenizer.encode_chat(messages) == tokenizer.encode(chat)
 
 
+def test_options_that_would_be_ignored_are_refused(model):
+    messages, render = [{"role": "user", "content": "Hi"}], model.tokenizer.apply_chat_template
+    assert render(messages, tokenize=False) == render(messages)
+    for name in ("tokenize", "continue_final_message"):
+        with pytest.raises(ny.ValueError, match=name):
+            render(messages, **{name: True})
+    with pytest.raises(ny.ValueError, match="got raw"):
+        ny.Session(model).generate(messages, raw=True)
+
+
 def test_logits_agree_with_a_session(model):
     ids, session = [5, 9, 200, 7], ny.Session(model)
     logits = model.logits(ids, batch=3)

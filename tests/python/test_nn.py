@@ -72,6 +72,16 @@ def test_recipes_may_end_in_any_order():
     assert layer(x).tolist() == plain
 
 
+def test_quantization_aware_training_takes_the_options_of_quantize():
+    layer, x = nn.Linear(64, 8), ny.random.default_rng(0).standard_normal((4, 64))
+    with nn.autocast(nn.Recipe.quantization_aware("int4", refine=True)):
+        got = layer(x).numpy()
+    weights = [ny.quantize(layer.weight, "int4", refine=on).numpy() for on in (True, False)]
+    refined, plain = (x.numpy() @ w.T + layer.bias.numpy() for w in weights)
+    np.testing.assert_allclose(got, refined, atol=1e-5)
+    assert np.abs(got - plain).max() > 1e-3
+
+
 def test_bad_arguments():
     with pytest.raises(ny.ValueError, match="unknown recipe"):
         nn.autocast("fp8")

@@ -150,6 +150,11 @@ def test_methods_take_sizes_spread_or_together():
     assert_same(ny.slice(x, [0, 1, 0], [1, 3, 4], [1, 1, 2]), a[:1, 1:, ::2])
 
 
+def test_slice_refuses_what_is_an_axis_and_a_range_in_cpp():
+    with pytest.raises(ny.DTypeError, match="slice"):
+        ny.slice(ny.arange(8), 0, 2, 6)
+
+
 def test_pad_with_interior_and_value():
     assert ny.pad([1, 2], (1, 1, 1), constant_values=9).tolist() == [9, 1, 9, 2, 9]
     assert ny.pad([1, 2, 3], (-1, 1)).tolist() == [2, 3, 0]
@@ -166,6 +171,14 @@ def test_creation():
         assert_same(ny.arange(*arguments), np.arange(*arguments))
     assert_close(ny.arange(0, 1, 0.3), np.arange(0, 1, 0.3), "float32")
     assert_close(ny.linspace(-1, 2, 7), np.linspace(-1, 2, 7), "float32")
+
+
+@pytest.mark.parametrize("draw", [ny.random.normal, ny.random.uniform])
+def test_random_parameters_are_numbers(draw):
+    assert len(set(draw(np.float32(1), 2, 5).tolist())) == 5
+    for parameters in ([(3, 4)], [ny.zeros(5), 1.0], [0.0, np.ones(5)]):
+        with pytest.raises(ny.DTypeError, match="expected a number"):
+            draw(*parameters)
 
 
 def test_seeds_fix_random_values():

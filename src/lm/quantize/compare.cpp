@@ -206,7 +206,7 @@ Comparison compare_formats(std::string_view source, const TextSource& text,
                      first_windows(windows, kBlamedTokens), rounding.search, rounding.seed},
                     progress);
 
-  ModelOptions loading{.device = rounding.device, .progress = progress, .adapter = options.adapter};
+  ModelOptions loading{.device = rounding.device, .adapter = options.adapter, .progress = progress};
   const Judge judge(Model::load(model.path.native(), loading), windows, options);
   Comparison result{std::string(source), !calibration.empty(), {judge.measure(stored, {})}};
   loading.adapter.reset();
