@@ -88,7 +88,10 @@ void add_compare_options(Command command, ModelArguments& model, CompareArgument
   command
       .add("--formats", &arguments.formats, "Formats and budgets of bits, such as q4_0,nvfp4,4.5")
       .check(format_list_fault);
-  command.add("--plot", &arguments.plot, "An .svg file for a plot of size against quality");
+  command.add("--plot", &arguments.plot, "An .svg file for a plot of size against quality")
+      .check([](const std::string& path) {
+        return lowered(path).ends_with(".svg") ? "" : "a name that ends in .svg";
+      });
   command.add("--force", &arguments.force, "Replace the plot if it exists");
   add_rounding_options(command, arguments.rounding);
   add_running_options(command, model);
@@ -96,17 +99,18 @@ void add_compare_options(Command command, ModelArguments& model, CompareArgument
 }
 
 void add_training_options(Command& command, FinetuneOptions& options) {
-  const auto count = [&](const char* name, std::int64_t& value, const char* help, int least) {
-    command.add(name, &value, help).whole_number(least).show_default();
+  const auto count = [&](const char* name, std::int64_t& value, const char* help, int least,
+                         int most = std::numeric_limits<int>::max()) {
+    command.add(name, &value, help).whole_number(least, most).show_default();
   };
   const auto number = [&](const char* name, double& value, const char* help) {
     command.add(name, &value, help).real_number(0).show_default();
   };
   command.add("--steps", &options.steps, "The default is one pass over the data").whole_number(1);
-  count("--examples", options.examples, "Examples in a step, on all ranks together", 1);
+  count("--examples", options.examples, "Examples in a step, on all ranks together", 1, 1 << 16);
   command.add("--context", &options.context, "The most tokens in an example (512)").whole_number(6);
   count("--batch", options.batch, "Short examples share a forward pass of this many tokens", 1);
-  count("--rank", options.rank, "The rank of the adapter", 1);
+  count("--rank", options.rank, "The rank of the adapter", 1, 4096);
   command.add("--alpha", &options.alpha, "Scales it by alpha / rank; twice the rank by default")
       .positive_number();
   number("--lr", options.lr, "The learning rate");

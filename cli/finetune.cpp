@@ -13,6 +13,7 @@
 #include "interrupt.h"
 #include "measures.h"
 #include "nybble/distributed.h"
+#include "options.h"
 #include "output.h"
 #include "progress_bar.h"
 #include "table.h"
@@ -78,6 +79,9 @@ void keep_freed_memory() {
 }
 
 FinetuneOptions resolve(const ModelArguments& model_arguments, const FinetuneArguments& arguments) {
+  if (arguments.options.resume && arguments.options.overwrite) {
+    throw UsageError("--resume goes on and --force starts again; give only one");
+  }
   const ModelOptions model = model_options(model_arguments);
   if (model_arguments.threads == 0 && distributed::local_size() > 1) {
     const auto share = std::thread::hardware_concurrency() / distributed::local_size();

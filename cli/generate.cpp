@@ -13,9 +13,9 @@ namespace nybble::cli {
 
 void generate(const ModelArguments& model_arguments, const GenerateArguments& arguments,
               bool json) {
+  GenerateOptions options = arguments.sampling.resolve(model_arguments);
   const Model model = load_model(model_arguments);
   ProgressBar bar;
-  GenerateOptions options = arguments.sampling.resolve(model_arguments);
   options.progress = bar.callback();
 
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;

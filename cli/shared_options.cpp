@@ -26,7 +26,12 @@ GenerateOptions SamplingArguments::resolve(const ModelArguments& model) const {
     const std::size_t sign = variable.find('=');
     resolved.variables[variable.substr(0, sign)] = template_value(variable.substr(sign + 1));
   }
-  if (no_think) resolved.variables["enable_thinking"] = false;
+  if (no_think && !resolved.variables.emplace("enable_thinking", false).second) {
+    throw UsageError("--no-think sets enable_thinking, so --set cannot");
+  }
+  if (resolved.raw && (resolved.system || !resolved.variables.empty())) {
+    throw UsageError("--system, --set and --no-think need the chat template, which --raw skips");
+  }
   return resolved;
 }
 

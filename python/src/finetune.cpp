@@ -65,6 +65,9 @@ Py<Finetuning> run_finetune(
                                 .on_step = step_listener(call, on_step.object),
                                 .on_notice = warn_of,
                                 .progress = listener(call, progress)};
+  if (options.targets.empty() && !targets.object.is_none()) {
+    throw ValueError("finetune: the list of targets is empty; None gives the default");
+  }
   const Finetuning result =
       call.run_long([&] { return finetune(paths[0].native(), paths[1], paths[2], options); });
   return {from_package("_records", "Finetuning")(

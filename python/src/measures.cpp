@@ -106,6 +106,7 @@ std::vector<std::string> format_list(Call& call, nb::handle given) {
   for (const nb::handle entry : nb::tuple(given)) {
     entries.push_back(call.parse<std::string>(nb::str(entry)));
   }
+  if (entries.empty()) throw ValueError("the list of formats to compare is empty");
   return entries;
 }
 

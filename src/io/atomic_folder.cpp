@@ -22,8 +22,19 @@ bool exchange_folders(const fs::path& a, const fs::path& b) {
 #endif
 }
 
+void reject_detour(const fs::path& path) {
+  fs::path passed;
+  for (const fs::path& part : path) {
+    if (std::error_code error; part == ".." && !fs::is_directory(passed / part, error)) {
+      fail_on_file(path, "create", error.value());
+    }
+    passed /= part;
+  }
+}
+
 AtomicFolder::AtomicFolder(const fs::path& path) : path_(path) {
   reject_nul_in_path(path);
+  reject_detour(path);
   std::error_code error;
   target_ = fs::weakly_canonical(fs::absolute(path, error), error);
   if (error) fail("create", error);

@@ -8,6 +8,10 @@ namespace nybble {
 /// Swaps them in one step, so that a kill leaves neither missing. Not every file system can.
 bool exchange_folders(const std::filesystem::path& a, const std::filesystem::path& b);
 
+/// @throws IoError if `path` has ".." after what is no folder. Such a path seems free, and yet
+/// tidying it, or making its parents, leads to a folder that may be in use.
+void reject_detour(const std::filesystem::path& path);
+
 /// A folder that is filled under a temporary name beside its target, and takes the target's place
 /// on `commit`. Without that it leaves nothing. Every failure is an IoError that names the path.
 class AtomicFolder {

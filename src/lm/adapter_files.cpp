@@ -68,6 +68,7 @@ bool is_like(const std::string& noted, const Tensor& sample) {
 }
 
 Settings read_settings(const fs::path& folder) {
+  if (folder.empty()) throw ValueError("the adapter's folder has no name");
   if (std::error_code ignored; fs::is_regular_file(folder, ignored)) {
     reject_file(folder, "this is only part of an adapter; name its folder");
   }

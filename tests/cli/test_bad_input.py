@@ -43,6 +43,13 @@ def assert_fails(model, *causes, prompt="Hello", env=None):
         ("compare MODEL --text - --formats 0", "above 0"),
         ("compare MODEL --text - --formats ,", "--formats"),
         ("finetune MODEL --data - -o out --targets ,", "--targets"),
+        ("finetune MODEL --data - -o out --resume --force", "--resume"),
+        ("finetune MODEL --data - -o out --rank 5000", "--rank"),
+        ("finetune MODEL --data - -o out --examples 100000", "--examples"),
+        ("compare MODEL --text - --plot plot.png", ".svg"),
+        ("generate MODEL -p Hello --raw --system Brief", "--raw"),
+        ("generate MODEL -p Hello --raw --no-think", "--raw"),
+        ("generate MODEL -p Hello --set enable_thinking=true --no-think", "--no-think"),
     ],
 )
 def test_wrong_call(model, call, cause):

@@ -361,3 +361,26 @@ def test_settings_that_change_the_result_are_refused(model, adapter, tmp_path, c
     path.write_text(json.dumps(settings | change))
     with pytest.raises(ny.FormatError, match=next(iter(change))):
         ny.Model.load(model, adapter=path.parent)
+
+
+def test_an_adapter_is_not_overwritten_by_another_name(model, data, adapter, tmp_path):
+    own = shutil.copytree(adapter, tmp_path / "own")
+    detour = command(model, data, tmp_path / "absent/../own", "--steps", 1)
+    assert "cannot create" in nybble(*detour, status=1).stderr
+    itself = command(model, data, own, "--steps", 1, "--adapter", f"{own}/", "--force")
+    assert "the adapter to start from" in nybble(*itself, status=1).stderr
+    assert (own / WEIGHTS).read_bytes() == (adapter / WEIGHTS).read_bytes()
+
+
+def test_an_empty_name_is_not_the_current_folder(model, data, adapter, monkeypatch):
+    monkeypatch.chdir(adapter)
+    with pytest.raises(ny.ValueError, match="no name"):
+        ny.Model.load(model, adapter="")
+    with pytest.raises(ny.ValueError, match="no name"):
+        ny.finetune(model, data, "", overwrite=True)
+
+
+@pytest.mark.parametrize(("option", "value"), [("alpha", 0), ("targets", [])])
+def test_the_package_refuses_what_the_command_does(model, data, tmp_path, option, value):
+    with pytest.raises(ny.ValueError, match=option):
+        ny.finetune(model, data, tmp_path, **{option: value})

@@ -4,6 +4,7 @@ import signal
 import subprocess
 from xml.etree import ElementTree
 
+import gguf
 import pytest
 
 import nybble as ny
@@ -24,6 +25,21 @@ def out(tmp_path):
     folder = tmp_path / "out"
     folder.mkdir()
     return folder
+
+
+def split_in_two(whole, name):
+    reader = gguf.GGUFReader(whole)
+    writer = gguf.GGUFWriter(name, "llama", split_max_tensors=len(reader.tensors) - 1)
+    for key, field in reader.fields.items():
+        if not key.startswith("GGUF.") and key != "general.architecture":
+            writer.add_key_value(key, field.contents(), *field.types)
+    for tensor in reader.tensors:
+        writer.add_tensor(tensor.name, tensor.data)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return writer.format_shard_names(name)
 
 
 def test_the_command_and_the_package_agree(model, text, out):
@@ -74,6 +90,41 @@ def test_force_deletes_nothing_else(model_copy, out):
     assert "expected a folder" in nybble(*command, out / "thesis.txt", status=1).stderr
     assert "the model itself" in nybble(*command, f"{model_copy}/", status=1).stderr
     assert (out / "thesis.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("detour", ["absent/../out", "out/thesis.txt/../../out", "out/absent/.."])
+@pytest.mark.parametrize("force", [(), ("--force",)])
+def test_a_detour_deletes_nothing(model, out, detour, force):
+    (out / "thesis.txt").write_text("mine")
+    command = ("quantize", model, "--format", "q8_0", *force, "-o", out.parent / detour)
+    assert "cannot create" in nybble(*command, status=1).stderr
+    assert [path.name for path in out.iterdir()] == ["thesis.txt"]
+
+
+def test_a_path_may_go_up_from_a_folder(model, out):
+    nybble("quantize", model, "--format", "q8_0", "-o", out / ".." / "new")
+    assert (out.parent / "new" / "config.json").exists()
+
+
+def test_force_keeps_the_files_that_a_model_links_to(model_copy, out):
+    for path in model_copy.iterdir():
+        (out / path.name).symlink_to(path)
+    command = ("quantize", out, "--format", "q8_0", "--force", "-o")
+    assert "the model itself" in nybble(*command, model_copy, status=1).stderr
+    for _ in range(2):  # A file that merely lies in the model's folder may be replaced.
+        nybble(*command, out / "beside.gguf")
+
+
+def test_force_keeps_every_part_of_a_split_model(model, out):
+    ny.quantize_model(model, out / "whole.gguf", "f16")
+    first, second = split_in_two(out / "whole.gguf", out / "part.gguf")
+    command = ("quantize", first, "--format", "q8_0", "--force", "-o", second)
+    assert "the model itself" in nybble(*command, status=1).stderr
+
+
+def test_calibrating_a_float_format_gets_a_warning(model, text, out):
+    with pytest.warns(UserWarning, match="f16 is never calibrated"):
+        ny.quantize_model(model, out / "a.gguf", "f16", calibrate=text)
 
 
 @pytest.mark.parametrize("name", ["model.gguf", "model"])
@@ -152,3 +203,8 @@ def test_the_plot_keeps_a_name_as_text(model_copy, text, out):
     assert [row.format for row in comparison.rows] == ["f32", "q8_0", "q4_0"]
     assert (comparison.model, comparison.is_calibrated) == (str(model), False)
     assert ElementTree.fromstring(comparison.svg).tag.endswith("svg")
+
+
+def test_an_empty_list_of_formats_is_not_the_default(model):
+    with pytest.raises(ny.ValueError, match="is empty"):
+        ny.compare_formats(model, TEXT, [])

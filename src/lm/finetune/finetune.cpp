@@ -27,6 +27,7 @@ void require_within(std::string_view name, Number value, double least, double mo
 void check_options(const FinetuneOptions& options) {
   require_within("rank", options.rank, 1, 4096);
   require_within("alpha", options.alpha.value_or(1), 0);
+  if (options.alpha == 0) throw ValueError("finetune: alpha is 0, so nothing would be learned");
   require_within("steps", options.steps.value_or(1), 1);
   require_within("examples", options.examples, 1, 1 << 16);
   require_within("batch", options.batch, 1);

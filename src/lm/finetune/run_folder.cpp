@@ -1,6 +1,7 @@
 #include "lm/finetune/run_folder.h"
 
 #include "io/atomic_file.h"
+#include "io/atomic_folder.h"
 #include "io/file_error.h"
 #include "lm/finetune/together.h"
 #include "nybble/nybble.h"
@@ -50,10 +51,15 @@ void check_settings(const fs::path& path, const Json& settings) {
 RunFolder::RunFolder(fs::path path, const FinetuneOptions& options)
     : path_(std::move(path)), is_mine_(distributed::rank() == 0) {
   std::error_code error;
-  if (!is_mine_ || options.overwrite ||
-      (options.resume && fs::exists(path_ / kCheckpointFile, error))) {
-    return;
+  if (!is_mine_) return;
+  if (path_.empty()) throw ValueError("finetune: the output has no name");
+  reject_nul_in_path(path_);
+  reject_detour(path_);
+  // The first save would replace what the run needs in order to resume.
+  if (options.adapter && fs::equivalent(*options.adapter, path_, error)) {
+    throw IoError(message(path_.string(), ": is the adapter to start from; choose another name"));
   }
+  if (options.overwrite || (options.resume && fs::exists(path_ / kCheckpointFile, error))) return;
   for (fs::directory_iterator entry(path_, error), end; entry != end; entry.increment(error)) {
     if (is_litter(entry->path()) || entry->path().filename() == kLockFile) continue;
     throw IoError(

@@ -7,6 +7,7 @@
 #include "core/message.h"
 #include "io/file_error.h"
 #include "io/file_type.h"
+#include "io/gguf_split.h"
 #include "lm/adapter_files.h"
 #include "lm/export/containers.h"
 #include "lm/export/model_writer.h"
@@ -37,10 +38,20 @@ std::string short_name(std::string_view source) {
   return (file_type_of(name) ? name.stem() : name).string();
 }
 
+// Any part of a split model counts, as does a folder that the model's links lead into.
+bool holds_model(const fs::path& output, const fs::path& model) {
+  std::error_code error;
+  std::vector<std::string> places = gguf_parts(model.native());
+  for (fs::directory_iterator entry(model, error), end; entry != end; entry.increment(error)) {
+    places.push_back(fs::canonical(entry->path(), error).parent_path().native());
+  }
+  return std::ranges::any_of(
+      places, [&](const std::string& place) { return fs::equivalent(output, place, error); });
+}
+
 std::unique_ptr<ModelWriter> writer_for(const fs::path& output, const Outline& model,
                                         const std::string& format, const WriterOptions& options) {
-  std::error_code is_absent;
-  if (fs::equivalent(output, model.path, is_absent)) {
+  if (holds_model(output, model.path)) {
     throw IoError(message(output.string(), ": is the model itself; choose another name"));
   }
   if (!names_gguf(output)) return folder_model_writer(output, model, options);
@@ -89,7 +100,11 @@ QuantizedModelInfo quantize_model(std::string_view source, const fs::path& outpu
   if (options.adapter) merge.emplace(model, *options.adapter);
 
   std::vector<Window> windows;
-  if (quantizes) windows = calibration_windows(model, rounding, notice);
+  if (quantizes) {
+    windows = calibration_windows(model, rounding, notice);
+  } else if (rounding.calibrate) {
+    notice(message("Warning: ", format, " is never calibrated, so the text is not read"));
+  }
   Plan plan = options.bits ? plan_within(model, *options.bits, windows, options, notice)
                            : Plan(model, mix_for(format, model, is_gguf, rounding.pure), notice);
   if (merge) plan.on_rounded = std::bind_front(&Merge::note, &*merge);
