@@ -23,7 +23,7 @@ class Module {
  public:
   /// Those that are trained. One that has several names is listed once.
   TensorMap parameters() const;
-  /// All that has to be saved: frozen tensors and delayed scaling's state too.
+  /// All that has to be saved: frozen tensors and each layer's `scaling` too.
   TensorMap state() const;
   /// As `nn::load_state`.
   void load_state(const TensorMap& values) const;

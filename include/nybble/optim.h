@@ -35,7 +35,8 @@ class Optimizer {
   virtual ~Optimizer() = default;
 
   /// If a parameter's format refuses its new values, it and the later ones stay as they were.
-  /// @throws ValueError if the learning rate is negative or not finite.
+  /// @throws ValueError if the learning rate is negative or not finite; ContextError inside
+  /// `compile`, if the optimizer keeps moments.
   void step();
   void zero_grad() const;
   std::int64_t steps() const { return steps_; }

@@ -90,6 +90,10 @@ def nested_types(op: str, data: object) -> set[type]:
     raise _errors.ShapeError(f"{op}: the lists nest more than {MOST_AXES} deep, or hold themselves")
 
 
+def holds_tensors(op: str, data: object) -> bool:
+    return isinstance(data, list | tuple) and Tensor in nested_types(op, data)
+
+
 def read_array(op: str, data: Any, dtype: DType | None, is_python: bool) -> NDArray[Any]:
     """`data` as an array that a tensor can wrap. `dtype` is what that will be cast to."""
     if isinstance(data, np.ma.MaskedArray):
@@ -138,11 +142,18 @@ def check_integers(op: str, array: NDArray[Any], dtype: DType | None) -> None:
 
 def check_range(op: str, array: NDArray[Any], dtype: DType) -> None:
     """A cast between integer arrays wraps around, but a number that was written out must fit."""
+    if array.dtype.kind == "c" and (dtype.is_integer or dtype.is_floating):
+        raise _errors.DTypeError(f"{op}: a complex number does not fit {dtype}")
     if array.dtype.kind == "i" and dtype.is_integer and array.size > 0:
         limits = np.iinfo(str(dtype))
         for value in (array.min(), array.max()):
             if not limits.min <= value <= limits.max:
                 raise _errors.ValueError(f"{op}: {value} does not fit {dtype}")
+
+
+def check_assigned(data: object, dtype: DType) -> None:
+    if nested_types("assign", data) <= PYTHON_TYPES:
+        check_range("assign", read_array("assign", data, dtype, is_python=True), dtype)
 
 
 def copy_of(op: str, data: Any, dtype: DTypeLike | None, *, wide: bool = False) -> Tensor:
@@ -175,7 +186,7 @@ def copy_of(op: str, data: Any, dtype: DTypeLike | None, *, wide: bool = False) 
 
 def to_operand(op: str, data: Any, wide: bool) -> Tensor:
     """What stands where a tensor is expected. It is copied, since a derivative may keep it."""
-    if isinstance(data, list | tuple) and Tensor in nested_types(op, data):
+    if holds_tensors(op, data):
         # Through NumPy, they would lose their gradients.
         rows = [row if isinstance(row, Tensor) else to_operand(op, row, wide) for row in data]
         return _core.stack(rows)

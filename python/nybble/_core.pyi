@@ -822,7 +822,9 @@ def update(target: Tensor, function: Callable[[Tensor], Tensor]) -> None:
     """Replaces the values of `target` by `function` of them."""
 
 def full(shape: nybble._typing.Ints, fill_value: complex, dtype: nybble._typing.DTypeLike | None = None, device: str = 'cpu') -> Tensor:
-    """`fill_value` everywhere, in `dtype` or else its own."""
+    """
+    `fill_value` everywhere, by default as bool, int64, float32 or complex64.
+    """
 
 def zeros(shape: nybble._typing.Ints, dtype: nybble._typing.DTypeLike | None = None, device: str = 'cpu') -> Tensor:
     """Zeros, in float32 by default."""

@@ -36,7 +36,11 @@ array = tensor
 
 
 def asarray(data: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
-    """As `tensor`, except that a tensor is only cast, and keeps its history."""
+    """As `tensor`, except that a tensor, or a list of them, is only cast and keeps its history."""
+    from . import _arrays
+
+    if _arrays.holds_tensors("asarray", data):
+        data = _arrays.to_operand("asarray", data, wide=dtype is not None)
     if isinstance(data, Tensor):
         return data if dtype is None else data.cast(dtype)
     return tensor(data, dtype)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -34,7 +35,7 @@ class Module:
         }
 
     def state(self) -> dict[str, Tensor]:
-        """All that has to be saved: frozen tensors and delayed scaling's state too."""
+        """All that has to be saved: frozen tensors and each layer's `scaling` too."""
         return {name: x for name, x in self._tensors().items() if x.size > 0}
 
     def load_state(self, values: Mapping[str, TensorLike]) -> None:
@@ -57,7 +58,17 @@ class Module:
         return self
 
     def _tensors(self) -> dict[str, Tensor]:
-        return dict(_walk(self, "", ()))
+        found: dict[str, Tensor] = {}
+        for name, x in _walk(self, "", ()):
+            if found.setdefault(name, x) is not x:
+                raise _errors.ValueError(f"Module: two tensors have the name {name!r}")
+        return found
+
+
+def _attributes(module: Module) -> dict[str, object]:
+    # This form of the state has the values of `__slots__` too.
+    state: Any = object.__getstate__(module) or {}
+    return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else state
 
 
 def _walk(value: object, name: str, outer: tuple[int, ...]) -> Iterator[tuple[str, Tensor]]:
@@ -65,10 +76,10 @@ def _walk(value: object, name: str, outer: tuple[int, ...]) -> Iterator[tuple[st
     if isinstance(value, Tensor):
         yield name, value
     elif isinstance(value, Module):
-        children = ((key, x) for key, x in vars(value).items() if not key.startswith("_"))
+        children = ((key, x) for key, x in _attributes(value).items() if not key.startswith("_"))
     elif isinstance(value, Mapping):
         children = value.items()
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, list | tuple | deque):
         children = enumerate(value)
     if id(value) not in outer:
         for key, child in children:

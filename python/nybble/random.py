@@ -6,12 +6,14 @@ generator, `shared`, which starts from an unpredictable seed.
 
 from __future__ import annotations
 
+import math
 import numbers
 import os
 from typing import TYPE_CHECKING
 
 from . import _core, _errors
 from ._core import Tensor
+from ._dtypes import DType
 
 if TYPE_CHECKING:
     from ._typing import DTypeLike, Ints
@@ -36,11 +38,19 @@ __all__ = [
 def _require_numbers(op: str, **parameters: object) -> None:
     """The elements of an array would all share one draw."""
     for name, value in parameters.items():
-        if not isinstance(value, numbers.Number):
+        if not isinstance(value, numbers.Real):
             raise _errors.DTypeError(
-                f"{op}: got {type(value).__name__} for {name}; expected a number. "
+                f"{op}: got {type(value).__name__} for {name}; expected a real number. "
                 "The shape is given by size"
             )
+        if not math.isfinite(value):
+            raise _errors.ValueError(f"{op}: {name} is {value}; expected a finite number")
+
+
+def _stretched(draws: Tensor, offset: float, factor: float) -> Tensor:
+    """In at least float32, since the factor may be too large for a dtype that holds the result."""
+    wide = draws.cast(_core.promote_types(draws.dtype, DType.float32))
+    return (offset + factor * wide).cast(draws.dtype)
 
 
 class Generator:
@@ -66,9 +76,9 @@ class Generator:
         dtype: DTypeLike = "float32",
         device: str = "cpu",
     ) -> Tensor:
-        """Uniform between `low` and `high`."""
+        """Uniform between `low` and `high`. Rounding may give `high` itself."""
         _require_numbers("uniform", low=low, high=high)
-        return low + (high - low) * self.random(size, dtype, device)
+        return _stretched(self.random(size, dtype, device), low, high - low)
 
     def standard_normal(
         self, size: Ints = (), dtype: DTypeLike = "float32", device: str = "cpu"
@@ -86,7 +96,9 @@ class Generator:
     ) -> Tensor:
         """Normal with mean `loc` and standard deviation `scale`."""
         _require_numbers("normal", loc=loc, scale=scale)
-        return loc + scale * self.standard_normal(size, dtype, device)
+        if scale < 0:
+            raise _errors.ValueError(f"normal: scale is {scale}; expected 0 or more")
+        return _stretched(self.standard_normal(size, dtype, device), loc, scale)
 
     def integers(
         self,
@@ -105,11 +117,11 @@ class Generator:
         """True with probability `p`."""
         return self._rng.bernoulli(p, size, device)
 
-    def permutation(self, x: int | Tensor, device: str = "cpu") -> Tensor:
+    def permutation(self, x: int | Tensor, *, device: str | None = None) -> Tensor:
         """The values 0 to x - 1, or the rows of a tensor, shuffled."""
         if isinstance(x, Tensor):
-            return x[self._rng.permutation(len(x), x.device)]
-        return self._rng.permutation(x, device)
+            return x[self._rng.permutation(len(x), x.device)].to(device or x.device)
+        return self._rng.permutation(x, device or "cpu")
 
 
 default_rng = Generator

@@ -62,6 +62,10 @@ bool is_list(nb::handle object) {
   return false;
 }
 
+bool is_set(nb::handle mapping, const char* key) {
+  return PyMapping_HasKeyString(mapping.ptr(), key) != 0 && nb::bool_(nb::handle(mapping[key]));
+}
+
 // A copy, because converting an item may run code that changes a list.
 nb::tuple Call::items(nb::handle object) const {
   if (!is_list(object)) reject(object, "a sequence");
@@ -88,6 +92,12 @@ void Call::note_device(nb::handle object) {
   if ((PyList_Check(list) || PyTuple_Check(list)) && PySequence_Fast_GET_SIZE(list) > 0)
     object = PySequence_Fast_GET_ITEM(list, 0);
   if (const Tensor* x = tensor_in(object); x != nullptr && !device_) device_ = x->device();
+}
+
+void Call::note_neighbour(nb::handle item) {
+  note_device(item);
+  const Tensor* x = tensor_in(item);
+  if (x != nullptr && is_double(x->dtype())) has_double_neighbour_ = true;
 }
 
 Tensor Call::beside_arguments(nb::handle made) {
@@ -188,8 +198,8 @@ OneOrMany Call::convert(nb::handle object, As<OneOrMany>) {
 
 Tensor Call::convert(nb::handle object, As<Tensor>) {
   if (const Tensor* x = tensor_in(object)) return note(*x);
-  return beside_arguments(
-      from_package("_arrays", "to_operand")(name_, object, has_argument(is_double)));
+  const bool is_wide = has_double_neighbour_ || has_argument(is_double);
+  return beside_arguments(from_package("_arrays", "to_operand")(name_, object, is_wide));
 }
 
 TensorOnly Call::convert(nb::handle object, As<TensorOnly>) {
@@ -368,6 +378,8 @@ Message Call::convert(nb::handle object, As<Message>) const {
     if (PyMapping_HasKeyString(object.ptr(), key) == 0)
       reject(object, "a message with the keys 'role' and 'content'");
   }
+  if (is_set(object, "tool_calls"))
+    throw ValueError(message("a message has tool_calls; write them into its content"));
   const auto field = [&](const char* key) {
     return convert(nb::object(object[key]), As<std::string>{});
   };

@@ -132,7 +132,7 @@ class Call {
     std::vector<T> values;
     const nb::tuple snapshot = items(object);
     if constexpr (std::is_same_v<T, Tensor>) {
-      for (const nb::handle item : snapshot) note_device(item);
+      for (const nb::handle item : snapshot) note_neighbour(item);
     }
     for (const nb::handle item : snapshot) values.push_back(parse<T>(item));
     return values;
@@ -155,6 +155,8 @@ class Call {
   /// The position among `names` of a str in any letter case.
   int choice(nb::handle object, std::initializer_list<std::string_view> names) const;
   void note_device(nb::handle object);
+  /// Lists in a sequence take their device and precision from the tensors in it.
+  void note_neighbour(nb::handle item);
   bool has_argument(bool (*matches)(DType)) const;
   bool reads_tracked() const;
   const Tensor& note(Tensor x);
@@ -163,6 +165,7 @@ class Call {
   std::span<const nb::handle> arguments_;
   std::vector<Tensor> tensors_;
   std::optional<Device> device_;
+  bool has_double_neighbour_ = false;
   double elements_ = 0;
 };
 
@@ -172,6 +175,9 @@ const Tensor* tensor_in(nb::handle object);
 
 /// Whether `object` is a sequence with a length: not text, and not an array without axes.
 bool is_list(nb::handle object);
+
+/// Whether `mapping` has a true value under `key`.
+bool is_set(nb::handle mapping, const char* key);
 
 /// Names and notices come from files, so they need not be UTF-8.
 nb::object lenient_text(std::string_view text);

@@ -39,8 +39,9 @@ void bind_creation(Binder& bind) {
   const auto dtype = "dtype"_a = nb::none();
   const auto device = "device"_a = "cpu";
 
-  bind.function("full", full, "`fill_value` everywhere, in `dtype` or else its own.", "shape"_a,
-                "fill_value"_a, dtype, device);
+  bind.function("full", full,
+                "`fill_value` everywhere, by default as bool, int64, float32 or complex64.",
+                "shape"_a, "fill_value"_a, dtype, device);
   bind.function(
       "zeros",
       [](const Shape& shape, Maybe<DType> type, Device place) {

@@ -16,6 +16,10 @@ void set_item(const Py<TensorOnly>& self, const Py<Subscripts>& key, const Py<Op
   Call call("assign", alone(self.object));
   const TensorOnly target = call(self);
   const Subscripts subscripts = call(key);
+  if (PyObject* given = value.object.ptr();
+      PyList_Check(given) || PyTuple_Check(given) || PyComplex_Check(given)) {
+    from_package("_arrays", "check_assigned")(value.object, self.object.attr("dtype"));
+  }
   const Operand operand = call(value);
   call.run_in_place(target, [&] { assign(target, subscripts, operand); });
 }

@@ -10,7 +10,7 @@ ChatTemplateOptions chat_options(Call& call, const Py<bool>& add_prompt,
   // Other keywords go to the template, which would ignore these options of transformers.
   for (const char* name : {"tokenize", "continue_final_message", "chat_template", "return_dict",
                            "return_tensors", "padding", "truncation"}) {
-    if (variables.contains(name) && nb::bool_(variables[name])) {
+    if (is_set(variables, name)) {
       throw ValueError(std::string("apply_chat_template: transformers' option '") + name +
                        "' is not supported. This gives the whole text, and encode_chat its ids");
     }

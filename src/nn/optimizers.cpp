@@ -5,6 +5,8 @@
 #include "nn/parameters.h"
 #include "nybble/nybble.h"
 #include "ops/checks.h"
+#include "tensor/launch.h"
+#include "tensor/node.h"
 
 namespace nybble::optim {
 namespace {
@@ -57,6 +59,10 @@ Optimizer::Optimizer(const TensorMap& parameters, Schedule schedule, int moment_
     if (!parameter.is_writable()) {
       throw ValueError(message("optimizer: '", name, "' is read-only; train a copy of it"));
     }
+    if (parameter.requires_grad() && !parameter.impl().edge.node->is_variable()) {
+      throw ContextError(message("optimizer: '", name, "' is a recorded result, which gets no ",
+                                 "grad; train the variable that it comes from"));
+    }
     slots_.push_back({name, parameter});
   }
 }
@@ -65,6 +71,11 @@ void Optimizer::step() {
   if (!lr) throw ValueError("the optimizer has no learning rate");
   const double rate = lr(steps_);
   require_below("the learning rate", rate, kNoLimit);
+  if (moment_count_ > 0 && std::ranges::any_of(slots_, predates_compile, &Slot::parameter)) {
+    throw ContextError(
+        "step: a graph cannot carry an optimizer's moments from run to run; compile a function "
+        "that returns the gradients, and step outside it");
+  }
   const NoGrad unrecorded;
   for (Slot& slot : slots_) {
     const std::optional<Tensor> given = slot.parameter.grad();

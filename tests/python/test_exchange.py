@@ -203,3 +203,29 @@ def test_copies_keep_all_but_history(duplicate):
         assert (y.format, y.is_packed, y.requires_grad) == (x.format, x.is_packed, x.requires_grad)
         assert_same(y, x.numpy())
         assert not np.shares_memory(x.numpy(), y.numpy())
+
+
+def test_asarray_keeps_the_history_of_a_list():
+    x = ny.ones(2).requires_grad_()
+    (ny.asarray([x[0] * 3, x[1] * 2]).sum() + x.sum()).backward()
+    assert x.grad.tolist() == [4, 3]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "error"),
+    [("int8", [300], ny.ValueError), ("float32", [1j], ny.DTypeError), ("int8", 1j, ny.DTypeError)],
+)
+def test_a_number_that_is_written_out_must_fit(dtype, value, error):
+    x = ny.zeros(1, dtype)
+    with pytest.raises(error, match="does not fit"):
+        x[:] = value
+    assert x.tolist() == [0]
+    with pytest.raises(error, match="does not fit"):
+        ny.tensor(value, dtype)
+
+
+def test_a_list_among_float64_tensors_keeps_its_precision():
+    x = ny.ones(1, "float64")
+    assert ny.concatenate([[0.1], x]).tolist() == [0.1, 1]
+    assert ny.stack([x, [0.1]]).tolist() == [[1], [0.1]]
+    assert ny.einsum("i,i", x, [0.1]).item() == 0.1

@@ -40,9 +40,12 @@ def test_tokenizer(model_folder):
 def test_options_that_would_be_ignored_are_refused(model):
     messages, render = [{"role": "user", "content": "Hi"}], model.tokenizer.apply_chat_template
     assert render(messages, tokenize=False) == render(messages)
-    for name in ("tokenize", "continue_final_message"):
+    for name, value in [("tokenize", True), ("return_tensors", "pt")]:
         with pytest.raises(ny.ValueError, match=name):
-            render(messages, **{name: True})
+            render(messages, **{name: value})
+    assert render([{**messages[0], "tool_calls": None}]) == render(messages)
+    with pytest.raises(ny.ValueError, match="tool_calls"):
+        render([{**messages[0], "tool_calls": [{"name": "clock"}]}])
     with pytest.raises(ny.ValueError, match="got raw"):
         ny.Session(model).generate(messages, raw=True)
 

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from collections import deque
+from dataclasses import dataclass
 from pathlib import Path
 from pydoc_data.topics import topics
 from xml.etree import ElementTree
@@ -35,6 +37,46 @@ def test_a_module_finds_its_tensors():
         "head.base.bias",
         "tied",
     }
+
+
+def test_a_module_loses_no_tensor():
+    @dataclass(slots=True)
+    class Slotted(nn.Module):
+        layers: object
+
+    module = Slotted(deque([nn.Linear(2, 2)]))
+    assert module.parameters().keys() == {"layers.0.weight", "layers.0.bias"}
+    module.extra = ny.ones(1)
+    assert module.state().keys() == {"layers.0.weight", "layers.0.bias", "extra"}
+    assert nn.Module().state() == {}
+    with pytest.raises(ny.ValueError, match=r"two tensors have the name 'layers\.1'"):
+        Slotted({1: ny.ones(1), "1": ny.ones(1)}).state()
+
+
+def test_an_optimizer_refuses_what_gets_no_gradient():
+    with pytest.raises(ny.ContextError, match="recorded result"):
+        ny.optim.SGD([ny.ones(2).requires_grad_() * 2], 0.1)
+
+
+def test_only_an_optimizer_without_moments_steps_in_a_graph():
+    def compiled(make, **options):
+        w = ny.ones(1).requires_grad_()
+        optimizer = make([w], 0.25, **options)
+
+        def step():
+            loss = (w * w).sum()
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+            return loss.detach()
+
+        return ny.compile(step, state=[w])
+
+    graph = compiled(ny.optim.SGD)
+    assert [graph().item() for _ in range(3)] == [1, 1 / 4, 1 / 16]
+    for make, options in [(ny.optim.SGD, {"momentum": 0.9}), (ny.optim.AdamW, {})]:
+        with pytest.raises(ny.ContextError, match="moments"):
+            compiled(make, **options)
 
 
 @pytest.mark.parametrize("device", ["cpu", "webgpu"])

@@ -177,8 +177,22 @@ def test_creation():
 def test_random_parameters_are_numbers(draw):
     assert len(set(draw(np.float32(1), 2, 5).tolist())) == 5
     for parameters in ([(3, 4)], [ny.zeros(5), 1.0], [0.0, np.ones(5)]):
-        with pytest.raises(ny.DTypeError, match="expected a number"):
+        with pytest.raises(ny.DTypeError, match="expected a real number"):
             draw(*parameters)
+    with pytest.raises(ny.ValueError, match="finite"):
+        draw(0, ny.inf)
+
+
+def test_random_parameters_at_their_edges():
+    wide = ny.random.default_rng(0).uniform(-6e4, 6e4, 1000, "float16")
+    assert wide.dtype == "float16"
+    assert -6e4 <= wide.min().item() < -5e4
+    assert 5e4 < wide.max().item() <= 6e4
+    with pytest.raises(ny.ValueError, match="scale is -1"):
+        ny.random.normal(0, -1)
+    with pytest.raises(TypeError):  # It would be NumPy's axis.
+        ny.random.permutation(ny.eye(2), 1)
+    assert ny.random.permutation(ny.eye(2), device="webgpu").device.startswith("webgpu")
 
 
 def test_seeds_fix_random_values():
