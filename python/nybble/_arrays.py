@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import ml_dtypes
@@ -94,6 +94,13 @@ def holds_tensors(op: str, data: object) -> bool:
     return isinstance(data, list | tuple) and Tensor in nested_types(op, data)
 
 
+def dtypes_of_tensors(data: object) -> Iterator[DType]:
+    if isinstance(data, Tensor):
+        yield data.dtype
+    for item in data if isinstance(data, list | tuple) else ():
+        yield from dtypes_of_tensors(item)
+
+
 def read_array(op: str, data: Any, dtype: DType | None, is_python: bool) -> NDArray[Any]:
     """`data` as an array that a tensor can wrap. `dtype` is what that will be cast to."""
     if isinstance(data, np.ma.MaskedArray):
@@ -151,11 +158,6 @@ def check_range(op: str, array: NDArray[Any], dtype: DType) -> None:
                 raise _errors.ValueError(f"{op}: {value} does not fit {dtype}")
 
 
-def check_assigned(data: object, dtype: DType) -> None:
-    if nested_types("assign", data) <= PYTHON_TYPES:
-        check_range("assign", read_array("assign", data, dtype, is_python=True), dtype)
-
-
 def copy_of(op: str, data: Any, dtype: DTypeLike | None, *, wide: bool = False) -> Tensor:
     """A new tensor. `wide` keeps Python's floats at their full precision."""
     target = None if dtype is None else _core.promote_types(dtype, dtype)
@@ -187,11 +189,17 @@ def copy_of(op: str, data: Any, dtype: DTypeLike | None, *, wide: bool = False) 
 def to_operand(op: str, data: Any, wide: bool) -> Tensor:
     """What stands where a tensor is expected. It is copied, since a derivative may keep it."""
     if holds_tensors(op, data):
+        wide = wide or not {DType.float64, DType.complex128}.isdisjoint(dtypes_of_tensors(data))
         # Through NumPy, they would lose their gradients.
         rows = [row if isinstance(row, Tensor) else to_operand(op, row, wide) for row in data]
         return _core.stack(rows)
     is_wide_unsigned = isinstance(data, np.ndarray) and data.dtype.kind == "u" and data.itemsize > 1
     return copy_of(op, data, DType.int64 if is_wide_unsigned else None, wide=wide)
+
+
+def to_assigned(data: object, dtype: DType) -> Tensor | None:
+    """Python's numbers go straight to the target's dtype. None for anything else."""
+    return copy_of("assign", data, dtype) if nested_types("assign", data) <= PYTHON_TYPES else None
 
 
 def to_index(data: object) -> Tensor:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
 
-from ._core import Tensor
+from ._core import Tensor, stack
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -40,7 +41,9 @@ def asarray(data: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     from . import _arrays
 
     if _arrays.holds_tensors("asarray", data):
-        data = _arrays.to_operand("asarray", data, wide=dtype is not None)
+        if dtype is None:
+            return _arrays.to_operand("asarray", data, wide=False)
+        return stack([asarray(row, dtype) for row in cast("Sequence[TensorLike]", data)])
     if isinstance(data, Tensor):
         return data if dtype is None else data.cast(dtype)
     return tensor(data, dtype)

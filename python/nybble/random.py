@@ -78,7 +78,7 @@ class Generator:
     ) -> Tensor:
         """Uniform between `low` and `high`. Rounding may give `high` itself."""
         _require_numbers("uniform", low=low, high=high)
-        return _stretched(self.random(size, dtype, device), low, high - low)
+        return _stretched(self.random(size, dtype, device), low, float(high) - float(low))
 
     def standard_normal(
         self, size: Ints = (), dtype: DTypeLike = "float32", device: str = "cpu"

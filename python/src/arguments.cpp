@@ -33,6 +33,10 @@ bool is_number(nb::handle object) {
   return PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr()) || PyComplex_Check(object.ptr());
 }
 
+bool is_set(nb::handle mapping, const char* key) {
+  return PyMapping_HasKeyString(mapping.ptr(), key) != 0 && nb::bool_(nb::handle(mapping[key]));
+}
+
 bool is_inexact(DType dtype) { return is_floating(dtype) || is_complex(dtype); }
 bool is_double(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kComplex128; }
 
@@ -60,10 +64,6 @@ bool is_list(nb::handle object) {
   if (PySequence_Size(object.ptr()) >= 0) return true;
   PyErr_Clear();
   return false;
-}
-
-bool is_set(nb::handle mapping, const char* key) {
-  return PyMapping_HasKeyString(mapping.ptr(), key) != 0 && nb::bool_(nb::handle(mapping[key]));
 }
 
 // A copy, because converting an item may run code that changes a list.

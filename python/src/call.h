@@ -176,9 +176,6 @@ const Tensor* tensor_in(nb::handle object);
 /// Whether `object` is a sequence with a length: not text, and not an array without axes.
 bool is_list(nb::handle object);
 
-/// Whether `mapping` has a true value under `key`.
-bool is_set(nb::handle mapping, const char* key);
-
 /// Names and notices come from files, so they need not be UTF-8.
 nb::object lenient_text(std::string_view text);
 

@@ -12,15 +12,23 @@ namespace {
 
 using Subscripts = std::vector<Subscript>;
 
+// Numbers that are written out must fit the target, and are not rounded to float32 on the way.
+Operand assigned(Call& call, const Py<Operand>& value, nb::handle target) {
+  PyObject* given = value.object.ptr();
+  if (PyList_Check(given) || PyTuple_Check(given) || PyRange_Check(given) ||
+      PyComplex_Check(given)) {
+    const nb::object made =
+        from_package("_arrays", "to_assigned")(value.object, target.attr("dtype"));
+    if (!made.is_none()) return call.beside_arguments(made);
+  }
+  return call(value);
+}
+
 void set_item(const Py<TensorOnly>& self, const Py<Subscripts>& key, const Py<Operand>& value) {
   Call call("assign", alone(self.object));
   const TensorOnly target = call(self);
   const Subscripts subscripts = call(key);
-  if (PyObject* given = value.object.ptr();
-      PyList_Check(given) || PyTuple_Check(given) || PyComplex_Check(given)) {
-    from_package("_arrays", "check_assigned")(value.object, self.object.attr("dtype"));
-  }
-  const Operand operand = call(value);
+  const Operand operand = assigned(call, value, self.object);
   call.run_in_place(target, [&] { assign(target, subscripts, operand); });
 }
 

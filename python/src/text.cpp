@@ -7,14 +7,6 @@ namespace {
 
 ChatTemplateOptions chat_options(Call& call, const Py<bool>& add_prompt,
                                  const nb::kwargs& variables) {
-  // Other keywords go to the template, which would ignore these options of transformers.
-  for (const char* name : {"tokenize", "continue_final_message", "chat_template", "return_dict",
-                           "return_tensors", "padding", "truncation"}) {
-    if (is_set(variables, name)) {
-      throw ValueError(std::string("apply_chat_template: transformers' option '") + name +
-                       "' is not supported. This gives the whole text, and encode_chat its ids");
-    }
-  }
   const auto given = call.parse<Variables>(variables);
   return {.add_generation_prompt = call(add_prompt), .variables = {given.begin(), given.end()}};
 }

@@ -18,7 +18,6 @@ namespace fs = std::filesystem;
 using layouts::Settings;
 
 constexpr std::string_view kAdapterSettingsFile = "adapter_config.json";
-constexpr std::string_view kAdapterWeightsFile = "adapter_model.safetensors";
 constexpr std::string_view kSampleKey = "base_embedding_sample";
 
 std::string_view without_weight(std::string_view name) { return name.substr(0, name.rfind('.')); }

@@ -10,6 +10,8 @@
 // Adapters in PEFT's layout.
 namespace nybble {
 
+inline constexpr std::string_view kAdapterWeightsFile = "adapter_model.safetensors";
+
 /// The model that an adapter is for.
 struct AdapterBase {
   const Network& network;

@@ -1,5 +1,6 @@
 #include "text/chat_template.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/message.h"
@@ -9,6 +10,11 @@
 
 namespace nybble::text {
 namespace {
+
+// transformers acts on these itself, and a template would ignore them.
+constexpr std::string_view kForeignOptions[] = {
+    "chat_template", "continue_final_message", "padding",  "return_assistant_tokens_mask",
+    "return_dict",   "return_tensors",         "tokenize", "truncation"};
 
 jinja::Value to_value(const std::string& text, std::string_view what, const Disguise& hide) {
   if (!is_utf8(text)) throw ValueError(message("apply_chat_template: ", what, " is not UTF-8"));
@@ -29,6 +35,10 @@ jinja::Value variable(const std::string& name, const TemplateValue& value, const
   if (name == "messages" || name == "add_generation_prompt") {
     throw ValueError(message("apply_chat_template: '", name,
                              "' cannot be given as a variable; it has its own argument"));
+  }
+  if (std::ranges::count(kForeignOptions, name) > 0 && value != TemplateValue(false)) {
+    throw ValueError(message("apply_chat_template: '", name, "' is an option of transformers, ",
+                             "which is not supported; expected a variable of the template"));
   }
   if (const bool* flag = std::get_if<bool>(&value)) return *flag;
   if (const std::int64_t* number = std::get_if<std::int64_t>(&value)) return *number;

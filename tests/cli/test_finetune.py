@@ -369,6 +369,9 @@ def test_an_adapter_is_not_overwritten_by_another_name(model, data, adapter, tmp
     assert "cannot create" in nybble(*detour, status=1).stderr
     itself = command(model, data, own, "--steps", 1, "--adapter", f"{own}/", "--force")
     assert "the adapter to start from" in nybble(*itself, status=1).stderr
+    links = shutil.copytree(own, tmp_path / "links", copy_function=os.symlink)
+    linked = command(model, data, links, "--steps", 1, "--adapter", own, "--force")
+    assert "the adapter to start from" in nybble(*linked, status=1).stderr
     assert (own / WEIGHTS).read_bytes() == (adapter / WEIGHTS).read_bytes()
 
 
@@ -384,3 +387,10 @@ def test_an_empty_name_is_not_the_current_folder(model, data, adapter, monkeypat
 def test_the_package_refuses_what_the_command_does(model, data, tmp_path, option, value):
     with pytest.raises(ny.ValueError, match=option):
         ny.finetune(model, data, tmp_path, **{option: value})
+
+
+def test_messages_cannot_be_raw(model, tmp_path):
+    turns = [{"role": "user", "content": "sky?"}, {"role": "assistant", "content": "blue"}]
+    data = write_lines(tmp_path / "data.jsonl", [RECORDS[0], {"messages": turns}])
+    with pytest.raises(ny.FormatError, match="line 2: messages need the chat template"):
+        ny.finetune(model, data, tmp_path / "out", raw=True)

@@ -213,7 +213,12 @@ def test_asarray_keeps_the_history_of_a_list():
 
 @pytest.mark.parametrize(
     ("dtype", "value", "error"),
-    [("int8", [300], ny.ValueError), ("float32", [1j], ny.DTypeError), ("int8", 1j, ny.DTypeError)],
+    [
+        ("int8", [300], ny.ValueError),
+        ("int8", range(300, 301), ny.ValueError),
+        ("float32", [1j], ny.DTypeError),
+        ("int8", 1j, ny.DTypeError),
+    ],
 )
 def test_a_number_that_is_written_out_must_fit(dtype, value, error):
     x = ny.zeros(1, dtype)
@@ -229,3 +234,13 @@ def test_a_list_among_float64_tensors_keeps_its_precision():
     assert ny.concatenate([[0.1], x]).tolist() == [0.1, 1]
     assert ny.stack([x, [0.1]]).tolist() == [[1], [0.1]]
     assert ny.einsum("i,i", x, [0.1]).item() == 0.1
+    assert ny.asarray([[x[0], 1e300], [0.1, 2]]).tolist() == [[1, 1e300], [0.1, 2]]
+
+
+def test_lists_are_not_rounded_on_their_way_to_a_dtype():
+    odd = 2**24 + 1
+    assert ny.asarray([ny.tensor(odd), ny.tensor(0.5)], "float64").tolist() == [odd, 0.5]
+    assert ny.asarray([ny.tensor(1.0), odd], "int64").tolist() == [1, odd]
+    x = ny.zeros(2, "int64")
+    x[:] = [1.0, odd]
+    assert x.tolist() == [1, odd]

@@ -43,6 +43,8 @@ def test_options_that_would_be_ignored_are_refused(model):
     for name, value in [("tokenize", True), ("return_tensors", "pt")]:
         with pytest.raises(ny.ValueError, match=name):
             render(messages, **{name: value})
+        with pytest.raises(ny.ValueError, match=name):
+            ny.Session(model).generate(messages, variables={name: value})
     assert render([{**messages[0], "tool_calls": None}]) == render(messages)
     with pytest.raises(ny.ValueError, match="tool_calls"):
         render([{**messages[0], "tool_calls": [{"name": "clock"}]}])

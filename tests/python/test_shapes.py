@@ -188,6 +188,7 @@ def test_random_parameters_at_their_edges():
     assert wide.dtype == "float16"
     assert -6e4 <= wide.min().item() < -5e4
     assert 5e4 < wide.max().item() <= 6e4
+    assert abs(ny.random.uniform(np.int8(-100), np.int8(100), 100)).max().item() <= 100
     with pytest.raises(ny.ValueError, match="scale is -1"):
         ny.random.normal(0, -1)
     with pytest.raises(TypeError):  # It would be NumPy's axis.

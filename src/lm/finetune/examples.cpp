@@ -122,6 +122,9 @@ Examples make_examples(const std::filesystem::path& path,
   Index first_long_line = 0;
   Index dropped = 0;
   for (Index done = 0; const Record& record : *records) {
+    if (options.raw && record.kind == Record::Kind::kConversation) {
+      reject_file(path, "line ", record.line, ": messages need the chat template, which raw skips");
+    }
     std::vector<Example> examples;
     try {
       examples = tokenize(record);

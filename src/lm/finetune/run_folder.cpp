@@ -56,7 +56,8 @@ RunFolder::RunFolder(fs::path path, const FinetuneOptions& options)
   reject_nul_in_path(path_);
   reject_detour(path_);
   // The first save would replace what the run needs in order to resume.
-  if (options.adapter && fs::equivalent(*options.adapter, path_, error)) {
+  if (options.adapter &&
+      fs::equivalent(*options.adapter / kAdapterWeightsFile, path_ / kAdapterWeightsFile, error)) {
     throw IoError(message(path_.string(), ": is the adapter to start from; choose another name"));
   }
   if (options.overwrite || (options.resume && fs::exists(path_ / kCheckpointFile, error))) return;
