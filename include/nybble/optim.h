@@ -36,7 +36,7 @@ class Optimizer {
 
   /// If a parameter's format refuses its new values, it and the later ones stay as they were.
   /// @throws ValueError if the learning rate is negative or not finite; ContextError inside
-  /// `compile`, if the optimizer keeps moments.
+  /// `compile`.
   void step();
   void zero_grad() const;
   std::int64_t steps() const { return steps_; }

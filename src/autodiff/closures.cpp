@@ -109,7 +109,9 @@ struct Recomputation {
       read = watch.tensors();
       floor = watch.serial();
     }
-    const auto same_shape = [](const Tensor& a, const Tensor& b) { return a.shape() == b.shape(); };
+    const auto same_shape = [](const Tensor& a, const Tensor& b) {
+      return !b.defined() || a.shape() == b.shape();
+    };
     if (!std::ranges::equal(before, read, is_same_tensor) ||
         !std::ranges::equal(outputs, cotangents, same_shape)) {
       throw ContextError(
@@ -187,7 +189,8 @@ std::vector<Tensor> checkpoint(const TensorFunction& function, const std::vector
   }
   admit("checkpoint", read);
   if (will_record(read)) {
-    record(std::make_unique<ClosureRule>(ClosureRule{"checkpoint", kInputs, std::move(again)}),
+    record(std::make_unique<ClosureRule>(
+               ClosureRule{"checkpoint", kInputs, std::move(again), /*is_sparse=*/true}),
            read, outputs);
   }
   return outputs;

@@ -106,7 +106,8 @@ class ReversePass {
   /// Sends the cotangents back, and calls `on_target(node, cotangents)` for each target reached.
   void run(Tensors outputs, Tensors cotangents, FunctionRef<void(Node&, Tensors)> on_target) {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (wants(outputs[i].impl().edge)) send(outputs[i].impl().edge, cotangents[i]);
+      const Edge& edge = outputs[i].impl().edge;
+      if (cotangents[i].defined() && wants(edge)) send(edge, cotangents[i]);
     }
     for (Node* node : std::views::reverse(order_)) {
       State& state = states_[node];
@@ -142,7 +143,8 @@ class ReversePass {
   }
 
   void step(const Node& node, std::vector<Tensor>& cotangents) {
-    for (std::size_t i = 0; i < cotangents.size(); ++i) {
+    const bool is_sparse = node.closure && node.closure->is_sparse;
+    for (std::size_t i = 0; !is_sparse && i < cotangents.size(); ++i) {
       if (!cotangents[i].defined()) cotangents[i] = zeros_for(node.slots[node.input_count + i]);
     }
     std::vector<bool> needed(node.input_count);
@@ -152,7 +154,7 @@ class ReversePass {
     const std::vector<Tensor> gradients = apply_rules(node, call, cotangents);
     for (std::size_t i = 0; i < node.input_count; ++i) {
       const Slot& input = node.slots[i];
-      if (!call.needs(i)) continue;
+      if (!call.needs(i) || (is_sparse && !gradients[i].defined())) continue;
       send(input.edge, gradients[i].defined() ? fit(node, gradients[i], input) : zeros_for(input));
     }
   }

@@ -119,12 +119,12 @@ Array GraphImpl::spare_result(std::size_t output) {
 // An argument that the graph does not use may be undefined.
 void GraphImpl::execute(Tensors arguments, Tensors results, Capture* capture) {
   const ScopedRecording off(false);
+  check_overlaps(arguments, results);
   std::vector<Tensor> dense(arguments.size());
   for (std::size_t i = 0; i < dense.size(); ++i) {
     if (uses(inputs_[i]))
       dense[i] = arguments[i].is_contiguous() ? arguments[i] : arguments[i].copy();
   }
-  check_overlaps(dense, results);
 
   const auto place = [this](std::span<const Port> ports, Tensors tensors) {
     for (std::size_t i = 0; i < ports.size(); ++i) {
@@ -157,12 +157,21 @@ void GraphImpl::refuse_derivatives(Tensors arguments, Tensors results) const {
   };
   // Compiling saw nothing of where such a tensor's values go, so any result may depend on it.
   bool is_newly_tracked = false;
+  // Under Trace, an untracked tensor can be differentiated by too.
+  const auto add_traced = [&](const Tensor& x) {
+    if (x.requires_grad() || !will_record({x})) return;
+    sources.push_back(x);
+    is_newly_tracked = true;
+  };
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (!uses(inputs_[i]) || !arguments[i].defined() || !arguments[i].requires_grad()) continue;
+    if (!uses(inputs_[i]) || !arguments[i].defined()) continue;
+    add_traced(arguments[i]);
+    if (!arguments[i].requires_grad()) continue;
     add_source(arguments[i].impl().edge);
     is_newly_tracked = is_newly_tracked || !inputs_[i].is_tracked || !was_recorded_;
   }
   for (const State& state : state_) {
+    add_traced(state.tensor);
     if (!state.tensor.requires_grad() || (state.was_tracked && was_recorded_)) continue;
     add_source(state.tensor.impl().edge);
     is_newly_tracked = true;
@@ -175,9 +184,12 @@ void GraphImpl::refuse_derivatives(Tensors arguments, Tensors results) const {
       tracked.push_back(results[i]);
   }
   if (sources.empty() || tracked.empty()) return;
+  constexpr const char* kRefusal =
+      "graph: a run has no derivative; differentiate inside the graph, or detach its results";
+  // `checkpoint` drops this history, and cannot see the variables that the graph captured.
+  if (thread_mode().watch != nullptr && !variables_.empty()) throw ContextError(kRefusal);
   const auto refuse = [](const Call&, Tensors) -> std::vector<Tensor> {
-    throw ContextError(
-        "graph: a run has no derivative; differentiate inside the graph, or detach its results");
+    throw ContextError(kRefusal);
   };
   record(std::make_unique<ClosureRule>(ClosureRule{"graph", kInputs, refuse}), sources, tracked);
 }

@@ -71,10 +71,10 @@ void Optimizer::step() {
   if (!lr) throw ValueError("the optimizer has no learning rate");
   const double rate = lr(steps_);
   require_below("the learning rate", rate, kNoLimit);
-  if (moment_count_ > 0 && std::ranges::any_of(slots_, predates_compile, &Slot::parameter)) {
+  if (std::ranges::any_of(slots_, predates_compile, &Slot::parameter)) {
     throw ContextError(
-        "step: a graph cannot carry an optimizer's moments from run to run; compile a function "
-        "that returns the gradients, and step outside it");
+        "step: a graph cannot carry an optimizer's state from run to run; compile a function that "
+        "returns the gradients, and step outside it");
   }
   const NoGrad unrecorded;
   for (Slot& slot : slots_) {

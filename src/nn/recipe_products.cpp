@@ -28,10 +28,10 @@ class Unwatched {
   Unwatched() = default;
   Unwatched(const Unwatched&) = delete;
   Unwatched& operator=(const Unwatched&) = delete;
-  ~Unwatched() { thread_mode().watch = watch_; }
+  ~Unwatched() { thread_mode().hides_reads = was_hidden_; }
 
  private:
-  Watch* watch_ = std::exchange(thread_mode().watch, nullptr);
+  bool was_hidden_ = std::exchange(thread_mode().hides_reads, true);
 };
 
 // Rounds the operands of one matrix's products.

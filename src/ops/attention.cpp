@@ -9,6 +9,7 @@
 #include "ops/axes.h"
 #include "ops/copy.h"
 #include "ops/int8_limit.h"
+#include "tensor/capture.h"
 #include "tensor/launch.h"
 #include "tensor/recording.h"
 
@@ -124,7 +125,7 @@ primitive::Attention checked_params(const Tensor& q, Index keys, Index value_siz
 
 }  // namespace
 
-KvCache::KvCache(DType dtype) : dtype_(dtype) {
+KvCache::KvCache(DType dtype) : dtype_(dtype), serial_(next_serial()) {
   if (dtype != DType::kInt8 && dtype != DType::kFloat16 && dtype != DType::kFloat32) {
     throw DTypeError(message("KvCache: got ", dtype, "; expected int8, float16 or float32"));
   }
@@ -167,16 +168,19 @@ void KvCache::make_room(const Tensor& k, const Tensor& v, Index positions) {
 
 void KvCache::append(const Tensor& k, const Tensor& v) {
   check_keys_and_values(kCacheAppend.name, k, v);
+  const Capture* compiling = thread_route().capture;
+  const bool gets_symbols = is_symbolic(array_of(k)) || is_symbolic(array_of(v));
+  if (compiling != nullptr ? serial_ < compiling->scope()
+                           : gets_symbols && keys_.defined() && !is_symbolic(array_of(keys_))) {
+    throw ContextError(
+        message(kCacheAppend.name,
+                ": a graph cannot append to a cache from outside it; append before the run"));
+  }
+  if (Watch::replays_after(serial_)) {
+    throw ContextError(
+        message(kCacheAppend.name, ": checkpoint would append a second time; append outside it"));
+  }
   if (keys_.defined()) {
-    const bool gets_symbols = is_symbolic(array_of(k)) || is_symbolic(array_of(v));
-    const bool is_outside = thread_route().capture != nullptr
-                                ? predates_compile(keys_)
-                                : gets_symbols && !is_symbolic(array_of(keys_));
-    if (is_outside) {
-      throw ContextError(
-          message(kCacheAppend.name,
-                  ": a graph cannot append to a cache from outside it; append before the run"));
-    }
     const Shape held = {keys_.shape(0), keys_.shape(1), keys_.shape(3), value_size_};
     if (held != Shape{k.shape(0), k.shape(2), k.shape(3), v.shape(3)}) {
       throw ShapeError(message(kCacheAppend.name, ": got k ", k.shape(), " and v ", v.shape(),

@@ -4,6 +4,7 @@
 #include "nybble/ops/creation.h"
 #include "nybble/ops/in_place.h"
 #include "ops/axes.h"
+#include "tensor/launch.h"
 #include "tensor/recording.h"
 
 namespace nybble {
@@ -82,6 +83,10 @@ void GrowingTensor::append(const Tensor& items) {
   }
   if (will_record({items})) {
     throw ContextError("append: has no derivative; detach the items, or use concatenate");
+  }
+  if (predates_compile(storage_)) {
+    throw ContextError(
+        "append: a graph cannot grow a tensor from outside it; append after the run");
   }
   assign(slice(storage_, 0, length_, length_ + count), items);
   length_ += count;

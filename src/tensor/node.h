@@ -69,6 +69,9 @@ struct ClosureRule {
   std::string name;
   Reads reads = kNothing;
   std::function<std::vector<Tensor>(const Call& c, Tensors cotangents)> apply;
+  /// It takes no cotangent for an unused output, and may give an input none. Otherwise both are
+  /// zeros, which an infinite partial would turn to NaN, and which would count as a gradient.
+  bool is_sparse = false;
 };
 
 /// One recorded call, or a leaf: a variable, or an untracked tensor that was read under Trace.

@@ -2,6 +2,7 @@
 
 #include "core/message.h"
 #include "tensor/node.h"
+#include "tensor/recording.h"
 
 namespace nybble {
 namespace {
@@ -21,6 +22,12 @@ Tensor Call::restore(std::size_t slot_index) const {
   const Slot& slot = node_->slots[slot_index];
   if (slot.backend == nullptr) return {};
 
+  // The watch would not know that the function depends on these values.
+  if (const Mode& mode = thread_mode();
+      mode.watch != nullptr && !mode.no_grad && node_->serial < mode.watch->serial()) {
+    throw ContextError(message("checkpoint: the function differentiates a call of ", node_->name(),
+                               " from outside it; move that call inside, or the derivative out"));
+  }
   const std::scoped_lock lock(node_->mutex);
   if (slot.saved.empty()) {
     throw ContextError(message(node_->name(), ": an earlier backward freed the values that its ",

@@ -79,12 +79,20 @@ Watch::Watch(const std::vector<Drawn>* replay)
     : outer_(std::exchange(thread_mode().watch, this)), replay_(replay) {}
 
 void Watch::note(const Tensor& x) {
+  if (thread_mode().hides_reads) return;
   const std::uint64_t serial = x.impl().serial;
   for (Watch* watch = thread_mode().watch; watch != nullptr; watch = watch->outer_) {
     if (serial >= watch->serial_ || !watch->seen_.insert(serial).second) continue;
     watch->tensors_.push_back(x);
     watch->versions_.push_back(version_of(array_of(x)));
   }
+}
+
+bool Watch::replays_after(std::uint64_t serial) {
+  for (const Watch* watch = thread_mode().watch; watch != nullptr; watch = watch->outer_) {
+    if (watch->replay_ != nullptr && serial < watch->serial_) return true;
+  }
+  return false;
 }
 
 template <class T>

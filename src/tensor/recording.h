@@ -17,6 +17,7 @@ struct Mode {
   bool no_grad = false;
   bool trace = false;
   Watch* watch = nullptr;
+  bool hides_reads = false;  ///< From the watches, which still see what is drawn.
 };
 
 Mode& thread_mode();
@@ -76,6 +77,8 @@ class Watch {
 
   /// Tells this thread's watches that `x` is being read.
   static void note(const Tensor& x);
+  /// Whether this thread is running again a function that is younger than `serial`.
+  static bool replays_after(std::uint64_t serial);
   /// A replayed value, or else `fresh()`. `T` is one of the kinds of Drawn.
   template <class T>
   static T draw(const std::function<T()>& fresh);

@@ -271,3 +271,36 @@ def test_closures_and_arrays_are_released_with_their_graph():
     del y
     gc.collect()
     assert closure() is None
+
+
+def test_checkpoint_sends_nothing_where_eager_code_does():
+    x, teacher = ny.tensor([0.0, 1.0], requires_grad=True), ny.ones(2).requires_grad_()
+
+    def function(v):
+        with ny.no_grad():
+            offset = teacher * 3
+        return v * 2 + offset, (v * v).sqrt()  # The second has no finite partial at zero.
+
+    ny.checkpoint(function, x)[0].sum().backward()
+    assert x.grad.tolist() == [2, 2]
+    assert teacher.grad is None
+
+
+def test_checkpoint_differentiates_only_its_own_calls():
+    x = ny.tensor([1.0, 2.0], requires_grad=True)
+    with pytest.raises(ny.ContextError, match="from outside it"):
+        ny.checkpoint(lambda y: ny.grad(y, x), (x**3).sum())
+    ny.checkpoint(lambda v: ny.grad((v**3).sum(), v), x).sum().backward()
+    assert x.grad.tolist() == [6, 12]
+
+
+def test_checkpoint_does_not_append_twice():
+    cache, w, key = ny.KvCache(), ny.ones(1).requires_grad_(), ny.ones((1, 1, 1, 1))
+
+    def function(k):
+        cache.append(k, k)
+        return ny.attention(k, cache) * w
+
+    with pytest.raises(ny.ContextError, match="second time"):
+        ny.checkpoint(function, key).sum().backward()
+    assert len(cache) == 1

@@ -119,3 +119,36 @@ def test_symbols(rng):  # G-51
     builder.define(x, hidden + 1)
     with pytest.raises(ny.ValueError, match="cycle"):
         builder.compile()
+
+
+def test_a_graph_grows_nothing_from_outside():
+    cache, growing, key = ny.KvCache(), ny.GrowingTensor((0,), 8), ny.zeros((1, 1, 1, 1))
+    with pytest.raises(ny.ContextError, match="cache from outside"):
+        ny.compile(lambda k: cache.append(k, k), key)
+    with pytest.raises(ny.ContextError, match="tensor from outside"):
+        ny.compile(growing.append, ny.zeros(()), state=[growing.tensor])
+    assert (len(cache), growing.tensor.size) == (0, 0)
+
+
+def test_strided_arguments_may_not_overlap():
+    def update(a, b):
+        a += 1
+        b += 10
+
+    graph, x = ny.compile(update, ny.zeros(2), ny.zeros(2)), ny.zeros((3, 2))
+    for a, b in [(x[:2, 0], x[0]), (x[1::-1, 0], x[0]), (x[:2, 0], x[1])]:
+        with pytest.raises(ny.ValueError, match="shares memory"):
+            graph(a, b)
+    graph(x[1::-1, 1], x[2])
+    assert x.tolist() == [[0, 1], [0, 1], [10, 10]]
+
+
+def test_no_scope_hides_that_a_run_has_no_derivative():
+    x, w = ny.ones(2), ny.ones(2).requires_grad_()
+    square, scale = ny.compile(lambda v: v * v, x), ny.compile(lambda v: v * w, x)
+    with ny.trace():
+        y = (square(x) + x).sum()
+    with pytest.raises(ny.ContextError, match="no derivative"):
+        ny.grad(y, x)
+    with pytest.raises(ny.ContextError, match="no derivative"):
+        (ny.checkpoint(scale, x) + w).sum().backward()

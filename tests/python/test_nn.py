@@ -58,25 +58,18 @@ def test_an_optimizer_refuses_what_gets_no_gradient():
         ny.optim.SGD([ny.ones(2).requires_grad_() * 2], 0.1)
 
 
-def test_only_an_optimizer_without_moments_steps_in_a_graph():
-    def compiled(make, **options):
-        w = ny.ones(1).requires_grad_()
-        optimizer = make([w], 0.25, **options)
+@pytest.mark.parametrize("make", [ny.optim.SGD, ny.optim.AdamW])
+def test_an_optimizer_does_not_step_in_a_graph(make):
+    w = ny.ones(1).requires_grad_()
+    optimizer = make([w], 0.25)
 
-        def step():
-            loss = (w * w).sum()
-            loss.backward()
-            optimizer.step()
-            optimizer.zero_grad()
-            return loss.detach()
+    def step():
+        (w * w).sum().backward()
+        optimizer.step()
 
-        return ny.compile(step, state=[w])
-
-    graph = compiled(ny.optim.SGD)
-    assert [graph().item() for _ in range(3)] == [1, 1 / 4, 1 / 16]
-    for make, options in [(ny.optim.SGD, {"momentum": 0.9}), (ny.optim.AdamW, {})]:
-        with pytest.raises(ny.ContextError, match="moments"):
-            compiled(make, **options)
+    with pytest.raises(ny.ContextError, match="optimizer's state"):
+        ny.compile(step, state=[w])
+    assert (optimizer.steps, w.item()) == (0, 1)
 
 
 @pytest.mark.parametrize("device", ["cpu", "webgpu"])
@@ -162,3 +155,16 @@ def test_a_module_that_is_there_already_keeps_its_gradients():
     layer = nn.Linear(2, 3)
     layer(ny.ones(2)).sum().backward()
     assert layer.to("cpu").bias.grad.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("recipe", ["delayed", "nvfp4"])
+def test_checkpoint_replays_a_gradient_under_a_recipe(recipe):
+    def trained(run):
+        ny.random.seed(0)
+        layer, x = nn.Linear(32, 32), ny.random.randn(32, 32).requires_grad_()
+        with nn.autocast(recipe):
+            y = run(lambda v: ny.grad((layer(v) ** 2).sum(), v), x)
+        (y**2).sum().backward()
+        return layer.weight.grad.tolist(), layer.scaling.tolist(), ny.random.rand().item()
+
+    assert trained(ny.checkpoint) == trained(lambda function, x: function(x))

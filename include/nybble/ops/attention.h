@@ -97,6 +97,7 @@ class KvCache {
   void make_room(const Tensor& k, const Tensor& v, std::int64_t positions);
 
   DType dtype_;
+  std::uint64_t serial_;  ///< Tells which scopes it is older than.
   std::int64_t size_ = 0;
   std::int64_t reserved_ = 0;
   std::int64_t value_size_ = 0;
