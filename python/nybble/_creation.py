@@ -38,14 +38,14 @@ array = tensor
 
 def asarray(data: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """As `tensor`, except that a tensor, or a list of them, is only cast and keeps its history."""
+    if isinstance(data, Tensor):
+        return data if dtype is None else data.cast(dtype)
     from . import _arrays
 
     if _arrays.holds_tensors("asarray", data):
         if dtype is None:
             return _arrays.to_operand("asarray", data, wide=False)
         return stack([asarray(row, dtype) for row in cast("Sequence[TensorLike]", data)])
-    if isinstance(data, Tensor):
-        return data if dtype is None else data.cast(dtype)
     return tensor(data, dtype)
 
 

@@ -30,4 +30,17 @@ bool Backend::supports(const Primitive& primitive, DType dtype) const {
   return dtype == DType::kFloat32 || is_any_of<primitive::Reduce, primitive::Scan>(primitive);
 }
 
+std::pair<Index, Index> extent_of(const Array& array) {
+  if (!array.is_plain() || array.size() == 0) {
+    return {array.offset, array.offset + array.buffer->backend->stored_bytes(array)};
+  }
+  const Index item = itemsize(array.dtype);
+  std::pair extent{array.offset, array.offset + item};
+  for (Index axis = 0; axis < array.ndim(); ++axis) {
+    const Index reach = (array.shape[axis] - 1) * array.strides[axis] * item;
+    (reach < 0 ? extent.first : extent.second) += reach;
+  }
+  return extent;
+}
+
 }  // namespace nybble

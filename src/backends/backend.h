@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "backends/array.h"
@@ -90,6 +91,9 @@ class Backend {
     return array.packed ? packed_bytes(array) : array.bytes();
   }
 };
+
+/// The bytes of its buffer from the first that `array` uses up to the last.
+std::pair<Index, Index> extent_of(const Array& array);
 
 Backend& cpu_backend();
 

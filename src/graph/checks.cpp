@@ -7,21 +7,6 @@
 #include "tensor/recording.h"
 
 namespace nybble {
-namespace {
-
-// The first byte of `part` in its buffer, and the one after its last.
-std::pair<Index, Index> extent_of(const Array& part, bool is_strided) {
-  if (!is_strided) return {part.offset, part.offset + part.buffer->backend->stored_bytes(part)};
-  Index begin = part.offset;
-  Index end = begin + itemsize(part.dtype);
-  for (Index axis = 0; axis < part.shape.size(); ++axis) {
-    const Index reach = (part.shape[axis] - 1) * part.strides[axis] * itemsize(part.dtype);
-    (reach < 0 ? begin : end) += reach;
-  }
-  return {begin, end};
-}
-
-}  // namespace
 
 void GraphImpl::check_input(std::string_view op, const Port& port, const Tensor& value) const {
   const auto subject = [&] { return message(op, ": '", port.name, "'"); };
@@ -35,8 +20,7 @@ void GraphImpl::check_input(std::string_view op, const Port& port, const Tensor&
     throw ContextError(message(subject(), " is a view of a tracked tensor that was taken under ",
                                "no_grad, and the graph updates it; run it under no_grad too"));
   }
-  const Node* history = value.impl().edge.node.get();
-  if (history != nullptr && !history->is_variable()) {
+  if (is_recorded_result(value)) {
     throw ContextError(message(subject(), " is a recorded result, but the graph updates it in ",
                                "place, which has no derivative; detach it"));
   }
@@ -91,7 +75,7 @@ void GraphImpl::check_overlaps(Tensors arguments, Tensors results) const {
     for (std::size_t i = 0; i < ports.size(); ++i) {
       if (!uses(ports[i])) continue;
       for_each_part(array_of(tensors[i]), [&](const Array& part) {
-        const auto [begin, end] = extent_of(part, !tensors[i].is_contiguous());
+        const auto [begin, end] = extent_of(part);
         ranges.push_back({part.buffer.get(), begin, end, &ports[i], writes(ports[i])});
       });
     }

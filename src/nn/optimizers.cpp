@@ -59,7 +59,7 @@ Optimizer::Optimizer(const TensorMap& parameters, Schedule schedule, int moment_
     if (!parameter.is_writable()) {
       throw ValueError(message("optimizer: '", name, "' is read-only; train a copy of it"));
     }
-    if (parameter.requires_grad() && !parameter.impl().edge.node->is_variable()) {
+    if (is_recorded_result(parameter)) {
       throw ContextError(message("optimizer: '", name, "' is a recorded result, which gets no ",
                                  "grad; train the variable that it comes from"));
     }

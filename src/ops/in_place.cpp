@@ -197,10 +197,10 @@ void requantize(const Tensor& target, const Tensor& x, const RequantizeOptions& 
 }
 
 void set_data(const Tensor& target, const Tensor& value) {
-  const bool is_variable = target.requires_grad();
-  if (is_variable && !target.impl().edge.node->is_variable()) {
+  if (is_recorded_result(target)) {
     throw ContextError("set_data: the target is a recorded result; detach it first");
   }
+  const bool is_variable = target.requires_grad();
   if (is_variable && !is_differentiable(value.dtype())) {
     throw DTypeError(message("set_data: got ", value.dtype(), " for a variable; expected floats"));
   }

@@ -98,6 +98,12 @@ struct Node : std::enable_shared_from_this<Node> {
   mutable std::mutex mutex;         ///< Guards `gradient` and the saved values.
 };
 
+/// Whether `x` is tracked, but is no variable.
+inline bool is_recorded_result(const Tensor& x) {
+  const Node* history = x.impl().edge.node.get();
+  return history != nullptr && !history->is_variable();
+}
+
 /// A leaf node for `x`.
 std::shared_ptr<Node> make_leaf(const Tensor& x);
 

@@ -9,6 +9,7 @@ import pytest
 
 import nybble as ny
 from manual import PAGES, ROOT, blocks_in, blocks_of, name_of, prose, read
+from support.fixtures import no_hub  # noqa: F401
 from support.model_config import edit_config
 from support.programs import BIN, run
 from support.tiny_llama import write_tiny_llama
@@ -23,8 +24,6 @@ INCLUDE = re.compile(r"^#include .*$", re.MULTILINE)
 @pytest.fixture
 def _in_a_folder_with_the_model(tmp_path, monkeypatch):
     """A folder is taken before the hub's model of that name, so the examples run unchanged."""
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.chdir(tmp_path)
     folder = tmp_path / HUB_MODEL
     folder.mkdir(parents=True)

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 import nybble as ny
-from support.tiny_llama import write_tiny_llama
+from support.fixtures import model, no_hub
+
+__all__ = ["model", "no_hub"]
 
 # A write past the limit fails, as on a full disk, or else its signal ends the process there.
 LIMITED_CALL = """
@@ -17,20 +19,6 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))
 ny.{function}(*{arguments!r}, **{options!r})
 """
-
-
-@pytest.fixture(autouse=True)
-def _no_hub(monkeypatch, tmp_path):
-    """Keeps every call from the network and from the user's models."""
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
-
-
-@pytest.fixture(scope="session")
-def model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tiny-llama")
-    write_tiny_llama(folder)
-    return folder
 
 
 @pytest.fixture(params=["full disk", "kill"])

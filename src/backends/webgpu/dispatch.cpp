@@ -22,19 +22,6 @@ void require_within(std::string_view what, Index value, Index low, Index high) {
                             "; split the tensor, or use the cpu"));
 }
 
-// The bytes of its buffer from the first that `array` uses up to the last.
-std::pair<Index, Index> extent_of(const Array& array) {
-  if (!array.is_plain()) return {array.offset, array.offset + gpu_of(array).stored_bytes(array)};
-  if (array.size() == 0) return {0, 0};
-  const Index item = itemsize(array.dtype);
-  std::pair extent{array.offset, array.offset + item};
-  for (Index axis = 0; axis < array.ndim(); ++axis) {
-    const Index reach = (array.shape[axis] - 1) * array.strides[axis] * item;
-    (reach < 0 ? extent.first : extent.second) += reach;
-  }
-  return extent;
-}
-
 }  // namespace
 
 // Gives each operand its bindings, and the functions that reach them.
@@ -65,7 +52,8 @@ class Dispatch::Binder {
 
   Place locate(const Operand& operand) const {
     if (operand.array == nullptr) return {&operand};
-    const auto [begin, end] = extent_of(*operand.array);
+    const bool is_empty = operand.array->is_plain() && operand.array->size() == 0;
+    const auto [begin, end] = is_empty ? std::pair<Index, Index>() : extent_of(*operand.array);
     if (begin == end) return {&operand};
     const Index first = begin / limits_->page_bytes;
     const Index start = first * limits_->page_bytes;
